@@ -1,0 +1,1 @@
+"""The ledger of runs and deliveries, the audit dimension and its indicators."""

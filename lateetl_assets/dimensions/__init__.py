@@ -1,0 +1,1 @@
+"""Records become versions. Special and inferred members, groups and the calendar."""

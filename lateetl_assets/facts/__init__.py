@@ -1,0 +1,1 @@
+"""Rows get keys and states: the queue, supersession and re-keying."""

@@ -1,0 +1,1 @@
+"""Read-only questions: status, verify, explain, the report and the checks' measurements."""

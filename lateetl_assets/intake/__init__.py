@@ -1,0 +1,1 @@
+"""Deliveries become typed rows and rejects."""

@@ -1,0 +1,1 @@
+"""Whole operations: load, replay, retract, model changes and clean-up."""

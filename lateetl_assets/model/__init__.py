@@ -1,0 +1,1 @@
+"""What users declare, its validation, and the tables that follow from it."""

@@ -1,0 +1,153 @@
+"""The model as users write it in lateetl.yaml."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from lateetl_assets.model.base import Declaration, Duration, Mistake, Names, TableName, TimeZone
+from lateetl_assets.model.column import DimensionColumns, FactColumns
+from lateetl_assets.model.quality import Checks, Expectation
+from lateetl_assets.model.reference import FactReference, Policy, Reference
+from lateetl_assets.model.schedule import Automation, Scheduled
+from lateetl_assets.model.source import Source
+from lateetl_assets.model.warehouse import Warehouse
+
+
+class Table(Scheduled):
+    """The keys that dimensions and facts share."""
+
+    deleted: str | None = None
+    filter: str | None = None
+    adjusted: str | None = None
+    expectations: tuple[Expectation, ...] = ()
+    profile: Path | None = None
+    checks: Checks = Field(default_factory=Checks)
+
+
+class Dimension(Table):
+    source: str
+    key: Names = Field(min_length=1)
+    columns: DimensionColumns
+    effective_at: str | None = None
+    ends_at: str | None = None
+    snapshot: bool = False
+    max_deleted: float = Field(0.5, ge=0, le=1)
+    ignore_case: bool = False
+    references: dict[TableName, Reference] = Field(default_factory=dict)
+
+
+class Mapping(Declaration):
+    """What a wide column, or a name in the name column, measures. With neither, the fact is factless."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    measurement: str
+    column: str | None = None
+    name: str | None = None
+    unit: str | None = None
+    type: Literal["number", "text"] | None = None
+    codeset: str | None = None
+
+
+class Values(Policy):
+    """One fact per observed value, from wide columns or from `name` and `value` columns."""
+
+    name: str | None = None
+    value: str | None = None
+    mappings: tuple[Mapping, ...] = ()
+    source: str | None = None
+
+    @model_validator(mode="after")
+    def _is_wide_or_long(self) -> Self:
+        if (self.name is None) != (self.value is None):
+            raise Mistake("name and value go together. For wide columns, give neither")
+        misplaced, fitting = ("column", "name") if self.name else ("name", "column")
+        for position, mapping in enumerate(self.mappings):
+            if getattr(mapping, misplaced):
+                raise Mistake(f"these values are mapped by {fitting}", "mappings", position, misplaced)
+        if not (self.name or self.mappings or self.source):
+            raise Mistake("wide values need mappings, or a source that delivers them")
+        return self
+
+
+class FactSource(Declaration):
+    """How one of a fact's several sources differs from the fact's own declaration."""
+
+    from_: dict[str, str] = Field(default_factory=dict, alias="from")
+    without: Names = ()
+    values: Values | None = None
+
+
+class Parent(Policy):
+    """The header of a fact's lines: another fact, or a source that holds only headers."""
+
+    key: Names = Field(min_length=1)
+    fact: str | None = None
+    source: str | None = None
+    inherit: Names = ()
+    grain: Names = ()
+    version_at: str | None = None
+    deleted: str | None = None
+
+    @model_validator(mode="after")
+    def _names_one_header(self) -> Self:
+        if (self.fact is None) == (self.source is None):
+            raise Mistake("give either fact or source")
+        if self.may("infer"):
+            raise Mistake("a header cannot be inferred. Valid: unknown, queue, discard", "when_missing")
+        if self.fact and (self.grain or self.version_at or self.deleted):
+            raise Mistake("a parent fact has its own grain, version_at and deleted")
+        return self
+
+
+class Fact(Table):
+    source: str | None = None
+    sources: dict[str, FactSource] = Field(default_factory=dict)
+    grain: Names = ()
+    append_only: bool = False
+    event_at: str | None = None
+    version_at: str | None = None
+    replace_by: Literal["file", "snapshot"] | tuple[str, ...] = ()
+    dates: dict[TableName, str] = Field(default_factory=dict)
+    columns: FactColumns = Field(default_factory=dict)
+    references: dict[TableName, FactReference] = Field(default_factory=dict)
+    parent: Parent | None = None
+    values: Values | None = None
+
+    @model_validator(mode="after")
+    def _has_a_source_and_a_grain(self) -> Self:
+        if (self.source is None) == (not self.sources):
+            raise Mistake("give either source, or sources for several")
+        if not self.append_only and not self.grain:
+            raise Mistake("give grain (the columns that identify a fact), or append_only: true for a log")
+        for key in ("grain", "version_at", "deleted", "replace_by"):
+            if self.append_only and getattr(self, key):
+                raise Mistake(f"an append_only log is never corrected, so it takes no {key}", key)
+        return self
+
+
+class Codeset(Policy):
+    """Translates a source's own codes into standard ones."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    codes: dict[str, str] = Field(default_factory=dict)
+    by_source: dict[str, dict[str, str]] = Field(default_factory=dict)
+    source: str | None = None
+    ignore_case: bool = False
+
+
+class Model(Declaration):
+    warehouse: Warehouse = Path("warehouse.duckdb")
+    landing: str = "landing"
+    timezone: TimeZone = "UTC"
+    sources: dict[str, Source] = Field(default_factory=dict)
+    dimensions: dict[TableName, Dimension] = Field(default_factory=dict)
+    facts: dict[TableName, Fact] = Field(default_factory=dict)
+    codesets: dict[TableName, Codeset] = Field(default_factory=dict)
+    automation: Automation = Field(default_factory=Automation)
+    publish: Path | None = None
+    lock_timeout: Duration = timedelta(minutes=1)
+    memory_limit: str | None = None

@@ -1,0 +1,84 @@
+"""What one table reads from one source: the contract between the model and intake."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from lateetl_assets.model.column import Bounds, Column, Scalar
+from lateetl_assets.model.quality import Expectation
+from lateetl_assets.model.source import Source
+from lateetl_assets.model.types import ColumnType
+
+
+@dataclass(frozen=True)
+class FeedField:
+    """One typed column of a staged row."""
+
+    name: str
+    type: ColumnType
+    # The source's name for it. With no header and nothing to derive, it is the default, or NULL.
+    header: str | None
+    derive: str | None = None
+    optional: bool = False
+    nulls: tuple[str, ...] = ()
+    round: bool = False
+    default: Scalar | None = None
+    # The source column to use, ahead of the default, where this one is empty or absent.
+    fallback_header: str | None = None
+    bounds: Bounds | Literal["profile", "norms"] | None = None
+    when_empty: Literal["flag", "reject"] | None = None
+    # A deletion needs only these fields. Its others are NULL, whatever the source wrote.
+    identifies: bool = False
+    # A default taken here is also flagged as a defaulted date.
+    dates_the_row: bool = False
+    # The text is a list with this separator, and is staged as a list of `type`.
+    split: str | None = None
+
+    @classmethod
+    def of(cls, name: str, column: Column) -> "FeedField":
+        return cls(
+            name,
+            column.type,
+            header=None if column.derive else column.from_ or name,
+            derive=column.derive,
+            optional=column.optional,
+            nulls=column.nulls,
+            round=column.round,
+            default=column.default,
+            bounds=column.bounds,
+            when_empty=column.when_empty,
+        )
+
+
+@dataclass(frozen=True)
+class ValueColumns:
+    """Where a source row keeps its observed values. Each becomes a staged row of its own."""
+
+    # The long form: one value in each row.
+    name_header: str | None = None
+    value_header: str | None = None
+    # The wide form: a value in each of these columns that is not empty, named after the column.
+    wide_headers: tuple[str, ...] = ()
+    # Mappings are delivered, so any column that no field reads may turn out to be a measurement.
+    takes_other_columns: bool = False
+    # Names that every row of the wide form gives, with no value.
+    factless: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Feed:
+    table: str
+    source_name: str
+    source: Source
+    # The zone of times that have no offset.
+    timezone: str
+    fields: tuple[FeedField, ...]
+    # The boolean field that marks a deletion.
+    deleted: str | None = None
+    # SQL over the source's row. A row for which it is not true is discarded.
+    filter: str | None = None
+    # The boolean source column that says a row was adjusted upstream.
+    adjusted: str | None = None
+    values: ValueColumns | None = None
+    expectations: tuple[Expectation, ...] = ()
+    # Rows written in the model itself, as text in the order of `fields`. They stand in for files.
+    inline: tuple[tuple[str | None, ...], ...] | None = None

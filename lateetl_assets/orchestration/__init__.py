@@ -1,0 +1,1 @@
+"""Dagster assets, sensors, checks, resources and the component."""

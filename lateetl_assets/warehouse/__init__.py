@@ -1,0 +1,1 @@
+"""Engines, SQL rendering, the lock, table definitions and format versions."""

@@ -1,0 +1,101 @@
+"""A warehouse in one DuckDB file."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+from sqlglot import exp
+
+from lateetl_assets.errors import WarehouseError
+from lateetl_assets.warehouse.engine import Engine, Row, WorkTable
+from lateetl_assets.warehouse.sql import Sql, render, sql
+
+log = logging.getLogger(__name__)
+
+_OWN_FUNCTIONS = {
+    "to_local": "timezone($zone, timezone('UTC', $time))",
+    "to_utc": "timezone('UTC', timezone($zone, $time))",
+}
+
+
+def connect(
+    path: Path | None, *, read_only: bool = False, memory_limit: str | None = None
+) -> duckdb.DuckDBPyConnection:
+    """Open a file, or with no path a scratch database, with the settings that loads rely on."""
+    config: dict[str, str | bool | int | float | list[str]] = {
+        # BI tools embed DuckDB 1.x, which cannot open the newer format.
+        "storage_compatibility_version": "v1.0.0",
+        "autoinstall_known_extensions": False,
+    }
+    if memory_limit:
+        config["memory_limit"] = memory_limit
+    connection = duckdb.connect(path or ":memory:", read_only=read_only, config=config)
+    connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return connection
+
+
+class DuckDBEngine(Engine):
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        super().__init__()
+        self.local = connection
+        self._work_tables: list[str] = []
+
+    def rows(self, statement: Sql) -> list[Row]:
+        return self._execute(render(_with_own_functions(statement)))
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._execute("BEGIN")
+        try:
+            yield
+            for name in self._work_tables:
+                self.run(sql("DROP TABLE $name", name=name))
+            self._execute("COMMIT")
+        except BaseException:
+            # A failed commit has already rolled back.
+            with suppress(duckdb.Error):
+                self.local.rollback()
+            raise
+        finally:
+            self._work_tables.clear()
+
+    def work_table(self, purpose: str, query: Sql) -> WorkTable:
+        name = self._work_name(purpose)
+        rows = self.run(sql("CREATE TEMPORARY TABLE $name AS SELECT * FROM $query", name=name, query=query))
+        self._work_tables.append(name)
+        return WorkTable(name, rows)
+
+    def adopt(self, local_query: Sql) -> Sql:
+        return local_query
+
+    def columns(self) -> dict[str, dict[str, str]]:
+        tables: dict[str, dict[str, str]] = {}
+        for table, column, column_type in self._execute(
+            "SELECT table_name, column_name, data_type FROM duckdb_columns() "
+            "WHERE database_name = current_database() AND schema_name = current_schema() AND NOT internal "
+            "ORDER BY column_index"
+        ):
+            tables.setdefault(table, {})[column] = column_type
+        return tables
+
+    def close(self) -> None:
+        self.local.close()
+
+    def _execute(self, statement: str) -> list[Row]:
+        started = time.perf_counter()
+        try:
+            return self.local.execute(statement).fetchall()
+        except duckdb.Error as error:
+            raise WarehouseError(str(error)) from error
+        finally:
+            log.debug("%.3f s: %s", time.perf_counter() - started, statement)
+
+
+def _with_own_functions(statement: Sql) -> Sql:
+    for call in reversed(list(statement.find_all(exp.Anonymous))):
+        if definition := _OWN_FUNCTIONS.get(call.name):
+            call.replace(sql(definition, time=call.expressions[0], zone=call.expressions[1]))
+    return statement

@@ -1,0 +1,132 @@
+"""What the loader needs of a database. Each engine supplies only its differences."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+from sqlglot import exp
+
+from lateetl_assets.model.types import TableColumn
+from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, sql
+
+Row = tuple[Any, ...]
+
+_ROWS_PER_INSERT = 1000
+
+
+@dataclass(frozen=True)
+class WorkTable:
+    """An intermediate result, which lasts until the transaction ends. False when it has no rows."""
+
+    name: str
+    rows: int
+
+    def __bool__(self) -> bool:
+        return self.rows > 0
+
+
+class Engine(ABC):
+    """Runs statements. They name tables without a schema, and may use two functions of our own:
+
+    `to_local(utc_time, zone)` and `to_utc(local_time, zone)`, both on zone-less timestamps.
+    Whatever the database raises comes out as `WarehouseError`.
+    """
+
+    # Files are read and typed here, whichever engine holds the warehouse.
+    local: DuckDBPyConnection
+
+    def __init__(self) -> None:
+        self._serials = count(1)
+
+    @abstractmethod
+    def rows(self, statement: Sql) -> list[Row]:
+        """Run a statement and fetch its result."""
+
+    @abstractmethod
+    def transaction(self) -> AbstractContextManager[None]:
+        """Keep every write made inside, or none, and drop the work tables."""
+
+    @abstractmethod
+    def work_table(self, purpose: str, query: Sql) -> WorkTable:
+        """Keep a query's result for later statements."""
+
+    @abstractmethod
+    def adopt(self, local_query: Sql) -> Sql:
+        """Make the result of a query on `local` readable by this engine's statements."""
+
+    @abstractmethod
+    def columns(self) -> dict[str, dict[str, str]]:
+        """The name and SQL type of each column, for every table and view in the warehouse."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def run(self, statement: Sql) -> int:
+        """Run a statement, and say how many rows it wrote."""
+        result = self.rows(statement)
+        return int(result[0][0] or 0) if result else 0
+
+    def value(self, query: Sql) -> Any:
+        return self.rows(query)[0][0]
+
+    def create_table(self, name: str, columns: Iterable[TableColumn], *, by_date: str | None = None) -> None:
+        """`by_date` names the yyyymmdd column by which an engine may partition the table."""
+        schema = exp.Schema(this=_table(name), expressions=[_definition(column) for column in columns])
+        self.run(exp.Create(this=schema, kind="TABLE"))
+
+    def add_column(self, table: str, column: TableColumn) -> None:
+        self.run(exp.Alter(this=_table(table), kind="TABLE", actions=[_definition(column)]))
+
+    def create_view(self, name: str, query: Sql) -> None:
+        self.run(exp.Create(this=_table(name), kind="VIEW", expression=query, replace=True))
+
+    def insert(self, table: str, columns: Sequence[TableColumn], rows: Value) -> int:
+        """Append the columns of these names from a table or a query."""
+        statement = "INSERT INTO $table ($column) SELECT $column FROM $rows AS new_rows"
+        return self.run(sql(statement, table=table, column=columns, rows=rows))
+
+    def insert_values(self, table: str, columns: Sequence[TableColumn], rows: Sequence[Row]) -> None:
+        for start in range(0, len(rows), _ROWS_PER_INSERT):
+            self.insert(table, columns, values(columns, rows[start : start + _ROWS_PER_INSERT]))
+
+    def delete(self, table: str, identity: Sequence[Value], rows: Value) -> int:
+        """Remove the rows whose identity, which is never NULL, occurs in a table or a query."""
+        statement = """
+            DELETE FROM $table
+            WHERE EXISTS (SELECT 1 FROM $rows AS doomed WHERE all_of(doomed.$identity = $table.$identity))
+        """
+        return self.run(sql(statement, table=table, identity=identity, rows=rows))
+
+    def replace(
+        self, table: str, columns: Sequence[TableColumn], identity: Sequence[Value], rows: str
+    ) -> None:
+        # A column store rewrites a whole column segment for one updated value, but only marks a deletion.
+        self.delete(table, identity, rows)
+        self.insert(table, columns, rows)
+
+    def _work_name(self, purpose: str) -> str:
+        return f"work_{next(self._serials)}_{purpose}"
+
+
+def values(columns: Sequence[TableColumn], rows: Sequence[Row]) -> Sql:
+    """At least one row of Python values, as a query."""
+    listed = exp.Values(
+        expressions=[exp.Tuple(expressions=[constant(value) for value in row]) for row in rows],
+        alias=exp.TableAlias(
+            this=exp.to_identifier("listed"), columns=[exp.to_identifier(column.name) for column in columns]
+        ),
+    )
+    typed = [cast(column, column.type) for column in columns]
+    return sql("SELECT $typed AS $column FROM $listed", typed=typed, column=columns, listed=listed)
+
+
+def _table(name: str) -> exp.Table:
+    return exp.Table(this=exp.to_identifier(name, quoted=True))
+
+
+def _definition(column: TableColumn) -> exp.ColumnDef:
+    return exp.ColumnDef(this=exp.to_identifier(column.name, quoted=True), kind=data_type(column.type))
