@@ -40,9 +40,12 @@ class Staged:
     - `_is_filtered`: the feed's filter left it out. Such a row is never rejected;
     - for a feed with values, `_name`, `_value` (text) and `_number` (DOUBLE, if the value is one). A good
       line then gives one row per value. Any other line, or one with no value, gives one with `_name` ''.
+      In the long form, a name with no value keeps its name, because it may be a factless observation.
     """
 
     rows: Sql | None
     refusals: dict[int, str] = field(default_factory=dict)
     # Worth telling once, by datafeed key: ignored columns, a totals row.
     notes: dict[int, list[str]] = field(default_factory=dict)
+    # False when `rows` reads a table of a remote warehouse, and so runs there, with no `Engine.adopt`.
+    is_local: bool = True

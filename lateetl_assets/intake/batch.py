@@ -1,0 +1,68 @@
+"""Rows as their source has them, before they are typed."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from lateetl_assets.warehouse.sql import Sql, sql, text
+
+
+class Refusal(Exception):
+    """Why a whole delivery cannot be read, and what would mend it."""
+
+
+@dataclass(frozen=True)
+class SourceColumn:
+    header: str
+    # Its name in the batch's rows, where a header could be empty or occur twice.
+    name: str
+    sql_type: str = "VARCHAR"
+
+    @property
+    def is_text(self) -> bool:
+        return self.sql_type == "VARCHAR"
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Deliveries of one shape, which are typed together.
+
+    `rows` has `datafeed_key`, `_line` and the columns. Spooled rows also have `_fault` (why the row is
+    malformed), `_text` (the row as written, if so) and `_typed` (a 1 for each cell that was not text).
+    """
+
+    rows: Sql
+    columns: tuple[SourceColumn, ...]
+    paths: Mapping[int, str]
+    size: int
+    delimiter: str | None = None
+    is_spooled: bool = False
+    has_faults: bool = False
+    has_typed_cells: bool = False
+    # For rejects that are replayed: the spellings that their files had, by header.
+    remembered: Mapping[str, str] | None = field(default=None)
+
+    @property
+    def headers(self) -> tuple[str, ...]:
+        return tuple(column.header for column in self.columns)
+
+    def only(self, keys: Collection[int]) -> "Batch":
+        if len(keys) == len(self.paths):
+            return self
+        kept = "SELECT * FROM $rows AS batch WHERE datafeed_key IN (SELECT unnest($keys))"
+        rows = sql(kept, rows=self.rows, keys=key_list(keys))
+        return replace(self, rows=rows, paths={key: self.paths[key] for key in keys})
+
+    def is_typed(self, column: SourceColumn) -> Sql:
+        """Whether a cell is a number or a date as such, and so has no spelling."""
+        if column.is_text and self.has_typed_cells:
+            return sql("substring(_typed, $position, 1) = '1'", position=self.columns.index(column) + 1)
+        return sql("FALSE" if column.is_text else "TRUE")
+
+
+def text_columns(headers: Iterable[str]) -> tuple[SourceColumn, ...]:
+    return tuple(SourceColumn(header, f"c{position}") for position, header in enumerate(headers))
+
+
+def key_list(keys: Iterable[int]) -> Sql:
+    # One literal, because a node for each of 10,000 keys is slow to copy.
+    return sql("CAST($keys AS BIGINT[])", keys=text(str(list(keys))))

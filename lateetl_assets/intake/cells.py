@@ -1,0 +1,156 @@
+"""A source column read as one type: what its plain values look like, and what its text is."""
+
+import re
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from lateetl_assets.intake.batch import SourceColumn
+from lateetl_assets.model.types import ColumnType
+from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text
+
+# In a column that is not text, these are empty, whatever their case.
+EMPTY_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "(null)", "none", "nil", r"\n", "-")
+
+_SPACE = r"[\s\pZ\x{feff}\x{200b}\x{85}\x{0b}]"
+_WHOLE_DIGITS = {
+    **dict.fromkeys(("TINYINT", "UTINYINT", "SMALLINT", "USMALLINT"), 5),
+    **dict.fromkeys(("INTEGER", "UINTEGER"), 10),
+    "BIGINT": 19,
+    **dict.fromkeys(("UBIGINT", "HUGEINT", "UHUGEINT"), 39),
+}
+_ZONED = "TIMESTAMP WITH TIME ZONE"
+
+
+@dataclass(frozen=True)
+class Cells:
+    column: SourceColumn
+    type: ColumnType
+    nulls: tuple[str, ...] = ()
+    split: str | None = None
+
+    @property
+    def is_native(self) -> bool:
+        """The source's own type converts to the wanted one, with no text between them."""
+        held = self.column.sql_type
+        if self.nulls or self.split:
+            return False
+        if self.type.is_number:
+            return held in _WHOLE_DIGITS or held == "DOUBLE" or bool(re.fullmatch(r"DECIMAL\(.*\)", held))
+        if self.type.is_time:
+            return held == "DATE" or bool(re.fullmatch(r"TIMESTAMP(_\w+| WITH TIME ZONE)?", held))
+        return held == "BOOLEAN" == self.type.sql
+
+    @property
+    def is_zoned(self) -> bool:
+        return self.column.sql_type == _ZONED
+
+    @property
+    def has_spelling(self) -> bool:
+        return self.column.is_text and not self.split and (self.type.is_number or self.type.is_time)
+
+    def written(self) -> Sql:
+        """The value as text. A whole number has no `.0`, so that it matches the same key in any file."""
+        name, held = self.column.name, self.column.sql_type
+        if self.column.is_text:
+            return node(name)
+        if held.endswith("]") or held.startswith(("STRUCT", "MAP")):
+            return sql("CAST(to_json($name) AS VARCHAR)", name=name)
+        if held in ("DOUBLE", "FLOAT"):
+            return sql(r"nullif(regexp_replace(CAST($name AS VARCHAR), '\.0$', ''), 'nan')", name=name)
+        if held.startswith("DECIMAL"):
+            return sql(r"regexp_replace(CAST($name AS VARCHAR), '\.0+$', '')", name=name)
+        if held == "BLOB":
+            return sql("coalesce(TRY(decode($name)), CAST($name AS VARCHAR))", name=name)
+        return sql("CAST($name AS VARCHAR)", name=name)
+
+    def unless_empty(self, trimmed: Value) -> Sql:
+        is_listed = exp.In(this=node(trimmed), expressions=[text(word) for word in ("", *self.nulls)])
+        if self.type.kind == "text":
+            return sql("CASE WHEN NOT $is_listed THEN $text END", is_listed=is_listed, text=trimmed)
+        is_word = exp.In(this=exp.Lower(this=node(trimmed)), expressions=list(map(text, EMPTY_WORDS)))
+        return sql("CASE WHEN NOT ($a OR $b) THEN $text END", a=is_listed, b=is_word, text=trimmed)
+
+    def is_plain(self, *, is_utc: bool, trusts_point: bool = False) -> Sql:
+        """Whether a cast alone reads this value rightly. Most columns have no other values."""
+        if self.is_native:
+            return self._is_plain_native()
+        if self.split:
+            return sql("FALSE")
+        written = self.written()
+        if self.type.kind == "text":
+            is_plain = sql("NOT $is_padded", is_padded=_may_be_padded(written))
+        elif self.type.kind == "boolean":
+            is_plain = sql("lower($text) IN ('true', 'false')", text=written)
+        else:
+            is_plain = self._is_plain_text(written, is_utc, trusts_point)
+        if not self.nulls:
+            return is_plain
+        is_listed = exp.In(this=written, expressions=list(map(text, self.nulls)))
+        return sql("$is_plain AND NOT $is_listed", is_plain=is_plain, is_listed=is_listed)
+
+    def plain_value(self) -> Sql:
+        source = node(self.column.name) if self.is_native else self.written()
+        return source if self.column.sql_type == self.type.sql else cast(source, self.type)
+
+    def converted(self) -> Sql:
+        """A native value in the wanted type, perhaps rounded, or NULL if it is out of range."""
+        value = try_cast(self.column.name, self.type)
+        return sql("CASE WHEN $fits THEN $value END", fits=self._is_in_range(value), value=value)
+
+    def is_exact(self, value: Value) -> Sql:
+        """Whether the conversion kept a native value."""
+        name, held = self.column.name, self.column.sql_type
+        if held == "DOUBLE" and self.type.kind == "integer":
+            return sql("$value = $name AND abs($name) <= 9007199254740992", value=value, name=name)
+        if held == "DOUBLE":
+            # 0.1 + 0.2 is 0.3: a float's last bits are noise.
+            return sql("abs(CAST($value AS DOUBLE) - $name) <= abs($name) * 5e-16", value=value, name=name)
+        if self.type.kind == "double":
+            return sql("TRUE")
+        back = exp.TryCast(this=node(value), to=exp.DataType.build(held, dialect="duckdb"))
+        return sql("$back = $name", back=back, name=name)
+
+    def _is_plain_native(self) -> Sql:
+        if self.type.kind == "boolean" or self.column.sql_type == self.type.sql:
+            return self._is_in_range(self.column.name)
+        both = "$name IS NULL OR coalesce($fits AND $is_exact, FALSE)"
+        value = try_cast(self.column.name, self.type)
+        return sql(both, name=self.column.name, fits=self._is_in_range(value), is_exact=self.is_exact(value))
+
+    def _is_in_range(self, value: Value) -> Sql:
+        if self.type.is_time:
+            return sql("$value >= DATE '0001-01-01' AND $value < DATE '10000-01-01'", value=value)
+        return sql("isfinite($value)" if self.type.kind == "double" else "TRUE", value=value)
+
+    def _is_plain_text(self, written: Sql, is_utc: bool, trusts_point: bool) -> Sql:
+        if self.type.is_time:
+            clock = r"([ T]([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,6})?" + (r"(Z|\+00(:00)?)?)?" if is_utc else ")?")
+            shape = r"[1-9]\d{3}-\d\d-\d\d" + (clock if self.type.kind == "timestamp" else "")
+            check = "regexp_full_match($text, $shape) AND ($text IS NULL OR $value IS NOT NULL)"
+            return sql(check, text=written, shape=text(shape), value=try_cast(written, self.type))
+        kind, precision, scale = self.type.kind, self.type.precision, self.type.scale
+        digits, decimals = {"integer": (18, 0), "double": (99, 99)}.get(kind, (precision - scale, scale))
+        shape = (rf"-?\d{{1,{digits}}}" if digits else "-?0") + (
+            rf"(\.\d{{1,{decimals}}})?" if decimals else ""
+        )
+        is_plain = sql("regexp_full_match($text, $shape)", text=written, shape=text(shape))
+        if trusts_point or decimals < 3 or not self.column.is_text:
+            return is_plain
+        unsure = r"$is_plain AND NOT regexp_full_match($text, '-?[1-9]\d{0,2}\.\d{3}')"
+        return sql(unsure, is_plain=is_plain, text=written)
+
+
+def trimmed(written: Value) -> Sql:
+    trim = "CASE WHEN $is_padded THEN regexp_replace($text, $ends, '', 'g') ELSE $text END"
+    return sql(trim, is_padded=_may_be_padded(written), text=written, ends=text(f"^{_SPACE}+|{_SPACE}+$"))
+
+
+def try_cast(value: Value, column_type: ColumnType) -> Sql:
+    return exp.TryCast(**cast(value, column_type).args)
+
+
+def _may_be_padded(written: Value) -> Sql:
+    # Far cheaper than trimming. Every space is below "!" or outside ASCII.
+    ends = "NOT (unicode($text) BETWEEN 33 AND 126 AND unicode($text[-1]) BETWEEN 33 AND 126)"
+    return sql(ends, text=written)

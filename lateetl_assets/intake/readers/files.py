@@ -1,0 +1,91 @@
+"""Hands each landed file to the reader of its format."""
+
+import zlib
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+from lateetl_assets.intake.batch import Refusal
+from lateetl_assets.intake.readers import json_records
+from lateetl_assets.intake.readers.delimited import open_table
+from lateetl_assets.intake.readers.grid import Body
+from lateetl_assets.intake.readers.parquet import File, stage_parquet
+from lateetl_assets.intake.readers.spool import Shape, Spool
+from lateetl_assets.intake.readers.text import encoding_of, lines_of, unpack
+from lateetl_assets.intake.staging import Staging
+from lateetl_assets.intake.workspace import is_our_failure
+from lateetl_assets.model.source import Format
+
+_FORMATS: dict[str, Format] = {
+    **dict.fromkeys((".csv", ".txt", ".psv"), "csv"),
+    **dict.fromkeys((".tsv", ".tab"), "tsv"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
+    ".json": "json",
+    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+}
+
+
+def stage_files(staging: Staging, files: Iterable[File]) -> None:
+    spool, parquet = Spool(staging.space), []
+    for file in files:
+        try:
+            file, format_ = _opened(staging, file)
+            if format_ == "parquet":
+                parquet.append(file)
+            elif format_ == "excel":
+                _spool_workbook(staging, spool, file)
+            else:
+                _spool_text(staging, spool, file, format_)
+        except Refusal as refusal:
+            staging.refuse([file.key], refusal)
+        except (OSError, EOFError, zlib.error) as error:
+            if is_our_failure(error):
+                raise
+            cause = getattr(error, "strerror", None) or error
+            staging.refuse([file.key], f"it cannot be read ({cause}). Deliver it again")
+    if parquet:
+        stage_parquet(staging, parquet)
+    for batch in spool.batches():
+        staging.add(batch)
+
+
+def _opened(staging: Staging, file: File) -> tuple[File, Format]:
+    name = file.path.lower()
+    format_ = staging.feed.source.format or _FORMATS.get(PurePosixPath(name.removesuffix(".gz")).suffix)
+    if format_ is None:
+        known = ", ".join(_FORMATS)
+        raise Refusal(
+            f"its extension is not one of {known}. Set `format` for the source, or `files` to skip it"
+        )
+    if name.endswith(".gz"):
+        file = File(file.key, file.path, unpack(file.local, staging.space.new_file(".unpacked")))
+    return file, format_
+
+
+def _spool_workbook(staging: Staging, spool: Spool, file: File) -> None:
+    from lateetl_assets.intake.readers.workbook import open_sheet
+
+    headers, rows = open_sheet(file.local, staging.wanted)
+    spool.add(
+        file.key, file.path, Shape(headers), Body(headers, staging.notes[file.key].append).records(rows)
+    )
+
+
+def _spool_text(staging: Staging, spool: Spool, file: File, format_: Format) -> None:
+    encoding = encoding_of(file.local, staging.feed.source)
+    size = file.local.stat().st_size
+    try:
+        with file.local.open(encoding=encoding, newline="") as text:
+            if format_ in ("json", "jsonl"):
+                headers, records = json_records.open_records(
+                    text, staging.wanted, size, has_lines=format_ == "jsonl"
+                )
+                spool.add(file.key, file.path, Shape(headers), records)
+                return
+            table = open_table(lines_of(text), staging.wanted, is_tsv=format_ == "tsv")
+            body = Body(table.headers, staging.notes[file.key].append, table.delimiter)
+            spool.add(file.key, file.path, Shape(table.headers, table.delimiter), body.records(table.rows))
+    except UnicodeError as error:
+        raise Refusal(
+            f"it is not {encoding} text throughout ({error}). Set `encoding` for the source"
+        ) from None

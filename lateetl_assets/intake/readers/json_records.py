@@ -1,0 +1,172 @@
+"""JSON and JSON Lines."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, Any
+
+from lateetl_assets.intake.batch import Refusal
+from lateetl_assets.intake.headers import Wanted, header_key
+from lateetl_assets.intake.limits import MAX_IN_MEMORY, MAX_JSON_DEPTH, MAX_LINE
+from lateetl_assets.intake.readers.grid import check_width
+from lateetl_assets.intake.readers.spool import Record
+from lateetl_assets.intake.readers.text import lines_of
+
+_TOO_DEEP = f"it is nested over {MAX_JSON_DEPTH} levels deep, which is the limit"
+
+
+class Number(str):
+    """A number as it was written, because a float would change 0.1 and long keys."""
+
+
+class _Malformed(ValueError):
+    """Why an item is no record."""
+
+    def __init__(self, fault: str, text: str = "") -> None:
+        self.fault, self.text = fault, text
+
+
+Items = Iterable[tuple[int, object]]
+
+
+def decode(written: str) -> Any:
+    try:
+        return _DECODER.decode(written)
+    except RecursionError:
+        raise Refusal(_TOO_DEEP) from None
+
+
+def open_records(
+    file: IO[str], wanted: Wanted, size: int, *, has_lines: bool
+) -> tuple[tuple[str, ...], Iterator[Record]]:
+    """Every key of any record is a column, so the records are gone through twice."""
+    items: Callable[[], Items]
+    if has_lines or _has_a_record_per_line(file):
+        items = lambda: _lines(file)  # noqa: E731
+    else:
+        listed = _document(file, wanted, size)
+        items = lambda: enumerate(listed, 1)  # noqa: E731
+    places: dict[str, int] = {}
+    headers: list[str] = []
+    for _, item in items():
+        if isinstance(item, dict):
+            _add_columns(flattened(item, wanted), places, headers)
+    headers = headers or wanted.headers
+    wanted.check(headers)
+    return tuple(headers), (_record(line, item, wanted, places, len(headers)) for line, item in items())
+
+
+def flattened(item: dict[str, Any], wanted: Wanted, above: str = "", depth: int = 1) -> dict[str, Any]:
+    """Nested objects become columns such as `address.city`, unless the feed reads the object itself."""
+    if depth > MAX_JSON_DEPTH:
+        raise Refusal(_TOO_DEEP)
+    values = {}
+    for key, value in item.items():
+        if isinstance(value, dict):
+            values |= flattened(value, wanted, f"{above}{key}.", depth + 1)
+        if not isinstance(value, dict) or header_key(above + key) in wanted.keys:
+            values[above + key] = value
+    return values
+
+
+def cells_of(values: Iterable[object]) -> tuple[list[str], str]:
+    """Each value as text, and which of them were numbers."""
+    values = list(values)
+    cells = [value if isinstance(value, str) else "" if value is None else _encode(value) for value in values]
+    return cells, "".join("1" if isinstance(value, Number) else "0" for value in values)
+
+
+def _encode(value: object, depth: int = 1) -> str:
+    if depth > MAX_JSON_DEPTH:
+        raise Refusal(_TOO_DEEP)
+    if isinstance(value, list):
+        return f"[{','.join(_encode(item, depth + 1) for item in value)}]"
+    if isinstance(value, dict):
+        return f"{{{','.join(f'{_encode(key)}:{_encode(item, depth + 1)}' for key, item in value.items())}}}"
+    return value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
+
+
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    record = dict(pairs)
+    if len(record) < len(pairs) and (clashes := [key for key, value in pairs if record[key] != value]):
+        raise _Malformed(f"the key {clashes[0]!r} occurs twice in one object, with different values")
+    return record
+
+
+def _add_columns(record: dict[str, Any], places: dict[str, int], headers: list[str]) -> None:
+    """`Name` in one record and `name` in another are one column."""
+    for key in [key for key in record if key not in places]:
+        used = {places[other] for other in record if other in places}
+        alike = (
+            n for n, header in enumerate(headers) if header_key(header) == header_key(key) and n not in used
+        )
+        places[key] = next(alike, len(headers))
+        if places[key] == len(headers):
+            headers.append(key)
+            check_width(len(headers))
+
+
+def _record(line: int, item: object, wanted: Wanted, places: dict[str, int], width: int) -> Record:
+    if isinstance(item, _Malformed):
+        return Record(line, [""] * width, fault=item.fault, text=item.text)
+    if not isinstance(item, dict):
+        return Record(line, [""] * width, fault="the row is not a JSON object", text=_encode(item))
+    values: list[object] = [None] * width
+    for key, value in flattened(item, wanted).items():
+        if values[places[key]] not in (None, value):
+            return Record(
+                line, [""] * width, fault=f"the row has {key!r} in two spellings", text=_encode(item)
+            )
+        values[places[key]] = value
+    return Record(line, *cells_of(values))
+
+
+def _has_a_record_per_line(file: IO[str]) -> bool:
+    """Many tools write JSON Lines under the name .json."""
+    first, rest = file.readline(MAX_LINE).strip("\ufeff \t\r\n"), file.read(MAX_LINE).lstrip()
+    file.seek(0)
+    return first.startswith("{") and first.endswith("}") and rest.startswith("{")
+
+
+def _lines(file: IO[str]) -> Items:
+    file.seek(0)
+    for number, line in enumerate(lines_of(file), 1):
+        if written := line.strip():
+            try:
+                yield number, decode(written)
+            except json.JSONDecodeError as error:
+                yield (
+                    number,
+                    _Malformed(f"the row is not JSON: {error.msg}, at character {error.colno}", written),
+                )
+            except _Malformed as error:
+                yield number, _Malformed(error.fault, written)
+
+
+def _document(file: IO[str], wanted: Wanted, size: int) -> list[object]:
+    if size > MAX_IN_MEMORY // 4:
+        raise Refusal(f"it is over {MAX_IN_MEMORY >> 22} MB, the limit for one JSON document. Use JSON Lines")
+    try:
+        document = decode(file.read().removeprefix("\ufeff"))
+    except json.JSONDecodeError as error:
+        raise Refusal(f"it is not JSON: {error.msg}, at line {error.lineno}, column {error.colno}") from None
+    except _Malformed as error:
+        raise Refusal(error.fault) from None
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    # An API wraps its records in an object, such as {"count": 2, "data": [...]}.
+    lists = {key: value for key, value in flattened(document, wanted).items() if isinstance(value, list)}
+    if not lists or not wanted.missing(list(flattened(document, wanted))):
+        return [document]
+    fitting = [key for key, items in lists.items() if any(_has_wanted_keys(item, wanted) for item in items)]
+    if len(fitting) > 1:
+        raise Refusal(f"the lists {', '.join(map(repr, fitting))} could each be meant. Deliver one in a file")
+    return lists[fitting[0]] if fitting else max(lists.values(), key=len)
+
+
+def _has_wanted_keys(item: object, wanted: Wanted) -> bool:
+    return isinstance(item, dict) and not wanted.missing(list(flattened(item, wanted)))
+
+
+_DECODER = json.JSONDecoder(
+    parse_float=Number, parse_int=Number, parse_constant=Number, object_pairs_hook=_object
+)

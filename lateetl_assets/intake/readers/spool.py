@@ -1,0 +1,120 @@
+"""Rows that Python has split into cells, gathered by shape so that DuckDB reads many files as one."""
+
+import csv
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from lateetl_assets.intake.batch import Batch, SourceColumn, text_columns
+from lateetl_assets.intake.workspace import Workspace, file_name
+from lateetl_assets.warehouse.sql import Sql, sql, text
+
+_OWN_COLUMNS = {
+    "datafeed_key": "BIGINT",
+    "_line": "BIGINT",
+    "_typed": "VARCHAR",
+    "_fault": "VARCHAR",
+    "_text": "VARCHAR",
+}
+_SMALLEST_BUFFER = 1 << 16
+
+
+class Record(NamedTuple):
+    line: int
+    cells: Sequence[str]
+    # A 1 for each cell that the source held as a number, a date or a boolean, and a 0 for the others.
+    typed: str = ""
+    fault: str = ""
+    # The row as it was written, where it has a fault.
+    text: str = ""
+
+
+class Shape(NamedTuple):
+    headers: tuple[str, ...]
+    delimiter: str | None = None
+    remembered: tuple[tuple[str, str], ...] | None = None
+
+
+@dataclass
+class _Part:
+    file: Path
+    paths: dict[int, str] = field(default_factory=dict)
+    longest: int = 0
+    has_faults: bool = False
+    has_typed_cells: bool = False
+
+
+class Spool:
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+        self._parts: dict[Shape, _Part] = {}
+
+    def add(self, key: int, path: str, shape: Shape, records: Iterable[Record]) -> None:
+        """Keep all of a delivery's records, each with a cell for every header, or none if reading fails."""
+        part = self._parts.get(shape) or self._parts.setdefault(shape, _Part(self._space.new_file(".csv")))
+        with part.file.open("a", encoding="utf-8", newline="") as file:
+            start = file.tell()
+            write = csv.writer(file, quoting=csv.QUOTE_ALL).writerow
+            try:
+                for line, cells, typed, fault, written in records:
+                    length = write((key, line, typed, fault, written, *cells))
+                    if length > part.longest:
+                        part.longest = length
+                    if fault or typed:
+                        part.has_faults |= bool(fault)
+                        part.has_typed_cells |= "1" in typed
+            except BaseException:
+                file.truncate(start)
+                raise
+        part.paths[key] = path
+
+    def batches(self) -> Iterator[Batch]:
+        for shape, part in self._parts.items():
+            if part.paths:
+                columns = text_columns(shape.headers)
+                yield Batch(
+                    # A character is up to four bytes.
+                    read_csv(part.file, _OWN_COLUMNS, columns, ",", longest=part.longest * 4),
+                    columns,
+                    part.paths,
+                    part.file.stat().st_size,
+                    shape.delimiter,
+                    is_spooled=True,
+                    has_faults=part.has_faults,
+                    has_typed_cells=part.has_typed_cells,
+                    remembered=None if shape.remembered is None else dict(shape.remembered),
+                )
+
+
+def read_csv(
+    file: Path,
+    own: Mapping[str, str],
+    columns: Sequence[SourceColumn],
+    delimiter: str,
+    *,
+    longest: int,
+    skip: int = 0,
+) -> Sql:
+    """Everything is stated, because DuckDB's sniffer drops rows that it does not expect."""
+    types = {**own, **{column.name: column.sql_type for column in columns}}
+    pairs = [exp.PropertyEQ(this=text(name), expression=text(kind)) for name, kind in types.items()]
+    longest = max(longest + 16, _SMALLEST_BUFFER)
+    query = """
+        SELECT * FROM read_csv(
+            $file, columns := $columns, delim := $delimiter, quote := '"', escape := '"', skip := $skip,
+            header := FALSE, auto_detect := FALSE, strict_mode := TRUE, hive_partitioning := FALSE,
+            compression := 'none', max_line_size := $longest, buffer_size := $buffer
+        )
+    """
+    return sql(
+        query,
+        file=file_name(file),
+        columns=exp.Struct(expressions=pairs),
+        delimiter=text(delimiter),
+        skip=skip,
+        longest=longest,
+        buffer=longest * 2,
+    )

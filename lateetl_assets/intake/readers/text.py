@@ -1,0 +1,50 @@
+"""A file's bytes as lines of text."""
+
+import gzip
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO
+
+from lateetl_assets.intake.batch import Refusal
+from lateetl_assets.intake.limits import MAX_IN_MEMORY, MAX_LINE, MAX_PACKING_RATIO
+from lateetl_assets.model.source import Source
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1250", "cp1251", "cp932", "gb18030")
+_CHUNK = 1 << 20
+_LINES_SAMPLED = 1000
+
+
+def unpack(file: Path, target: Path) -> Path:
+    limit = max(MAX_IN_MEMORY, file.stat().st_size * MAX_PACKING_RATIO)
+    with gzip.open(file) as packed, target.open("wb") as plain:
+        while chunk := packed.read(_CHUNK):
+            plain.write(chunk)
+            if plain.tell() > limit:
+                raise Refusal(
+                    f"it unpacks to over {limit >> 20:,} MB, which is the limit. Deliver it unpacked"
+                )
+    return target
+
+
+def encoding_of(file: Path, source: Source) -> str:
+    if source.encoding:
+        return source.encoding
+    with file.open("rb") as bytes_:
+        # Only lines outside ASCII tell encodings apart, and the first of them can be anywhere.
+        chunks = (chunk + bytes_.readline(_CHUNK) for chunk in iter(partial(bytes_.read, _CHUNK), b""))
+        lines = chain.from_iterable(chunk.splitlines(True) for chunk in chunks if not chunk.isascii())
+        sample = b"".join(islice((line[:_CHUNK] for line in lines if not line.isascii()), _LINES_SAMPLED))
+    if not sample:
+        return "utf-8"
+    import chardet
+
+    return chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"] or "utf-8"
+
+
+def lines_of(file: IO[str]) -> Iterator[str]:
+    for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
+        if len(line) > MAX_LINE:
+            raise Refusal(f"line {number} has over {MAX_LINE:,} characters, which is the limit")
+        yield line.removeprefix("\ufeff") if number == 1 else line

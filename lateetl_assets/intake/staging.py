@@ -1,0 +1,164 @@
+"""Types batches, and gathers their rows, refusals and notes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+import duckdb
+from sqlglot import exp
+
+from lateetl_assets.intake import spelling
+from lateetl_assets.intake.batch import Batch, Refusal
+from lateetl_assets.intake.cells import Cells
+from lateetl_assets.intake.contract import Staged
+from lateetl_assets.intake.fields import NO_PATH_DATE, Fields, takes_path_date
+from lateetl_assets.intake.headers import Wanted
+from lateetl_assets.intake.landing import date_in_path
+from lateetl_assets.intake.layout import Layout
+from lateetl_assets.intake.rows import staged_rows
+from lateetl_assets.intake.spelling import Spelling
+from lateetl_assets.intake.workspace import LARGE, Workspace
+from lateetl_assets.model.feed import Feed
+from lateetl_assets.warehouse.sql import Sql, sql, text
+
+_NAMES_SHOWN = 20
+
+
+class Staging:
+    def __init__(self, space: Workspace, feed: Feed) -> None:
+        self.space, self.feed, self.wanted = space, feed, Wanted(feed)
+        self.refusals: dict[int, str] = {}
+        self.notes: dict[int, list[str]] = defaultdict(list)
+        self._parts: list[Sql] = []
+
+    def refuse(self, keys: Iterable[int], reason: object) -> None:
+        self.refusals |= dict.fromkeys(keys, str(reason))
+
+    def add(self, batch: Batch) -> None:
+        """Stage each delivery of a batch, or refuse it. If DuckDB cannot read the batch, nothing is kept."""
+        try:
+            self._parts += self._typed(batch)
+        except Refusal as refusal:
+            self.refuse(batch.paths, refusal)
+
+    def result(self) -> Staged:
+        notes = {key: told for key, told in self.notes.items() if key not in self.refusals}
+        if not self._parts:
+            return Staged(None, self.refusals, notes)
+        parts = [sql("SELECT * FROM $part", part=part) for part in self._parts]
+        rows = parts[0] if len(parts) == 1 else sql("SELECT * FROM $all", all=self.space.view(_union(parts)))
+        return Staged(rows, self.refusals, notes)
+
+    def _typed(self, batch: Batch) -> list[Sql]:
+        is_replay = batch.remembered is not None
+        try:
+            self.wanted.check(batch.headers)
+            lack = None
+        except Refusal as refusal:
+            if not is_replay:
+                raise
+            lack = str(refusal)
+        layout = Layout(self.wanted, batch)
+        plain = self._probe(layout)
+        parts = []
+        for keys, spellings in self._by_spelling(layout, plain):
+            group = layout if len(keys) == len(batch.paths) else Layout(self.wanted, batch.only(keys))
+            parts.append(self._keep(group, plain, spellings, lack))
+        if (ignored := [column.header for column in layout.unread if column.header]) and not is_replay:
+            names = ", ".join(ignored[:_NAMES_SHOWN]) + ", ..." * (len(ignored) > _NAMES_SHOWN)
+            for key in batch.paths:
+                self.notes[key].append(f"ignored the columns that {self.feed.table} does not name: {names}")
+        return [part for part in parts if part]
+
+    def _probe(self, layout: Layout) -> dict[Cells, bool]:
+        """Find the columns that a cast reads rightly, and whether each has empty cells.
+
+        This pass also decodes every value, so that damage shows now and not during the load.
+        """
+        batch, source, columns = layout.batch, self.feed.source, layout.cells
+        checks = [cells.is_plain(is_utc=self.feed.timezone == "UTC") for cells in columns]
+        names = [cells.column.name for cells in columns]
+        everything = [] if batch.is_spooled else [column.name for column in batch.columns]
+        probe = """
+            SELECT bool_and($is_plain), count($name) < count(*), max(hash($everything)) FROM $rows AS batch
+        """
+        [found] = (
+            self.space.rows(sql(probe, is_plain=checks, name=names, everything=everything, rows=batch.rows))
+            if columns or everything
+            else [()]
+        )
+        plain = {cells: found[len(columns) + n] for n, cells in enumerate(columns) if found[n] is not False}
+        # One column's spelling may explain another's, and a declared one may not be the plain one.
+        doubted = {cells.type.is_time for cells in columns if cells.has_spelling and cells not in plain}
+        is_doubted = {
+            False: False in doubted or source.decimal == "," or "," in (batch.remembered or {}).values(),
+            True: (source.date_format or "").startswith("%Y-%d"),
+        }
+        return {c: plain[c] for c in plain if not (c.has_spelling and is_doubted[c.type.is_time])}
+
+    def _by_spelling(
+        self, layout: Layout, plain: Mapping[Cells, bool]
+    ) -> list[tuple[list[int], dict[Cells, Spelling]]]:
+        """Group the deliveries by how they spell their columns, and refuse the ambiguous ones."""
+        batch, source = layout.batch, self.feed.source
+        spelled = [cells for cells in layout.cells if cells.has_spelling and cells not in plain]
+        given = {c: spelling.declared(c, source) for c in spelled if spelling.is_declared(c, source)}
+        unsettled = [cells for cells in spelled if cells not in given]
+        if batch.remembered is not None or not unsettled:
+            remembered = {cells: (batch.remembered or {}).get(cells.column.header) for cells in unsettled}
+            return [([*batch.paths], remembered | given)]
+        groups: dict[tuple[Spelling, ...], list[int]] = defaultdict(list)
+        for key, clues in spelling.survey(self.space, batch, unsettled).items():
+            try:
+                settled = spelling.settle(clues, batch.delimiter)
+                groups[tuple(settled.get(cells) for cells in unsettled)].append(key)
+            except Refusal as refusal:
+                self.refuse([key], refusal)
+        return [(keys, dict(zip(unsettled, found, strict=True)) | given) for found, keys in groups.items()]
+
+    def _keep(
+        self,
+        layout: Layout,
+        plain: Mapping[Cells, bool],
+        spellings: Mapping[Cells, Spelling],
+        lack: str | None,
+    ) -> Sql | None:
+        batch = layout.batch
+        is_large = batch.size > LARGE
+        is_cheap = all(
+            cells in plain and not cells.has_spelling or cells.is_native or cells.type.kind == "text"
+            for cells in layout.cells
+        )
+        try:
+            rows = staged_rows(Fields(self.space, layout, plain, spellings), lack)
+            if is_cheap and not batch.is_spooled and batch.size > LARGE * len(batch.paths):
+                kept = self.space.view(rows)
+            else:
+                kept = self.space.keep(rows, is_large=is_large)
+        except (duckdb.BinderException, duckdb.CatalogException) as error:
+            if not (self.wanted.derived or self.wanted.filter):
+                raise
+            cause = str(error).splitlines()[0].partition(": ")[2]
+            raise Refusal(f"a `derive` or the `filter` of {self.feed.table} cannot run: {cause}") from None
+        return kept if batch.remembered is not None else self._without_undated(kept, layout)
+
+    def _without_undated(self, rows: Sql, layout: Layout) -> Sql | None:
+        """Refuse the deliveries that need a date from a path which has none."""
+        fields = [field for field in self.feed.fields if takes_path_date(field)]
+        undated = [key for key, path in layout.batch.paths.items() if fields and not date_in_path(path)]
+        if not undated:
+            return rows
+        if all(field.derive or any(layout.of_field[field.name]) for field in fields):
+            needy = "SELECT DISTINCT datafeed_key FROM $rows WHERE ends_with(_rejection, $reason)"
+            undated = [key for (key,) in self.space.rows(sql(needy, rows=rows, reason=text(NO_PATH_DATE)))]
+        self.refuse(undated, f"{fields[0].name} is to be taken from the path, but {NO_PATH_DATE}")
+        dated = [key for key in layout.batch.paths if key not in self.refusals]
+        return Batch(rows, (), layout.batch.paths, 0).only(dated).rows if dated else None
+
+
+def _union(parts: list[Sql]) -> Sql:
+    # A chain of hundreds of unions would nest too deeply.
+    if len(parts) == 1:
+        return parts[0]
+    half = len(parts) // 2
+    left, right = (exp.Subquery(this=_union(side)) for side in (parts[:half], parts[half:]))
+    return exp.Union(this=left, expression=right, distinct=False)

@@ -1,0 +1,83 @@
+import json
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+
+from lateetl_assets.intake import staging
+
+
+@pytest.fixture(params=["copied", "in place"], autouse=True)
+def size(request, monkeypatch):
+    if request.param == "in place":
+        monkeypatch.setattr(staging, "LARGE", 0)
+
+
+@pytest.mark.parametrize(
+    ("held", "kind", "expected"),
+    [
+        ("7::TINYINT", "integer", 7),
+        ("3.0::DOUBLE", "integer", 3),
+        ("3.0::DOUBLE", "text", "3"),
+        ("3.00::DECIMAL(5,2)", "text", "3"),
+        ("'nan'::DOUBLE", "integer", None),
+        ("'nan'::DOUBLE", "double", None),
+        ("0.1::DOUBLE + 0.2::DOUBLE", "decimal(5,2)", Decimal("0.3")),
+        ("0.1::FLOAT", "double", 0.1),
+        ("1.234::FLOAT", "decimal(5,3)", Decimal("1.234")),
+        ("1.500::DECIMAL(9,3)", "decimal(5,2)", Decimal("1.5")),
+        ("' 12 '", "integer", 12),
+        ("' a '", "text", "a"),
+        ("''", "text", None),
+        ("1", "boolean", True),
+        ("20240301", "date", date(2024, 3, 1)),
+        ("TIMESTAMP '2024-03-01'", "date", date(2024, 3, 1)),
+        ("DATE '2024-03-01'", "timestamp", datetime(2024, 2, 29, 23)),
+        ("TIMESTAMP_NS '2024-03-01 10:00:00.5'", "timestamp", datetime(2024, 3, 1, 9, 0, 0, 500000)),
+        ("TIMESTAMPTZ '2024-03-01 10:00:00+03'", "timestamp", datetime(2024, 3, 1, 7)),
+        ("TIMESTAMP '9999-12-31'", "timestamp", datetime(9999, 12, 31)),
+        ("{'a': [1]}", "text", '{"a":[1]}'),
+    ],
+)
+def test_a_value_that_fits(dock, held, kind, expected):
+    dock.parquet("a.parquet", f"SELECT {held} AS x")
+    assert dock.stage(dock.feed({"x": kind}, timezone="Europe/Paris")).good == [(expected,)]
+
+
+@pytest.mark.parametrize(
+    ("held", "kind"),
+    [
+        ("1.5::DOUBLE", "integer"),
+        ("1e17::DOUBLE", "integer"),
+        ("18446744073709551615::UBIGINT", "integer"),
+        ("1.005::DECIMAL(9,3)", "decimal(5,2)"),
+        ("1000", "decimal(5,2)"),
+        ("'inf'::DOUBLE", "double"),
+        ("TIMESTAMP '2024-03-01 10:00:00'", "date"),
+        ("'infinity'::TIMESTAMP", "timestamp"),
+        ("TIMESTAMP_NS '2024-03-01 10:00:00.000000001'", "timestamp"),
+        ("2", "boolean"),
+    ],
+)
+def test_a_value_that_does_not_fit_is_rejected(dock, held, kind):
+    dock.parquet("a.parquet", f"SELECT {held} AS x, 'k' AS other")
+    result = dock.stage(dock.feed({"x": kind}))
+    assert (result["x"], list(result.rejected)) == ([None], [1])
+    assert json.loads(result["_raw"][0])["other"] == "k"
+
+
+def test_files_keep_their_own_schemas_and_a_damaged_one_is_refused_alone(dock):
+    dock.parquet("1[a].parquet", "SELECT 1 AS x, 9 AS file_row_number")
+    dock.parquet("2.PARQUET", "SELECT 2.5 AS x, 9 AS file_row_number")
+    dock.parquet("3.parquet", "SELECT 3 AS x, 9 AS file_row_number")
+    dock.parquet("4.parquet", "SELECT hash(range)::DOUBLE AS x FROM range(1000)")
+    whole = dock.path("4.parquet").read_bytes()
+    dock.put("4.parquet", whole[:4] + b"\xff" * 200 + whole[204:])
+    dock.put("5.parquet", whole[:100])
+    result = dock.stage(dock.feed({"x": "double"}))
+    assert [(row["datafeed_key"], row["_line"], row["x"]) for row in result.rows] == [
+        (1, 1, 1),
+        (2, 1, 2.5),
+        (3, 1, 3),
+    ]
+    assert sorted(result.refusals) == [4, 5]
