@@ -33,7 +33,7 @@ class Cells:
     def is_native(self) -> bool:
         """The source's own type converts to the wanted one, with no text between them."""
         held = self.column.sql_type
-        if self.nulls or self.split:
+        if self.split or any(char.isdigit() for word in self.nulls for char in word):
             return False
         if self.type.is_number:
             return held in _WHOLE_DIGITS or held == "DOUBLE" or bool(re.fullmatch(r"DECIMAL\(.*\)", held))
@@ -131,9 +131,8 @@ class Cells:
             return sql(check, text=written, shape=text(shape), value=try_cast(written, self.type))
         kind, precision, scale = self.type.kind, self.type.precision, self.type.scale
         digits, decimals = {"integer": (18, 0), "double": (99, 99)}.get(kind, (precision - scale, scale))
-        shape = (rf"-?\d{{1,{digits}}}" if digits else "-?0") + (
-            rf"(\.\d{{1,{decimals}}})?" if decimals else ""
-        )
+        whole = rf"-?(0|[1-9]\d{{0,{digits - 1}}})" if digits else "-?0"
+        shape = whole + (rf"(\.\d{{1,{decimals}}})?" if decimals else "")
         is_plain = sql("regexp_full_match($text, $shape)", text=written, shape=text(shape))
         if trusts_point or decimals < 3 or not self.column.is_text:
             return is_plain

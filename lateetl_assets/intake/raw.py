@@ -35,8 +35,8 @@ def _json_value(batch: Batch, column: SourceColumn) -> Sql:
     if column.is_text and not batch.has_typed_cells:
         return node(column.name)
     written = Cells(column, TEXT).written()
-    # JSON would round a number of more than 17 digits.
-    value = r"""CASE WHEN $is_typed AND regexp_full_match($text, '-?(0|[1-9]\d{0,8})(\.\d{1,6})?')
+    # JSON would round a longer number.
+    value = r"""CASE WHEN $is_typed AND length($text) <= 16 AND regexp_full_match($text, '-?(0|[1-9]\d*)(\.\d+)?')
         THEN CAST($text AS JSON) ELSE to_json($text) END"""
     return sql(value, is_typed=batch.is_typed(column), text=written)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from lateetl_assets.intake.cells import Cells, trimmed, try_cast
-from lateetl_assets.intake.spelling import Spelling
+from lateetl_assets.intake.spelling import Spelling, is_year_day_month
 from lateetl_assets.intake.steps import Steps
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.types import DOUBLE, ColumnType
@@ -187,7 +187,7 @@ class Reader:
         formatted = self.steps.let(
             f"CASE WHEN {is_sound} THEN $parsed END", parsed=parsed, written=written, is_date=is_typed_date
         )
-        if spelling.startswith("%Y") and 0 <= spelling.find("%d") < spelling.find("%m"):
+        if is_year_day_month(spelling):
             readings = [
                 sql("CASE WHEN $typed THEN $time END", typed=self.is_typed, time=time) for time in readings
             ]

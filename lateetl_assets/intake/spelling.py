@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -46,6 +46,18 @@ def declared(cells: Cells, source: Source) -> Spelling:
 
 def is_declared(cells: Cells, source: Source) -> bool:
     return bool(source.decimal if cells.type.is_number else source.date_format)
+
+
+def doubted(columns: Sequence[Cells], plain: Collection[Cells], source: Source) -> list[Cells]:
+    """The columns whose plain values may not mean what they seem to, as 1.234 beside 5,6."""
+    numbers = [cells for cells in columns if cells.has_spelling and cells.type.is_number]
+    times = [cells for cells in columns if cells.has_spelling and cells.type.is_time]
+    may_have_commas = source.decimal == "," or (not source.decimal and any(c not in plain for c in numbers))
+    return numbers * may_have_commas + times * is_year_day_month(source.date_format)
+
+
+def is_year_day_month(date_format: str | None) -> bool:
+    return bool(re.match(r"%Y\W?%d", date_format or ""))
 
 
 def survey(space: Workspace, batch: Batch, columns: Sequence[Cells]) -> dict[int, dict[Cells, Clues]]:

@@ -72,28 +72,20 @@ class Staging:
     def _probe(self, layout: Layout) -> dict[Cells, bool]:
         """Find the columns that a cast reads rightly, and whether each has empty cells.
 
-        This pass also decodes every value, so that damage shows now and not during the load.
+        The hash makes this pass decode every value, so that damage shows now and not during the load.
         """
-        batch, source, columns = layout.batch, self.feed.source, layout.cells
+        batch, columns = layout.batch, layout.cells
+        probe = (
+            "SELECT max(hash(($name, 0))), bool_and($is_plain), count($name) < count(*) FROM $rows AS batch"
+        )
         checks = [cells.is_plain(is_utc=self.feed.timezone == "UTC") for cells in columns]
         names = [cells.column.name for cells in columns]
-        everything = [] if batch.is_spooled else [column.name for column in batch.columns]
-        probe = """
-            SELECT bool_and($is_plain), count($name) < count(*), max(hash($everything)) FROM $rows AS batch
-        """
-        [found] = (
-            self.space.rows(sql(probe, is_plain=checks, name=names, everything=everything, rows=batch.rows))
-            if columns or everything
-            else [()]
-        )
+        [(_, *found)] = self.space.rows(sql(probe, is_plain=checks, name=names, rows=batch.rows))
         plain = {cells: found[len(columns) + n] for n, cells in enumerate(columns) if found[n] is not False}
-        # One column's spelling may explain another's, and a declared one may not be the plain one.
-        doubted = {cells.type.is_time for cells in columns if cells.has_spelling and cells not in plain}
-        is_doubted = {
-            False: False in doubted or source.decimal == "," or "," in (batch.remembered or {}).values(),
-            True: (source.date_format or "").startswith("%Y-%d"),
-        }
-        return {c: plain[c] for c in plain if not (c.has_spelling and is_doubted[c.type.is_time])}
+        # A replay sees only a few of its file's rows, which prove nothing about the others.
+        is_replay = batch.remembered is not None
+        doubted = spelling.doubted(columns, () if is_replay else plain, self.feed.source)
+        return {cells: has_gaps for cells, has_gaps in plain.items() if cells not in doubted}
 
     def _by_spelling(
         self, layout: Layout, plain: Mapping[Cells, bool]
@@ -123,23 +115,27 @@ class Staging:
         lack: str | None,
     ) -> Sql | None:
         batch = layout.batch
-        is_large = batch.size > LARGE
-        is_cheap = all(
-            cells in plain and not cells.has_spelling or cells.is_native or cells.type.kind == "text"
-            for cells in layout.cells
-        )
         try:
             rows = staged_rows(Fields(self.space, layout, plain, spellings), lack)
-            if is_cheap and not batch.is_spooled and batch.size > LARGE * len(batch.paths):
+            if self._reads_in_place(layout):
                 kept = self.space.view(rows)
+                if layout.unread:
+                    # Only `_raw` reads these columns, so the probe has not shown them to be sound.
+                    self.space.rows(sql("SELECT max(_raw) FROM $kept", kept=kept))
             else:
-                kept = self.space.keep(rows, is_large=is_large)
+                kept = self.space.keep(rows, is_large=batch.size > LARGE)
         except (duckdb.BinderException, duckdb.CatalogException) as error:
             if not (self.wanted.derived or self.wanted.filter):
                 raise
             cause = str(error).splitlines()[0].partition(": ")[2]
             raise Refusal(f"a `derive` or the `filter` of {self.feed.table} cannot run: {cause}") from None
         return kept if batch.remembered is not None else self._without_undated(kept, layout)
+
+    def _reads_in_place(self, layout: Layout) -> bool:
+        """Large Parquet files with nothing to parse are quicker to read again than to copy."""
+        batch = layout.batch
+        is_typed = all(cells.is_native or cells.type.kind == "text" for cells in layout.cells)
+        return is_typed and not batch.is_spooled and batch.size > LARGE * len(batch.paths)
 
     def _without_undated(self, rows: Sql, layout: Layout) -> Sql | None:
         """Refuse the deliveries that need a date from a path which has none."""

@@ -2,17 +2,18 @@
 
 import zlib
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from lateetl_assets.intake.batch import Refusal
-from lateetl_assets.intake.readers import json_records
 from lateetl_assets.intake.readers.delimited import open_table
 from lateetl_assets.intake.readers.grid import Body
+from lateetl_assets.intake.readers.json_records import open_records
+from lateetl_assets.intake.readers.large_csv import regular_batch
 from lateetl_assets.intake.readers.parquet import File, stage_parquet
 from lateetl_assets.intake.readers.spool import Shape, Spool
 from lateetl_assets.intake.readers.text import encoding_of, lines_of, unpack
 from lateetl_assets.intake.staging import Staging
-from lateetl_assets.intake.workspace import is_our_failure
+from lateetl_assets.intake.workspace import LARGE, is_our_failure
 from lateetl_assets.model.source import Format
 
 _FORMATS: dict[str, Format] = {
@@ -77,15 +78,15 @@ def _spool_text(staging: Staging, spool: Spool, file: File, format_: Format) -> 
     try:
         with file.local.open(encoding=encoding, newline="") as text:
             if format_ in ("json", "jsonl"):
-                headers, records = json_records.open_records(
-                    text, staging.wanted, size, has_lines=format_ == "jsonl"
-                )
+                headers, records = open_records(text, staging.wanted, size, has_lines=format_ == "jsonl")
                 spool.add(file.key, file.path, Shape(headers), records)
                 return
             table = open_table(lines_of(text), staging.wanted, is_tsv=format_ == "tsv")
+            if size > LARGE and (batch := regular_batch(staging, file, table, encoding)):
+                staging.add(batch)
+                return
             body = Body(table.headers, staging.notes[file.key].append, table.delimiter)
             spool.add(file.key, file.path, Shape(table.headers, table.delimiter), body.records(table.rows))
     except UnicodeError as error:
-        raise Refusal(
-            f"it is not {encoding} text throughout ({error}). Set `encoding` for the source"
-        ) from None
+        cause = f"it is not {encoding} text throughout ({getattr(error, 'reason', error)})"
+        raise Refusal(f"{cause}. Set `encoding` for the source, or save the file as UTF-8") from None

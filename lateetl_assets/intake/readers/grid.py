@@ -98,7 +98,7 @@ class Body:
     def _without_footer(self, rows: list[Record], before: int) -> list[Record]:
         """A footer is totals, and lone remarks that an empty row or the totals set apart."""
         start = len(rows)
-        while start and self.named > 1 and (is_totals(rows[start - 1].cells) or _is_remark(rows[start - 1])):
+        while start and self.named > 1 and may_be_footer(rows[start - 1].cells):
             start -= 1
         kept, is_apart = rows[:start], False
         for place, row in enumerate(rows[start:], start):
@@ -123,6 +123,7 @@ class Body:
         return Record(row.line, cells, row.typed, fault, written)
 
 
-def _is_remark(row: Record) -> bool:
-    filled = [cell.strip() for cell in row.cells if cell.strip()]
-    return len(filled) == 1 and (" " in filled[0] or bool(_TOTAL.fullmatch(filled[0])))
+def may_be_footer(cells: Sequence[str]) -> bool:
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    is_remark = len(filled) == 1 and (" " in filled[0] or bool(_TOTAL.fullmatch(filled[0])))
+    return is_remark or is_totals(cells)

@@ -1,9 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
-import re
-import zipfile
 from collections.abc import Iterator
-from datetime import datetime, time, timedelta
+from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
 
@@ -11,7 +9,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.headers import Wanted, header_key
-from lateetl_assets.intake.limits import MAX_CELLS, MAX_IN_MEMORY, ROWS_ABOVE_HEADER
+from lateetl_assets.intake.limits import ROWS_ABOVE_HEADER
 from lateetl_assets.intake.readers.grid import check_width, find_header, headers_of
 from lateetl_assets.intake.readers.spool import Record
 from lateetl_assets.model.base import choices

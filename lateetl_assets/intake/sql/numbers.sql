@@ -2,7 +2,7 @@
 
 -- Drops a currency sign, and turns (5), 5- and +5 into the plain forms.
 CREATE OR REPLACE TEMPORARY MACRO bare_number(written) AS
-regexp_replace(
+CASE WHEN regexp_full_match(written, '-?[\d.,]*') THEN written ELSE regexp_replace(
     regexp_replace(
         regexp_replace(
             translate(lower(written), '−–’' || chr(160) || chr(8239) || chr(8201), '--''   '),
@@ -11,7 +11,7 @@ regexp_replace(
         '^(?:\( *([\d.,].*?) *\)|([\d.,].*?) ?-|- ([\d.,].*))$', '-\1\2\3'
     ),
     '^\+([\d.,])', '\1'
-);
+) END;
 
 CREATE OR REPLACE TEMPORARY MACRO with_point(bare) AS
 CASE
