@@ -54,13 +54,15 @@ class Batch:
 
     def is_typed(self, column: SourceColumn) -> Sql:
         """Whether a cell is a number or a date as such, and so has no spelling."""
-        if column.is_text and self.has_typed_cells:
+        if column.is_text and self.has_typed_cells and column in self.columns:
             return sql("substring(_typed, $position, 1) = '1'", position=self.columns.index(column) + 1)
         return sql("FALSE" if column.is_text else "TRUE")
 
 
 def text_columns(headers: Iterable[str]) -> tuple[SourceColumn, ...]:
-    return tuple(SourceColumn(header, f"c{position}") for position, header in enumerate(headers))
+    # Headers go into SQL as text, which can hold neither NUL nor half a surrogate pair.
+    sound = (header.encode(errors="replace").decode().replace("\0", "") for header in headers)
+    return tuple(SourceColumn(header, f"c{position}") for position, header in enumerate(sound))
 
 
 def key_list(keys: Iterable[int]) -> Sql:

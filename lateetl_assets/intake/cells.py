@@ -98,9 +98,9 @@ class Cells:
         value = try_cast(self.column.name, self.type)
         return sql("CASE WHEN $fits THEN $value END", fits=self._is_in_range(value), value=value)
 
-    def is_exact(self, value: Value) -> Sql:
+    def is_exact(self, value: Value, original: Value = None) -> Sql:
         """Whether the conversion kept a native value."""
-        name, held = self.column.name, self.column.sql_type
+        name, held = original or self.column.name, self.column.sql_type
         if held == "DOUBLE" and self.type.kind == "integer":
             return sql("$value = $name AND abs($name) <= 9007199254740992", value=value, name=name)
         if held == "DOUBLE":

@@ -1,6 +1,6 @@
 """Each field's value in one batch: read or derived, then filled in and checked."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from zoneinfo import ZoneInfo
@@ -8,18 +8,16 @@ from zoneinfo import ZoneInfo
 from sqlglot import exp
 
 from lateetl_assets.audit.indicators import Indicator
-from lateetl_assets.intake.batch import Refusal, SourceColumn, key_list
+from lateetl_assets.intake.batch import Refusal, SourceColumn
 from lateetl_assets.intake.cells import Cells
 from lateetl_assets.intake.headers import name_in
 from lateetl_assets.intake.landing import date_in_path
 from lateetl_assets.intake.layout import Layout
-from lateetl_assets.intake.reading import Reader, Reading
-from lateetl_assets.intake.spelling import Spelling, declared
+from lateetl_assets.intake.reading import LOST_DIGITS, Reading, reason
 from lateetl_assets.intake.steps import Steps
-from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.column import FROM_PATH, Scalar
 from lateetl_assets.model.feed import FeedField
-from lateetl_assets.model.types import TIMESTAMP, ColumnType
+from lateetl_assets.model.types import TEXT, TIMESTAMP, ColumnType
 from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, node, sql, text
 
 NO_PATH_DATE = "its path has no date. Name the file or its folder with one, such as 2024-03-01"
@@ -35,20 +33,36 @@ class Field:
     flags: list[tuple[Indicator, Value]]
 
 
-class Fields:
-    def __init__(
-        self,
-        space: Workspace,
-        layout: Layout,
-        plain: Mapping[Cells, bool],
-        spellings: Mapping[Cells, Spelling],
-    ) -> None:
-        """`plain` has the columns that a cast reads rightly, and says whether each has empty cells."""
-        self.space, self.layout, self.plain, self.spellings = space, layout, plain, spellings
-        self.batch, self.wanted, self.feed = layout.batch, layout.wanted, layout.wanted.feed
+class Fields(ABC):
+    """The rules are the same on any engine. How a cell is read is not."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.batch, self.wanted, self.feed = (
+            layout,
+            layout.batch,
+            layout.wanted,
+            layout.wanted.feed,
+        )
         self.declared = {field.name: field for field in self.feed.fields}
-        self.steps = Steps(self._with_path_dates())
+        needs_dates = any(map(takes_path_date, self.feed.fields))
+        self.steps = Steps(self.rows_with_path_dates() if needs_dates else self.batch.rows)
         self._built: dict[str, Field | None] = {}
+
+    @abstractmethod
+    def read_in(self, cells: Cells, timezone: str, may_round: bool) -> Reading:
+        """Read a column whose times, where they have no offset, are in this zone."""
+
+    @abstractmethod
+    def type_of(self, query: Sql) -> str:
+        """The SQL type of a query's only column."""
+
+    @abstractmethod
+    def raw(self) -> Sql:
+        """The row's source values as a JSON object."""
+
+    @abstractmethod
+    def rows_with_path_dates(self) -> Sql:
+        """The batch with the date in each path: `_path_date` as written, and `_path_time` in UTC."""
 
     def __getitem__(self, name: str) -> Field:
         if name not in self._built:
@@ -59,8 +73,7 @@ class Fields:
         return field
 
     def read(self, cells: Cells, *, may_round: bool = False) -> Reading:
-        reader = self._reader(cells, self.feed.timezone, may_round)
-        return reader.plain(may_be_empty=self.plain[cells]) if cells in self.plain else reader.careful()
+        return self.read_in(cells, self.feed.timezone, may_round)
 
     def evaluate(self, expression: Sql, user: str | None) -> tuple[str, Sql]:
         """The value of a `derive` or a `filter`, and whether it failed."""
@@ -77,20 +90,24 @@ class Fields:
         boxed = self.steps.let("TRY([$expression])", expression=expression.transform(bound))
         return self.steps.let("$boxed[1]", boxed=boxed), sql("$boxed IS NULL", boxed=boxed)
 
-    def _reader(self, cells: Cells, timezone: str, may_round: bool) -> Reader:
-        return Reader(
-            self.space,
-            self.steps,
-            cells,
-            label=cells.column.header,
-            timezone=timezone,
-            is_typed=self.batch.is_typed(cells.column) if cells.column in self.batch.columns else sql("TRUE"),
-            spelling=self.spellings.get(cells),
-            date_format=self.feed.source.date_format if cells.column.is_text else None,
-            may_round=may_round,
-        )
-
     def _build(self, field: FeedField) -> Field:
+        reading, flags = self._from_source(field)
+        label = field.header or field.name
+        breaches = _lost_digits(field, reading.value) if self.batch.is_spooled or self.batch.delimiter else []
+        if field.when_empty == "flag":
+            flags.append((Indicator.has_missing_value, reading.is_empty))
+        if field.default is not None and reading.is_empty is not None:
+            if takes_path_date(field) and not all(map(date_in_path, self.batch.paths.values())):
+                is_undated = sql("$is_empty AND _path_date IS NULL", is_empty=reading.is_empty)
+                breaches.append((is_undated, text(f"{label} is empty, and {NO_PATH_DATE}")))
+            flags += [(indicator, reading.is_empty) for indicator in _flags_of_default(field)]
+            reading, _ = _or_else(reading, Reading(self._default(field)))
+        if field.when_empty == "reject" and reading.is_empty is not None:
+            breaches.append((node(reading.is_empty), text(f"{label} is empty")))
+        flags.append((Indicator.is_out_of_bounds, self._is_out_of_bounds(field, reading.value)))
+        return Field(reading.value, reading.faults, breaches, [flag for flag in flags if flag[1] is not None])
+
+    def _from_source(self, field: FeedField) -> tuple[Reading, list[tuple[Indicator, Value]]]:
         own, fallback = self.layout.of_field.get(field.name, (None, None))
         if field.derive:
             reading = self._derived(field)
@@ -100,37 +117,17 @@ class Fields:
         if fallback and reading.is_empty is not None:
             reading, is_used = _or_else(reading, self.read(fallback, may_round=field.round))
             flags.append((Indicator.is_adjusted, is_used))
-        if field.when_empty == "flag":
-            flags.append((Indicator.has_missing_value, reading.is_empty))
-        breaches = []
-        if field.default is not None and reading.is_empty is not None:
-            if takes_path_date(field) and not all(map(date_in_path, self.batch.paths.values())):
-                undated = sql("$is_empty AND _path_date IS NULL", is_empty=reading.is_empty)
-                breaches.append((undated, text(f"{field.header or field.name} is empty, and {NO_PATH_DATE}")))
-            if field.header or field.derive or field.dates_the_row:
-                flags.append((Indicator.is_adjusted, reading.is_empty))
-            if field.dates_the_row:
-                flags.append((Indicator.has_defaulted_date, reading.is_empty))
-            filled = "CASE WHEN $is_empty THEN $default ELSE $value END"
-            value = sql(filled, is_empty=reading.is_empty, default=self._default(field), value=reading.value)
-            reading = replace(reading, value=value, is_empty=None)
-        if field.when_empty == "reject" and reading.is_empty is not None:
-            breaches.append((node(reading.is_empty), text(f"{field.header or field.name} is empty")))
-        flags.append((Indicator.is_out_of_bounds, self._is_out_of_bounds(field, reading.value)))
-        return Field(reading.value, reading.faults, breaches, [flag for flag in flags if flag[1] is not None])
+        return reading, flags
 
     def _derived(self, field: FeedField) -> Reading:
         expression = self.wanted.derived[field.name]
         result, has_failed = self.evaluate(expression, field.name)
-        [(_, sql_type)] = self.space.types(self.steps.select("SELECT $result FROM steps", result=result))
+        sql_type = self.type_of(self.steps.select("SELECT $result FROM steps", result=result))
         cells = Cells(SourceColumn(field.name, result, sql_type), field.type, field.nulls, field.split)
         # Fields are in UTC already. A time that is put together from text is in the source's zone.
         inputs = self.wanted.fields_in(expression, field.name)
         is_utc = any(self.declared[name].type == TIMESTAMP for name in inputs)
-        reader = self._reader(cells, "UTC" if is_utc else self.feed.timezone, field.round)
-        if cells.column.is_text:
-            reader = replace(reader, is_typed=sql("FALSE"), spelling=declared(cells, self.feed.source))
-        reading = reader.careful()
+        reading = self.read_in(cells, "UTC" if is_utc else self.feed.timezone, field.round)
         failure = has_failed, text(f"{field.name}: `{field.derive}` fails on this row")
         inherited = [fault for name in inputs for fault in self[name].faults]
         is_empty = sql("$is_empty AND NOT $has_failed", is_empty=reading.is_empty, has_failed=has_failed)
@@ -145,25 +142,18 @@ class Fields:
     def _is_out_of_bounds(self, field: FeedField, value: Value) -> Sql | None:
         if not isinstance(field.bounds, tuple) or field.split:
             return None
-        beyond = [
-            sql(
-                comparison,
-                value=value,
-                end=constant(end)
-                if field.type.is_number and not isinstance(end, str)
-                else self._constant(end, field.type),
-            )
-            for comparison, end in zip(("$value < $end", "$value > $end"), field.bounds, strict=True)
-            if end is not None
-        ]
-        return sql("any_of($beyond)", beyond=beyond)
+        # A number is not cast, because 0.5 is a fair bound for whole numbers.
+        low, high = (
+            constant(end) if field.type.is_number else self._constant(end, field.type) for end in field.bounds
+        )
+        return sql("$value < $low OR $value > $high", value=value, low=low, high=high)
 
     def _constant(self, value: Scalar | None, kind: ColumnType) -> Sql:
         if kind == TIMESTAMP:
-            value = self._in_utc(datetime.fromisoformat(value) if isinstance(value, str) else value)
+            value = self.in_utc(datetime.fromisoformat(value) if isinstance(value, str) else value)
         return cast(constant(value), kind)
 
-    def _in_utc(self, moment: Scalar | None) -> datetime | None:
+    def in_utc(self, moment: Scalar | None) -> datetime | None:
         if not isinstance(moment, date):
             return None
         moment = moment if isinstance(moment, datetime) else datetime.combine(moment, time())
@@ -172,25 +162,24 @@ class Fields:
         zoned = moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(self.feed.timezone))
         return zoned.astimezone(UTC).replace(tzinfo=None)
 
-    def _with_path_dates(self) -> Sql:
-        if not any(map(takes_path_date, self.feed.fields)):
-            return self.batch.rows
-        local = [date_in_path(path) for path in self.batch.paths.values()]
-        dated = """
-            SELECT * FROM $rows AS batch JOIN (
-                SELECT unnest($keys) AS datafeed_key, unnest(CAST($dates AS TIMESTAMP[])) AS _path_date,
-                    unnest(CAST($times AS TIMESTAMP[])) AS _path_time
-            ) AS paths USING (datafeed_key)
-        """
-        dates, times = (
-            text(f"[{', '.join(repr(str(moment)) if moment else 'NULL' for moment in moments)}]")
-            for moments in (local, map(self._in_utc, local))
-        )
-        return sql(dated, rows=self.batch.rows, keys=key_list(self.batch.paths), dates=dates, times=times)
-
 
 def takes_path_date(field: FeedField) -> bool:
     return field.default == FROM_PATH and field.type.is_time
+
+
+def _flags_of_default(field: FeedField) -> list[Indicator]:
+    if field.dates_the_row:
+        return [Indicator.is_adjusted, Indicator.has_defaulted_date]
+    # A field that the source never has is a constant, and nothing was made up for it.
+    return [Indicator.is_adjusted] if field.header or field.derive else []
+
+
+def _lost_digits(field: FeedField, value: Value) -> list[tuple[Sql, Sql]]:
+    """Long keys that a spreadsheet has saved as 1.23457E+11 would be taken for one and the same."""
+    if not field.identifies or field.type != TEXT or field.split:
+        return []
+    is_cut = r"contains($key, '+') AND regexp_full_match($key, '\d\.\d+[eE]\+[12]\d')"
+    return [(sql(is_cut, key=value), reason(field.header or field.name, value, LOST_DIGITS))]
 
 
 def _null(field: FeedField) -> Sql:
@@ -209,6 +198,6 @@ def _or_else(first: Reading, second: Reading) -> tuple[Reading, Sql]:
     value = sql(
         "CASE WHEN $is_empty THEN $b ELSE $a END", is_empty=first.is_empty, a=first.value, b=second.value
     )
-    faults = [*first.faults, *((then(fault), reason) for fault, reason in second.faults)]
+    faults = [*first.faults, *((then(fault), why) for fault, why in second.faults)]
     is_empty = None if second.is_empty is None else then(second.is_empty)
     return Reading(value, is_empty, faults), then(sql("$value IS NOT NULL", value=second.value))

@@ -23,6 +23,8 @@ _NOT_A_DELIVERY = re.compile(
     | .*(\.(tmp|temp|part|partial|filepart|crdownload|download|swp|_copying_)|~|_\$folder\$)$""",
     re.IGNORECASE | re.VERBOSE,
 )
+# Spark and others put one in each file's name, and its digits can look like a date.
+_UUID = re.compile(r"[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}", re.IGNORECASE)
 _DATE_IN_PATH = re.compile(
     r"""(?<!\d)(?:year=)?(?P<year>(?:19|20|21)\d\d)
     (?: (?P<mark>[-_./]?)(?P<month>\d\d)(?P=mark)(?P<day>\d\d)
@@ -45,6 +47,8 @@ def list_landed(landing: str, source_name: str, source: Source) -> list[Landed]:
         folder = "/".join(fixed) if source.files else source_name
         for path, size, modified_at in _walk(landing, folder):
             if not source.files or _matches(path.lower().split("/"), [part.lower() for part in pattern]):
+                if not path.isascii() and path != path.encode(errors="replace").decode():
+                    raise LateEtlError(f"The name of {path!a} in {landing} is not UTF-8. Rename the file")
                 found[path] = Landed(source_name, path, size, modified_at)
     return [found[path] for path in sorted(found)]
 
@@ -55,7 +59,7 @@ def date_in_path(path: str) -> datetime | None:
     >>> date_in_path("stores/year=2024/month=3/day=1/part-0.csv")
     datetime.datetime(2024, 3, 1, 0, 0)
     """
-    for match in reversed(list(_DATE_IN_PATH.finditer(path))):
+    for match in reversed(list(_DATE_IN_PATH.finditer(_UUID.sub("", path)))):
         month, day = match["month"] or match["short_month"], match["day"] or match["short_day"]
         time = match["hour"] or match["only_hour"], match["minute"] or match["only_minute"], match["second"]
         hour, minute, second = (int(part or 0) for part in time)

@@ -1,10 +1,14 @@
 """Where, in one batch, each thing that a feed reads is."""
 
+from functools import cached_property
+
 from lateetl_assets.intake.batch import Batch
 from lateetl_assets.intake.cells import Cells
 from lateetl_assets.intake.headers import Wanted, find
 from lateetl_assets.model.feed import FeedField
 from lateetl_assets.model.types import BOOLEAN, DOUBLE, TEXT, ColumnType
+
+_NAMES_SHOWN = 20
 
 
 class Layout:
@@ -38,6 +42,14 @@ class Layout:
         single = [*self.in_expressions.values(), self.adjusted, self.observation_name]
         return list(dict.fromkeys(filter(None, [*paired, *single])))
 
+    @cached_property
+    def notes(self) -> list[str]:
+        ignored = [column.header for column in self.unread if column.header]
+        names = ", ".join(ignored[:_NAMES_SHOWN]) + ", ..." * (len(ignored) > _NAMES_SHOWN)
+        return (
+            [f"ignored the columns that {self.wanted.feed.table} does not name: {names}"] if ignored else []
+        )
+
     def _of(self, field: FeedField, header: str | None) -> Cells | None:
         return self._cells(header, field.type, field.nulls, field.split)
 
@@ -45,4 +57,4 @@ class Layout:
         self, header: str | None, kind: ColumnType, nulls: tuple[str, ...] = (), split: str | None = None
     ) -> Cells | None:
         column = find(self.batch.columns, header)
-        return column and Cells(column, kind, (*self.wanted.feed.source.nulls, *nulls), split)
+        return Cells(column, kind, (*self.wanted.feed.source.nulls, *nulls), split) if column else None

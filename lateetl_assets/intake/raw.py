@@ -36,7 +36,8 @@ def _json_value(batch: Batch, column: SourceColumn) -> Sql:
         return node(column.name)
     written = Cells(column, TEXT).written()
     # JSON would round a longer number.
-    value = r"""CASE WHEN $is_typed AND length($text) <= 16 AND regexp_full_match($text, '-?(0|[1-9]\d*)(\.\d+)?')
+    value = r"""CASE WHEN $is_typed AND length($text) <= 16
+        AND regexp_full_match($text, '-?(0|[1-9]\d*)(\.\d+)?')
         THEN CAST($text AS JSON) ELSE to_json($text) END"""
     return sql(value, is_typed=batch.is_typed(column), text=written)
 

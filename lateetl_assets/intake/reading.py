@@ -30,6 +30,8 @@ TRUE_WORDS = (
 )
 FALSE_WORDS = ("false", "f", "no", "n", "0", "0.0", "off", "falsch", "nein", "faux", "non", "falso")
 
+LOST_DIGITS = "has lost digits, as when a spreadsheet saves a long number. Export the column as text"
+
 _NOUNS = {"integer": "a whole number", "boolean": "true or false", "date": "a date", "timestamp": "a time"}
 _TO_ROUND = "Mend it, change the type, or set `round: true`"
 
@@ -62,7 +64,6 @@ class Reader:
     space: Workspace
     steps: Steps
     cells: Cells
-    label: str
     timezone: str
     is_typed: Sql
     spelling: Spelling = None
@@ -98,7 +99,7 @@ class Reader:
         if attempt.is_inexact and not self.may_round:
             flaws.append((attempt.is_inexact, f"{_excess(kind)}. {_TO_ROUND}"))
         faults = [
-            (node(self.steps.let("$flaw", flaw=flaw)), self._reason(attempt.written, why))
+            (node(self.steps.let("$flaw", flaw=flaw)), reason(self.cells.column.header, attempt.written, why))
             for flaw, why in flaws
         ]
         sound = "CASE WHEN any_of($fault) THEN NULL ELSE $value END"
@@ -108,10 +109,6 @@ class Reader:
             faults,
             attempt.is_inexact if self.may_round else None,
         )
-
-    def _reason(self, written: Value, why: str) -> Sql:
-        reason = "$label || left($written, 100) || $why"
-        return sql(reason, label=text(f"{self.label}: '"), written=written, why=text(f"' {why}"))
 
     def _native(self) -> _Attempt:
         cells = self.cells
@@ -146,8 +143,7 @@ class Reader:
         if kind == DOUBLE:
             return _Attempt(written, value, flaws)
         if kind.kind == "integer":
-            why = "has lost digits, as when a spreadsheet saves a long number. Export the column as text"
-            flaws.append((sql("has_lost_digits($plain)", plain=plain), why))
+            flaws.append((sql("has_lost_digits($plain)", plain=plain), LOST_DIGITS))
         return _Attempt(written, value, flaws, sql("decimals_needed($plain) > $n", plain=plain, n=kind.scale))
 
     def _time(self, written: str) -> _Attempt:
@@ -155,7 +151,11 @@ class Reader:
         parts = self.steps.let("time_parts($written)", written=written)
         general = sql("date_in($parts, $first) + clock_in($parts)", parts=parts, first=self._spelling)
         serial = "CASE WHEN $is_typed OR $spelling = 'serial' THEN serial_time($written) END"
-        readings = [general, sql(serial, is_typed=self.is_typed, spelling=self._spelling, written=written)]
+        readings = [
+            sql("iso_time($written)", written=written),
+            general,
+            sql(serial, is_typed=self.is_typed, spelling=self._spelling, written=written),
+        ]
         offset = sql("offset_in(struct_extract($parts, 'zone'))", parts=parts)
         if self.date_format:
             readings, offset = self._by_format(written, readings, offset)
@@ -177,7 +177,7 @@ class Reader:
         spelling = self.date_format or ""
         if spelling == "%s":
             parse = r"CASE WHEN regexp_full_match($written, '-?\d{1,11}(\.\d+)?') "
-            parse += "THEN make_timestamp(CAST(CAST($written AS DECIMAL(18, 6)) * 1000000 AS BIGINT)) END"
+            parse += "THEN make_timestamp(CAST(CAST($written AS DECIMAL(30, 6)) * 1000000 AS BIGINT)) END"
         else:
             parse = "CAST(try_strptime($written, $format) AS TIMESTAMP)"
         parsed = self.steps.let(parse, written=written, format=text(spelling))
@@ -210,7 +210,8 @@ class Reader:
         )
         item = replace(self, steps=steps, cells=cells).careful()
         items = steps.select(
-            "SELECT {'items': list($value ORDER BY place) FILTER ($value IS NOT NULL), 'fault': min($fault)} FROM steps",
+            """SELECT {'items': list($value ORDER BY place) FILTER ($value IS NOT NULL), 'fault': min($fault)}
+            FROM steps""",
             value=item.value,
             fault=first_reason(item.faults),
         )
@@ -239,10 +240,15 @@ class Reader:
         return text(self.spelling or "")
 
 
+def reason(label: str, written: Value, why: str) -> Sql:
+    quoted = "$label || left($written, 100) || $why"
+    return sql(quoted, label=text(f"{label}: '"), written=written, why=text(f"' {why}"))
+
+
 def first_reason(faults: list[tuple[Sql, Sql]]) -> Sql:
     if not faults:
         return sql("CAST(NULL AS VARCHAR)")
-    return exp.Case(ifs=[exp.If(this=is_faulty.copy(), true=reason.copy()) for is_faulty, reason in faults])
+    return exp.Case(ifs=[exp.If(this=is_faulty.copy(), true=why.copy()) for is_faulty, why in faults])
 
 
 def _boolean(written: str) -> Sql:

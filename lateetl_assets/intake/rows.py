@@ -6,7 +6,6 @@ from sqlglot import exp
 
 from lateetl_assets.audit.indicators import Indicator, flags
 from lateetl_assets.intake.fields import Fields
-from lateetl_assets.intake.raw import raw_values
 from lateetl_assets.intake.reading import first_reason
 from lateetl_assets.model.types import DOUBLE, TEXT
 from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text
@@ -32,7 +31,7 @@ def staged_rows(fields: Fields, fault: str | None = None) -> Sql:
     is_set_aside = sql(
         "$rejection IS NOT NULL OR $filtered", rejection=rejection, filtered=is_filtered or False
     )
-    raw = raw_values(fields.batch, fields.spellings) if faults or is_filtered else cast(None, TEXT)
+    raw = fields.raw() if faults or is_filtered else cast(None, TEXT)
     columns |= {
         "_flags": sql("CAST($flags AS INTEGER)", flags=flags(indicators)),
         "_rejection": rejection,
@@ -112,7 +111,7 @@ def _one_row_each(fields: Fields, observations: list[Sql], has_none: Sql) -> dic
     nothing = _observation(text(""), True)
     listed = exp.Array(expressions=observations or [_observation(text(""), False)])
     present = fields.steps.let("list_filter($listed, lambda seen: seen IS NOT NULL)", listed=listed)
-    each = "unnest(CASE WHEN $has_none OR len($present) = 0 THEN [$nothing] ELSE $present END)"
+    each = "unnest(CASE WHEN $has_none OR array_length($present) = 0 THEN [$nothing] ELSE $present END)"
     one = fields.steps.let(each, has_none=has_none, present=present, nothing=nothing)
     parts = ("_name", "_value", "_number")
     return {part: sql("struct_extract($one, $part)", one=one, part=text(part)) for part in parts}

@@ -134,11 +134,11 @@ def _decimal_mark(cells: Cells, clues: Clues, agreed: Spelling, delimiter: str |
 
 
 def _is_point_by_custom(cells: Cells, clues: Clues, delimiter: str | None) -> bool:
-    """Where commas mark decimals, files are saved with semicolons. Whole numbers have no decimals."""
+    """Commas between fields go with decimal points, and so do JSON and Parquet, which programs write."""
     if "either," in clues:
         has_no_room = cells.type.kind != "double" and cells.type.scale < 3
         return delimiter == "," and has_no_room and "either." not in clues
-    return delimiter == "," or (delimiter != ";" and cells.type.kind != "integer")
+    return delimiter == "," or (delimiter is None and cells.type.kind != "integer")
 
 
 def _date_order(cells: Cells, clues: Clues, agreed: Spelling) -> Spelling:

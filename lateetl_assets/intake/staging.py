@@ -10,17 +10,16 @@ from lateetl_assets.intake import spelling
 from lateetl_assets.intake.batch import Batch, Refusal
 from lateetl_assets.intake.cells import Cells
 from lateetl_assets.intake.contract import Staged
-from lateetl_assets.intake.fields import NO_PATH_DATE, Fields, takes_path_date
+from lateetl_assets.intake.fields import NO_PATH_DATE, takes_path_date
 from lateetl_assets.intake.headers import Wanted
 from lateetl_assets.intake.landing import date_in_path
 from lateetl_assets.intake.layout import Layout
+from lateetl_assets.intake.local import LocalFields
 from lateetl_assets.intake.rows import staged_rows
 from lateetl_assets.intake.spelling import Spelling
 from lateetl_assets.intake.workspace import LARGE, Workspace
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.warehouse.sql import Sql, sql, text
-
-_NAMES_SHOWN = 20
 
 
 class Staging:
@@ -41,7 +40,7 @@ class Staging:
             self.refuse(batch.paths, refusal)
 
     def result(self) -> Staged:
-        notes = {key: told for key, told in self.notes.items() if key not in self.refusals}
+        notes = {key: told for key, told in self.notes.items() if told and key not in self.refusals}
         if not self._parts:
             return Staged(None, self.refusals, notes)
         parts = [sql("SELECT * FROM $part", part=part) for part in self._parts]
@@ -63,10 +62,8 @@ class Staging:
         for keys, spellings in self._by_spelling(layout, plain):
             group = layout if len(keys) == len(batch.paths) else Layout(self.wanted, batch.only(keys))
             parts.append(self._keep(group, plain, spellings, lack))
-        if (ignored := [column.header for column in layout.unread if column.header]) and not is_replay:
-            names = ", ".join(ignored[:_NAMES_SHOWN]) + ", ..." * (len(ignored) > _NAMES_SHOWN)
-            for key in batch.paths:
-                self.notes[key].append(f"ignored the columns that {self.feed.table} does not name: {names}")
+        for key in () if is_replay else batch.paths:
+            self.notes[key] += layout.notes
         return [part for part in parts if part]
 
     def _probe(self, layout: Layout) -> dict[Cells, bool]:
@@ -116,7 +113,7 @@ class Staging:
     ) -> Sql | None:
         batch = layout.batch
         try:
-            rows = staged_rows(Fields(self.space, layout, plain, spellings), lack)
+            rows = staged_rows(LocalFields(self.space, layout, plain, spellings), lack)
             if self._reads_in_place(layout):
                 kept = self.space.view(rows)
                 if layout.unread:

@@ -91,8 +91,8 @@ def _parse(text: str, allowed: frozenset[str]) -> exp.Expr:
     for part in statements[0].walk():
         if isinstance(part, exp.Func):
             _check_call(part, text, allowed)
-        if isinstance(part, exp.Column) and part.name.lower() in ("current_schema", "current_role"):
-            raise ValueError(f"{part.name} would give another result on a replay")
+        if isinstance(part, exp.In) and part.args.get("field"):
+            raise ValueError(f"{text!r} must list the values after IN, in brackets")
     return statements[0]
 
 

@@ -1,5 +1,6 @@
 """Where a source's deliveries are, and how they are spelled."""
 
+import re
 from datetime import timedelta
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
@@ -12,6 +13,7 @@ from lateetl_assets.model.schedule import Window
 
 Format = Literal["csv", "tsv", "excel", "json", "jsonl", "parquet"]
 
+_DIRECTIVE = r"%-?[dmyHIMSj]|%[aAbBYfgnpzZ%]"
 _KEYS_OF_FILES = ("files", "format", "header", "encoding", "delimiter", "sheet")
 
 
@@ -38,7 +40,7 @@ def _pattern(pattern: str) -> str:
 
 
 def _date_format(spelling: str) -> str:
-    if "%" not in spelling:
+    if "%" not in spelling or (spelling != "%s" and "%" in re.sub(_DIRECTIVE, "", spelling)):
         raise ValueError(f'{spelling!r} is not a date format. Write it like "%d/%m/%Y" or "%m/%d/%y %H:%M"')
     return spelling
 

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.headers import Wanted
 from lateetl_assets.intake.limits import MAX_LINE, ROWS_ABOVE_HEADER
-from lateetl_assets.intake.readers.grid import find_header, headers_of, is_blank, width_of
+from lateetl_assets.intake.readers.grid import find_header, headers_of, is_blank, is_header, width_of
 from lateetl_assets.intake.readers.spool import Record
 
 _DELIMITERS = (",", ";", "\t", "|")
@@ -42,6 +42,8 @@ def open_table(lines: Iterator[str], wanted: Wanted, *, is_tsv: bool) -> Table:
     if source.header:
         delimiter = _delimiter_by_width(top[above:], candidates, len(source.header))
         headers = source.header
+        # The source may send a header after all.
+        above += any(is_header(row.cells, headers) for row in split(top[above : above + 1], delimiter))
     else:
         findings = {mark: find_header(split(top[above:], mark, above), wanted) for mark in candidates}
         delimiter = max(candidates, key=lambda mark: findings[mark][0])

@@ -19,7 +19,7 @@ from lateetl_assets.model.source import Format
 _FORMATS: dict[str, Format] = {
     **dict.fromkeys((".csv", ".txt", ".psv"), "csv"),
     **dict.fromkeys((".tsv", ".tab"), "tsv"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), "excel"),
     ".json": "json",
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
@@ -67,9 +67,9 @@ def _spool_workbook(staging: Staging, spool: Spool, file: File) -> None:
     from lateetl_assets.intake.readers.workbook import open_sheet
 
     headers, rows = open_sheet(file.local, staging.wanted)
-    spool.add(
-        file.key, file.path, Shape(headers), Body(headers, staging.notes[file.key].append).records(rows)
-    )
+    # A workbook's text may have either decimal mark, like that of a tab-separated file.
+    shape = Shape(headers, delimiter="\t")
+    spool.add(file.key, file.path, shape, Body(headers, staging.notes[file.key].append).records(rows))
 
 
 def _spool_text(staging: Staging, spool: Spool, file: File, format_: Format) -> None:

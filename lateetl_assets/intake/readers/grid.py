@@ -12,7 +12,8 @@ from lateetl_assets.intake.readers.spool import Record
 FOOTER_ROWS = 5
 
 _TOTAL = re.compile(
-    r"((grand|sub|overall)[ -]?)?(totals?|sum|summe|gesamt(summe|ergebnis)?|totaa?le?s?|totaux|итого|合計|合计)"
+    r"((grand|sub|overall)[ -]?)?(totals?|sum|summe|gesamt(summe|ergebnis)?|totaa?le?s?|totaux"
+    r"|итого|合計|合计)"
     r"( (g[eé]n[eé]ral|all|\(.*\)))? ?:?",
     re.IGNORECASE,
 )
@@ -54,6 +55,13 @@ def headers_of(header: Record | None, wanted: Wanted) -> tuple[str, ...]:
     return headers
 
 
+def is_header(cells: Sequence[str], headers: Sequence[str]) -> bool:
+    found, expected = (
+        [header_key(cell.strip()) for cell in row[: width_of(row)]] for row in (cells, headers)
+    )
+    return found == expected
+
+
 def check_width(columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise Refusal(f"it has over {MAX_COLUMNS:,} columns, which is the limit")
@@ -70,7 +78,6 @@ class Body:
     def __init__(self, headers: Sequence[str], note: Callable[[str], None], delimiter: str = ",") -> None:
         self.headers, self.note, self.delimiter = headers, note, delimiter
         self.width, self.named = len(headers), width_of(headers)
-        self._keys = [header_key(header.strip()) for header in headers[: self.named]]
 
     def records(self, rows: Iterable[Record]) -> Iterator[Record]:
         last: deque[Record] = deque()
@@ -80,7 +87,12 @@ class Body:
             cells = row.cells
             if not (cells and cells[0].strip()) and is_blank(cells) and not row.fault:
                 continue
-            if cells and cells[0].lstrip("\ufeff") == first_header and self.is_header(cells):
+            if (
+                cells
+                and cells[0].lstrip("\ufeff") == first_header
+                and self.named > 1
+                and is_header(cells, self.headers)
+            ):
                 self.note(f"skipped line {row.line}, which repeats the header")
                 continue
             last.append(row)
@@ -89,11 +101,6 @@ class Body:
                 before = row.line
                 yield row if len(row.cells) == width and not row.fault else self._fitted(row)
         yield from map(self._fitted, self._without_footer(list(last), before))
-
-    def is_header(self, cells: Sequence[str]) -> bool:
-        return (
-            self.named > 1 and [header_key(cell.strip()) for cell in cells[: width_of(cells)]] == self._keys
-        )
 
     def _without_footer(self, rows: list[Record], before: int) -> list[Record]:
         """A footer is totals, and lone remarks that an empty row or the totals set apart."""

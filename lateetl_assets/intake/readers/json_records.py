@@ -11,6 +11,7 @@ from lateetl_assets.intake.readers.grid import check_width
 from lateetl_assets.intake.readers.spool import Record
 from lateetl_assets.intake.readers.text import lines_of
 
+_USUAL_LISTS = ("data", "items", "records", "results", "rows", "value")
 _TOO_DEEP = f"it is nested over {MAX_JSON_DEPTH} levels deep, which is the limit"
 
 
@@ -47,10 +48,12 @@ def open_records(
         items = lambda: enumerate(listed, 1)  # noqa: E731
     places: dict[str, int] = {}
     headers: list[str] = []
+    is_empty = True
     for _, item in items():
+        is_empty = False
         if isinstance(item, dict):
             _add_columns(flattened(item, wanted), places, headers)
-    headers = headers or wanted.headers
+    headers = wanted.headers if is_empty else headers
     wanted.check(headers)
     return tuple(headers), (_record(line, item, wanted, places, len(headers)) for line, item in items())
 
@@ -71,8 +74,15 @@ def flattened(item: dict[str, Any], wanted: Wanted, above: str = "", depth: int 
 def cells_of(values: Iterable[object]) -> tuple[list[str], str]:
     """Each value as text, and which of them were numbers."""
     values = list(values)
-    cells = [value if isinstance(value, str) else "" if value is None else _encode(value) for value in values]
-    return cells, "".join("1" if isinstance(value, Number) else "0" for value in values)
+
+    return list(map(_cell, values)), "".join("1" if isinstance(value, Number) else "0" for value in values)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, Number):
+        # pandas writes the key 7 as 7.0 once its column has a gap.
+        return value.removesuffix(".0")
+    return value if isinstance(value, str) else "" if value is None else _encode(value)
 
 
 def _encode(value: object, depth: int = 1) -> str:
@@ -160,7 +170,9 @@ def _document(file: IO[str], wanted: Wanted, size: int) -> list[object]:
     fitting = [key for key, items in lists.items() if any(_has_wanted_keys(item, wanted) for item in items)]
     if len(fitting) > 1:
         raise Refusal(f"the lists {', '.join(map(repr, fitting))} could each be meant. Deliver one in a file")
-    return lists[fitting[0]] if fitting else max(lists.values(), key=len)
+    # An error report may have an empty list too, and must not pass for a delivery of no rows.
+    usual = [key for key in lists if key.lower() in _USUAL_LISTS or len(document) == 1]
+    return next((lists[key] for key in fitting or usual), [document])
 
 
 def _has_wanted_keys(item: object, wanted: Wanted) -> bool:

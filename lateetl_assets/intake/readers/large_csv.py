@@ -22,6 +22,7 @@ from lateetl_assets.warehouse.sql import Sql, Value, node, sql, text
 
 _SAMPLE_ROWS = 2000
 _TAIL_SIZE = 1 << 16
+_CHUNK = 1 << 20
 
 
 def regular_batch(staging: Staging, file: File, table: Table, encoding: str) -> Batch | None:
@@ -30,7 +31,9 @@ def regular_batch(staging: Staging, file: File, table: Table, encoding: str) -> 
     if not table.delimiter.isascii() or _has_footer(local, table.delimiter):
         return None
     columns = text_columns(table.headers)
-    rows = read_csv(local, {}, columns, table.delimiter, longest=MAX_LINE, skip=table.lines_above)
+    types = {column.name: column.sql_type for column in columns}
+    options = {"delim": text(table.delimiter), "compression": text("none")}
+    rows = read_csv(local, types, MAX_LINE, skip=table.lines_above, **options)
     batch = Batch(rows, columns, {file.key: file.path}, 0, table.delimiter)
     try:
         spilled = _Spill(staging, batch).write()
@@ -41,6 +44,8 @@ def regular_batch(staging: Staging, file: File, table: Table, encoding: str) -> 
     if spilled is None:
         return None
     typed = parquet_batch(staging.space, [replace(file, local=spilled)], lines_above=table.lines_above)
+    if not _has_every_line(staging, typed, _count_lines(local) - table.lines_above):
+        return None
     named = (replace(kept, header=own.header) for kept, own in zip(typed.columns, columns, strict=False))
     return replace(typed, columns=tuple(named), delimiter=table.delimiter, size=local.stat().st_size)
 
@@ -81,25 +86,40 @@ class _Spill:
                 is_utc=self.feed.timezone == "UTC", trusts_point=self.batch.delimiter == ","
             )
         values["is_irregular"] = sql("any_of($sign)", sign=list(_irregularities(self.batch.columns)))
-        # Other names, because a name in a SELECT could mean the result beside it.
-        names = [f"{name}_kept" if name.startswith("c") else name for name in values]
         return sql(
-            "SELECT $value AS $name FROM $rows AS batch", value=[*values.values()], name=names, rows=rows
+            "SELECT $value AS $name FROM $rows AS batch", value=[*values.values()], name=[*values], rows=rows
         )
 
 
 def _irregularities(columns: tuple[SourceColumn, ...]) -> Iterator[Sql]:
     """Signs of what only the line-by-line reader handles: an empty row, a second header, a padded quote."""
     names = [column.name for column in columns]
-    yield sql(
-        "all_of($name IS NULL OR (($name < '!' OR $name > '~') AND $blank))",
-        name=names,
-        blank=[sql(r"regexp_full_match($name, '[\s\pZ]*')", name=name) for name in names],
-    )
+    is_blank = r"$name IS NULL OR (NOT $name BETWEEN '!' AND '~' AND regexp_full_match($name, '[\s\pZ]*'))"
+    yield sql(f"all_of({is_blank})", name=names)
     for header in (columns[0].header, f"\ufeff{columns[0].header}"):
         yield sql("$first = $header", first=node(names[0]), header=text(header))
     for name in names:
         yield sql("""prefix($name, ' ') AND prefix(ltrim($name), '"')""", name=name)
+
+
+def _has_every_line(staging: Staging, batch: Batch, lines: int) -> bool:
+    """DuckDB skips empty lines without a word, so each line must be shown to be in a row."""
+    [(rows,)] = staging.space.rows(sql("SELECT count(*) FROM $rows AS batch", rows=batch.rows))
+    if rows == lines:
+        return True
+    count = "SELECT 0, sum(strlen($name) - strlen(replace($name, chr(10), ''))) FROM $rows AS batch"
+    names = [column.name for column in batch.columns if column.is_text]
+    [line_breaks] = staging.space.rows(sql(count, name=names, rows=batch.rows))
+    return bool(rows + sum(filter(None, line_breaks)) == lines)
+
+
+def _count_lines(file: Path) -> int:
+    """Up to the last line that is not empty."""
+    breaks, last = 0, b""
+    with file.open("rb") as bytes_:
+        while chunk := bytes_.read(_CHUNK):
+            breaks, last = breaks + chunk.count(b"\n"), chunk
+    return breaks - last[len(last.rstrip(b"\r\n")) :].count(b"\n") + 1
 
 
 def _has_footer(file: Path, delimiter: str) -> bool:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from lateetl_assets.intake.batch import Batch, SourceColumn, text_columns
+from lateetl_assets.intake.batch import Batch, text_columns
 from lateetl_assets.intake.workspace import Workspace, file_name
-from lateetl_assets.warehouse.sql import Sql, sql, text
+from lateetl_assets.warehouse.sql import Sql, Value, node, sql, text
 
 _OWN_COLUMNS = {
     "datafeed_key": "BIGINT",
@@ -20,6 +20,7 @@ _OWN_COLUMNS = {
     "_text": "VARCHAR",
 }
 _SMALLEST_BUFFER = 1 << 16
+_BYTES_PER_CHARACTER = 4
 
 
 class Record(NamedTuple):
@@ -57,7 +58,7 @@ class Spool:
         part = self._parts.get(shape) or self._parts.setdefault(shape, _Part(self._space.new_file(".csv")))
         with part.file.open("a", encoding="utf-8", newline="") as file:
             start = file.tell()
-            write = csv.writer(file, quoting=csv.QUOTE_ALL).writerow
+            write = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow
             try:
                 for line, cells, typed, fault, written in records:
                     length = write((key, line, typed, fault, written, *cells))
@@ -75,9 +76,10 @@ class Spool:
         for shape, part in self._parts.items():
             if part.paths:
                 columns = text_columns(shape.headers)
+                types = _OWN_COLUMNS | {column.name: column.sql_type for column in columns}
+                longest = part.longest * _BYTES_PER_CHARACTER
                 yield Batch(
-                    # A character is up to four bytes.
-                    read_csv(part.file, _OWN_COLUMNS, columns, ",", longest=part.longest * 4),
+                    read_csv(part.file, types, longest, new_line=text(r"\n"), parallel=False),
                     columns,
                     part.paths,
                     part.file.stat().st_size,
@@ -89,32 +91,19 @@ class Spool:
                 )
 
 
-def read_csv(
-    file: Path,
-    own: Mapping[str, str],
-    columns: Sequence[SourceColumn],
-    delimiter: str,
-    *,
-    longest: int,
-    skip: int = 0,
-) -> Sql:
-    """Everything is stated, because DuckDB's sniffer drops rows that it does not expect."""
-    types = {**own, **{column.name: column.sql_type for column in columns}}
+def read_csv(file: Path, types: Mapping[str, str], longest: int, **options: Value) -> Sql:
+    """Nothing is sniffed, because DuckDB's sniffer drops rows that it does not expect."""
     pairs = [exp.PropertyEQ(this=text(name), expression=text(kind)) for name, kind in types.items()]
     longest = max(longest + 16, _SMALLEST_BUFFER)
-    query = """
-        SELECT * FROM read_csv(
-            $file, columns := $columns, delim := $delimiter, quote := '"', escape := '"', skip := $skip,
-            header := FALSE, auto_detect := FALSE, strict_mode := TRUE, hive_partitioning := FALSE,
-            compression := 'none', max_line_size := $longest, buffer_size := $buffer
-        )
-    """
-    return sql(
-        query,
-        file=file_name(file),
-        columns=exp.Struct(expressions=pairs),
-        delimiter=text(delimiter),
-        skip=skip,
-        longest=longest,
-        buffer=longest * 2,
+    call = """read_csv(
+        $file, columns := $columns, quote := '"', escape := '"', header := FALSE, auto_detect := FALSE,
+        strict_mode := TRUE, hive_partitioning := FALSE, max_line_size := $longest, buffer_size := $buffer
+    )"""
+    named = [
+        exp.PropertyEQ(this=exp.to_identifier(name), expression=node(it)) for name, it in options.items()
+    ]
+    reader = sql(
+        call, file=file_name(file), columns=exp.Struct(expressions=pairs), longest=longest, buffer=longest * 2
     )
+    reader.set("expressions", [*reader.expressions, *named])
+    return exp.Table(this=reader)

@@ -46,7 +46,7 @@ class Extract:
 def extract_table(engine: Engine, name: str, source: Source, last_checksum: str | None) -> Extract:
     query = parse_table(source.table) if source.table else parse_query(source.query or "")
     try:
-        columns = _describe(engine, query)
+        columns = describe(engine, query)
         cursor = _cursor(columns, source)
         names = tuple(column.name for column in sorted(columns, key=lambda column: column != cursor))
         if cursor is None:
@@ -77,7 +77,7 @@ def extract_frame(engine: Engine, name: str, frame: Any) -> Extract:
             f"The frame for {name} is not a pandas or Arrow frame that can be read: {error}"
         ) from error
     query = sql("SELECT * FROM $view", view=view)
-    columns = _describe(local, query)
+    columns = describe(local, query)
     numbered = sql("SELECT row_number() OVER () AS _place, * FROM $view", view=view)
     count, digest = _fingerprint(local, numbered, ("_place", *(column.name for column in columns)))
     return Extract(query, columns, (), count, digest)
@@ -96,7 +96,7 @@ def stage_extract(staging: Staging, delivery: Delivery, extract: Extract) -> Non
         stage_parquet(staging, [File(delivery.datafeed_key, delivery.landed.path, copy)])
 
 
-def _describe(engine: Engine, query: Sql) -> tuple[SourceColumn, ...]:
+def describe(engine: Engine, query: Sql) -> tuple[SourceColumn, ...]:
     shape = sql("SELECT * FROM $query AS source LIMIT 0", query=query)
     if isinstance(engine, DuckDBEngine):
         described = {name: sql_type for name, sql_type, *_ in engine.rows(exp.Describe(this=shape))}

@@ -1,41 +1,96 @@
-"""Excel and OpenDocument workbooks."""
+"""Excel workbooks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.headers import Wanted, header_key
 from lateetl_assets.intake.limits import ROWS_ABOVE_HEADER
 from lateetl_assets.intake.readers.grid import check_width, find_header, headers_of
 from lateetl_assets.intake.readers.spool import Record
+from lateetl_assets.intake.readers.xlsx import Storage, check_size, storage_of
 from lateetl_assets.model.base import choices
+
+_DAYS_FROM_1900_TO_1904 = 1462
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    cells: CalamineSheet
+    storage: Storage
+
+    @property
+    def first_column(self) -> int:
+        return self.cells.start[1] if self.cells.start else 0
+
+    def rows(self, serials: Sequence[int] = ()) -> Iterator[Record]:
+        """`serials` are the columns in which a bare number is a date."""
+        if self.cells.start is None:
+            return
+        check_width(self.cells.width)
+        rows: Iterator[list[Any]] = self.cells.iter_rows(preserve_errors=True)
+        for line, values in enumerate(rows, 1):
+            for place in serials if self.storage.is_1904 else ():
+                if isinstance(days := values[place], float):
+                    values[place] = days + _DAYS_FROM_1900_TO_1904
+            typed = "".join("0" if isinstance(value, str | CellError) else "1" for value in values)
+            yield Record(line, self._padded(line, list(map(_written, values)), typed), typed)
+
+    def _padded(self, line: int, cells: list[str], typed: str) -> list[str]:
+        for place, cell in enumerate(cells if self.storage.digits else ()):
+            if typed[place] == "1" and cell.isdigit():
+                cells[place] = cell.zfill(self.storage.digits.get((line, self.first_column + place), 0))
+        return cells
 
 
 def open_sheet(file: Path, wanted: Wanted) -> tuple[tuple[str, ...], Iterator[Record]]:
     """The headers and the rows of the one sheet that has the feed's columns."""
+    sheet, header = _chosen(_sheets(file, wanted.feed.source.sheet), wanted)
+    headers = headers_of(header, wanted)
+    above = header.line if header and not wanted.feed.source.header else 0
+    keys = [header_key(name) for name in headers[: sheet.cells.width]]
+    _check_formulas(sheet, keys, above, wanted)
+    times = {header_key(field.header) for field in wanted.feed.fields if field.header and field.type.is_time}
+    serials = [place for place, key in enumerate(keys) if key in times]
+    return headers, (row for row in sheet.rows(serials) if row.line > above)
+
+
+def _sheets(file: Path, named: str | None) -> list[_Sheet]:
     try:
-        with file.open("rb") as bytes_, CalamineWorkbook.from_filelike(bytes_) as book:
-            sheets = [book.get_sheet_by_name(name) for name in _candidates(book, wanted.feed.source.sheet)]
-    except CalamineError as error:
-        raise Refusal(f"it cannot be read as a workbook ({error}). Save it again as .xlsx") from None
-    sheets = [sheet for sheet in sheets if sheet.start] or sheets[:1]
-    found = [(*find_header(islice(_rows(sheet), ROWS_ABOVE_HEADER + 1), wanted), sheet) for sheet in sheets]
-    has_no_header = bool(wanted.feed.source.header)
-    fitting = [s.name for _, row, s in found if has_no_header or (row and not wanted.missing(row.cells))]
-    if len(fitting) > 1:
+        with ExitStack() as stack:
+            archive = stack.enter_context(ZipFile(file)) if is_zipfile(file) else None
+            if archive:
+                check_size(archive)
+            book = stack.enter_context(CalamineWorkbook.from_filelike(stack.enter_context(file.open("rb"))))
+            stored = {
+                name: storage_of(archive, name) if archive else Storage() for name in _names(book, named)
+            }
+            return [
+                _Sheet(book.get_sheet_by_name(name, load_merged_cells=False), stored[name]) for name in stored
+            ]
+    except (CalamineError, BadZipFile, ParseError, NotImplementedError) as error:
         raise Refusal(
-            f"the sheets {', '.join(map(repr, fitting))} could each be meant. Set `sheet` for the source"
-        )
-    _, header, sheet = max(found, key=lambda finding: (finding[2].name in fitting, finding[0][0]))
-    above = header.line if header and not has_no_header else 0
-    return headers_of(header, wanted), (row for row in _rows(sheet) if row.line > above)
+            f"it cannot be read as a workbook ({error}). Save it as .xlsx, with no password"
+        ) from None
 
 
-def _candidates(book: CalamineWorkbook, named: str | None) -> list[str]:
+def _names(book: CalamineWorkbook, named: str | None) -> list[str]:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
     if named is None and names:
@@ -45,13 +100,26 @@ def _candidates(book: CalamineWorkbook, named: str | None) -> list[str]:
     raise Refusal(f"it has no sheet named {named!r}. {choices(named, names)}")
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Record]:
-    if sheet.start is None:
-        return
-    check_width(sheet.width)
-    for number, values in enumerate(sheet.iter_rows(), 1):
-        typed = "".join("0" if isinstance(value, str) else "1" for value in values)
-        yield Record(number, [_written(value) for value in values], typed)
+def _chosen(sheets: list[_Sheet], wanted: Wanted) -> tuple[_Sheet, Record | None]:
+    filled = [sheet for sheet in sheets if sheet.cells.start] or sheets[:1]
+    found = [(sheet, *find_header(islice(sheet.rows(), ROWS_ABOVE_HEADER + 1), wanted)) for sheet in filled]
+    is_headless = bool(wanted.feed.source.header)
+    fitting = [
+        sheet for sheet, _, header in found if is_headless or (header and not wanted.missing(header.cells))
+    ]
+    if len(fitting) > 1:
+        names = ", ".join(repr(sheet.cells.name) for sheet in fitting)
+        raise Refusal(f"the sheets {names} could each be meant. Set `sheet` for the source")
+    sheet, _, header = max(found, key=lambda finding: (finding[0] in fitting, finding[1]))
+    return sheet, header
+
+
+def _check_formulas(sheet: _Sheet, keys: Sequence[str], above: int, wanted: Wanted) -> None:
+    takes_all = wanted.feed.values and wanted.feed.values.takes_other_columns
+    for place, key in enumerate(keys):
+        line, cell = sheet.storage.uncalculated.get(sheet.first_column + place, (0, ""))
+        if line > above and (takes_all or key in wanted.keys):
+            raise Refusal(f"its formula in {cell} was never calculated. Open the workbook and save it again")
 
 
 def _written(value: object) -> str:
@@ -62,7 +130,15 @@ def _written(value: object) -> str:
     if isinstance(value, float):
         # Excel shows 15 digits. Where those end in zeros, the rest is the noise of binary arithmetic.
         shown = f"{value:.15g}"
-        return shown if float(shown) in (value, float(f"{value:.12g}")) and abs(value) < 1e15 else repr(value)
+        return (
+            shown if float(shown) in (value, float(f"{value:.12g}")) and abs(value) < 1e15 else _long(value)
+        )
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
-    return str(value)
+    return value.value if isinstance(value, CellError) else str(value)
+
+
+def _long(value: float) -> str:
+    """Excel drops a whole number's digits after the 15th, and the exponent shows that they are gone."""
+    is_cut = abs(value) > 2**53 or (abs(value) >= 1e15 and value % 10 == 0)
+    return f"{value:.14e}" if is_cut else repr(value).removesuffix(".0")

@@ -1,8 +1,15 @@
 -- Dates and times as people write them. Each step gives NULL for text that it does not understand.
 
+-- Most values are like this, and are spared the steps below.
+CREATE OR REPLACE TEMPORARY MACRO iso_time(written) AS
+CASE
+    WHEN regexp_full_match(written, '[1-9]\d{3}-\d\d-\d\d([ T]([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,6})?)?')
+    THEN TRY_CAST(written AS TIMESTAMP)
+END;
+
 -- The three parts of the date stay in their written order, which only the whole column can explain.
 CREATE OR REPLACE TEMPORARY MACRO time_parts(written) AS
-regexp_extract(
+CASE WHEN iso_time(written) IS NULL THEN regexp_extract(
     regexp_replace(
         regexp_replace(
             translate(lower(written), '年月日' || chr(160) || chr(8239), '--   '),
@@ -16,7 +23,7 @@ regexp_extract(
     || '(?:(?:[t_ ]|,? +(?:at )?)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *(?:([ap])\.?m\.?)?'
     || ' *(z|utc|gmt|(?:utc|gmt)?[-+](?:[01]?\d)(?::?[0-5]\d)?)?)?$',
     ['a', 'mark', 'b', 'c', 'hours', 'minutes', 'seconds', 'fraction', 'half', 'zone']
-);
+) END;
 
 CREATE OR REPLACE TEMPORARY MACRO month_named(name) AS
 month(try_strptime(replace(name, 'sept ', 'sep '), ['%b ', '%B ']));
@@ -67,9 +74,10 @@ END;
 -- What one value tells of its column's spelling.
 CREATE OR REPLACE TEMPORARY MACRO time_clue(written, parts) AS
 CASE
+    WHEN parts IS NULL AND written IS NOT NULL THEN 'dated'
     WHEN serial_time(written) IS NOT NULL THEN 'serial'
     WHEN coalesce(parts.a, '') = '' THEN NULL
-    WHEN length(parts.a) < 4 + 6 * (parts.a >= 'a')::INTEGER AND length(parts.c) = 2 THEN 'short year'
+    WHEN (parts.a >= 'a' OR length(parts.a) < 4) AND length(parts.c) = 2 THEN 'short year'
     WHEN parts.a >= 'a' OR parts.b >= 'a' OR length(parts.a) = 4 THEN 'dated'
     WHEN date_of(parts.c, parts.b, parts.a) <> date_of(parts.c, parts.a, parts.b)
         THEN if(starts_with(parts.mark, '.'), 'either.', 'either/')

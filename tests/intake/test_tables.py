@@ -1,0 +1,91 @@
+"""Sources that are tables, queries and frames."""
+
+from datetime import datetime
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from lateetl_assets.errors import LateEtlError
+from lateetl_assets.intake.intake import Intake
+
+COLUMNS = {"id": "integer"}
+
+
+@pytest.fixture
+def run(dock):
+    yield dock.engine.local.execute
+    dock.engine.local.execute("DROP TABLE IF EXISTS orders")
+
+
+@pytest.mark.parametrize("kind", ["TIMESTAMP", "TIMESTAMPTZ", "TIMESTAMP_NS"])
+def test_a_cursor_reads_new_rows_and_late_commits_and_then_rests(dock, run, kind):
+    run(f"CREATE TABLE orders (id INTEGER, Saved_At {kind})")
+    run("INSERT INTO orders VALUES (2, '2024-01-01 12:00'), (1, '2024-01-01 08:00')")
+    feed = dock.feed(COLUMNS, {"table": "main.orders", "cursor": "saved_at", "look_back": "1h"})
+    assert dock.stage(feed)["id"] == [1, 2]
+    [first] = dock.deliveries
+    dock.stage(feed, last=first.checksum)
+    assert dock.deliveries == [first]
+
+    run("INSERT INTO orders VALUES (3, '2024-01-01 11:30')")
+    assert dock.stage(feed, last=first.checksum)["id"] == [3, 2]
+    [second] = dock.deliveries
+    assert second.landed != first.landed and second.checksum != first.checksum
+
+    run("INSERT INTO orders VALUES (4, '2024-01-02'), (5, NULL)")
+    assert dock.stage(feed, last=second.checksum)["id"] == [3, 2, 4, 5]
+
+
+def test_a_query_with_no_cursor_is_offered_whenever_a_value_changes(dock, run):
+    run("CREATE TABLE orders AS SELECT range AS n FROM range(3)")
+    feed = dock.feed(COLUMNS, {"query": "SELECT n * 2 AS id FROM orders WHERE n > 0"})
+    assert dock.stage(feed)["id"] == [2, 4]
+    before = dock.deliveries
+    run("UPDATE orders SET n = 5 WHERE n = 2")
+    assert dock.stage(feed)["id"] == [2, 10]
+    assert dock.deliveries[0].checksum != before[0].checksum
+
+
+def test_a_numeric_cursor_on_a_table_that_starts_empty(dock, run):
+    run("CREATE TABLE orders (id BIGINT)")
+    feed = dock.feed(COLUMNS, {"table": "orders", "cursor": "id", "look_back": 1})
+    assert dock.stage(feed)["id"] == []
+    run("INSERT INTO orders VALUES (1), (2), (3)")
+    assert dock.stage(feed, last=dock.deliveries[0].checksum)["id"] == [1, 2, 3]
+    assert dock.stage(feed, last=dock.deliveries[0].checksum)["id"] == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ({"table": "nowhere"}, "nowhere"),
+        ({"table": "orders", "cursor": "idd"}, "Did you mean id"),
+        ({"table": "orders", "cursor": "name"}, "must be a time"),
+        ({"table": "orders", "cursor": "id", "look_back": "1h"}, "a number, such as"),
+    ],
+)
+def test_a_table_that_cannot_be_read(dock, run, source, cause):
+    run("CREATE TABLE orders (id BIGINT, name VARCHAR)")
+    with pytest.raises(LateEtlError, match=cause):
+        dock.stage(dock.feed(COLUMNS, source))
+
+
+def test_frames(dock):
+    frame = pd.DataFrame({"id": [2.0, None], "key": [7, "b"], "at": pd.to_datetime(["2024-03-01", None])})
+    feed = dock.feed({"id": "integer", "key": "text", "at": "timestamp"})
+    checksums = []
+    for given in (frame, frame.set_index("id"), pa.table(frame.astype({"key": str})), frame[::-1]):
+        intake = Intake(dock.engine, str(dock.landing), {"s": given})
+        rows = dock.stage(feed, intake).good
+        assert (
+            rows == [(2, "7", datetime(2024, 3, 1)), (None, "b", None)][:: -1 if len(checksums) == 3 else 1]
+        )
+        assert intake.changed(feed, dock.deliveries) == []
+        checksums.append(dock.deliveries[0].checksum)
+    assert checksums[0] == checksums[1] != checksums[3]
+
+
+def test_something_that_is_no_frame(dock):
+    with pytest.raises(LateEtlError, match="not a pandas or Arrow frame"):
+        dock.stage(dock.feed(COLUMNS), Intake(dock.engine, str(dock.landing), {"s": [1]}))

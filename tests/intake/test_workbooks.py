@@ -1,0 +1,77 @@
+from datetime import date, datetime
+from decimal import Decimal
+
+import openpyxl
+import pytest
+from openpyxl.utils.datetime import CALENDAR_MAC_1904
+
+
+@pytest.fixture
+def book():
+    return openpyxl.Workbook()
+
+
+def read(dock, book, rows, columns, **keys):
+    for row in rows:
+        book.active.append(row)
+    book.save(dock.path("a.XLSX"))
+    return dock.stage(dock.feed(columns, **keys))
+
+
+def test_a_table_among_titles_and_totals(dock, book):
+    rows = [[], [None, "Sales"], [], [None, "ID", "Sold at", "Amount"]]
+    rows += [[None, 1001.0, datetime(2024, 3, 1, 8, 30), 0.1 + 0.2], [None, "007", 45352.5, "1.5"]]
+    rows += [[], [None, "Total", None, 1.8]]
+    result = read(dock, book, rows, {"id": "text", "sold_at": "timestamp", "amount": "decimal(6,2)"})
+    assert result.good == [
+        ("1001", datetime(2024, 3, 1, 8, 30), Decimal("0.3")),
+        ("007", datetime(2024, 3, 1, 12), Decimal("1.5")),
+    ]
+    assert (result["_line"], result.notes) == ([5, 6], ["skipped line 8, which is a totals row"])
+
+
+def test_a_number_cell_has_no_spelling(dock, book):
+    assert read(dock, book, [["x"], [1.234], ["5,5"], ["1.234"]], {"x": "double"})["x"] == [1.234, 5.5, 1234]
+
+
+def test_a_code_keeps_the_zeros_that_its_format_shows(dock, book):
+    book.active["B2"], book.active["B3"], book.active["B4"] = "zip", 501, 501
+    book.active["B3"].number_format = "00000"
+    assert read(dock, book, [], {"zip": "text"})["zip"] == ["00501", "501"]
+
+
+def test_errors_and_cut_numbers_are_rejected(dock, book):
+    rows = [["x"], ["#DIV/0!"], [1234567890123450000], [123456789012345], ["#N/A"]]
+    result = read(dock, book, rows, {"x": "integer"})
+    assert (result.good, list(result.rejected)) == ([(123456789012345,), (None,)], [2, 3])
+
+
+def test_a_workbook_that_counts_from_1904(dock, book):
+    book.epoch = CALENDAR_MAC_1904
+    assert (
+        read(dock, book, [["x"], [date(2024, 3, 1)], [43890]], {"x": "date"})["x"] == [date(2024, 3, 1)] * 2
+    )
+
+
+def test_a_formula_with_no_result_is_refused_only_where_it_is_read(dock, book):
+    assert read(dock, book, [["a", "b"], [1, "=A2*2"]], {"a": "integer"}).good == [(1,)]
+    assert "B2 was never calculated" in read(dock, book, [], {"b": "integer"}).refusal
+
+
+def test_the_sheet_is_the_one_with_the_columns(dock, book):
+    book.create_sheet("March").append(["x"])
+    book["March"].append([3])
+    assert read(dock, book, [["Read me"]], {"x": "integer"}).good == [(3,)]
+    book.create_sheet("April").append(["x"])
+    assert "'March', 'April' could each be meant" in read(dock, book, [], {"x": "integer"}).refusal
+    assert read(dock, book, [], {"x": "integer"}, source={"sheet": "march"}).good == [(3,)]
+    assert "Did you mean March" in read(dock, book, [], {"x": "integer"}, source={"sheet": "Marsh"}).refusal
+
+
+def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_read(dock, book):
+    book.active["A1"], book.active["XFD100000"] = "x", 1
+    assert "100,000 rows by 16,384 columns" in read(dock, book, [], {"x": "text"}).refusal
+
+
+def test_a_file_that_is_no_workbook(dock):
+    assert "cannot be read as a workbook" in dock.read("x\n1\n", {"x": "text"}, name="a.xls").refusal
