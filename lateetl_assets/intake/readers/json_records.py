@@ -62,7 +62,7 @@ def flattened(item: dict[str, Any], wanted: Wanted, above: str = "", depth: int 
     """Nested objects become columns such as `address.city`, unless the feed reads the object itself."""
     if depth > MAX_JSON_DEPTH:
         raise Refusal(_TOO_DEEP)
-    values = {}
+    values: dict[str, Any] = {}
     for key, value in item.items():
         if isinstance(value, dict):
             values |= flattened(value, wanted, f"{above}{key}.", depth + 1)
