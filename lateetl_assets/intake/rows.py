@@ -1,16 +1,26 @@
 """The staged rows of one batch: its fields, and what the feed's rules make of each row."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 from sqlglot import exp
 
 from lateetl_assets.audit.indicators import Indicator, flags
 from lateetl_assets.intake.fields import Fields
 from lateetl_assets.intake.reading import first_reason
-from lateetl_assets.model.types import DOUBLE, TEXT
+from lateetl_assets.intake.steps import Steps
+from lateetl_assets.model.types import DOUBLE, INTEGER, TEXT, table_columns
+from lateetl_assets.warehouse.engine import values
 from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text
 
 Faults = list[tuple[Sql, Sql]]
+
+
+class Observation(NamedTuple):
+    # NULL on a line that does not make it.
+    name: Value
+    value: Value = None
+    number: Value = None
 
 
 def staged_rows(fields: Fields, fault: str | None = None) -> Sql:
@@ -38,23 +48,30 @@ def staged_rows(fields: Fields, fault: str | None = None) -> Sql:
         "_raw": sql("CASE WHEN $is_set_aside THEN $raw END", is_set_aside=is_set_aside, raw=raw),
         "_is_filtered": is_filtered or False,
     }
-    if feed.values:
-        has_none = sql("$is_set_aside OR $deletion", is_set_aside=is_set_aside, deletion=is_deletion or False)
-        columns |= _one_row_each(fields, observations, has_none)
     select = "SELECT datafeed_key, _line, $value AS $name FROM steps"
-    return steps.select(select, value=[*columns.values()], name=[*columns])
+    if not feed.values:
+        return steps.select(select, value=[*columns.values()], name=[*columns])
+    has_none = steps.let(
+        "$is_set_aside OR $deletion", is_set_aside=is_set_aside, deletion=is_deletion or False
+    )
+    columns |= _by_slot(steps, observations, has_none)
+    slots = values(table_columns(_slot=INTEGER), [(slot + 1,) for slot in range(len(observations) + 1)])
+    unpivot = f"{select} CROSS JOIN $slots AS slots WHERE $observed IS NOT NULL"
+    return steps.select(
+        unpivot, value=[*columns.values()], name=[*columns], slots=slots, observed=columns["_name"]
+    )
 
 
 def _apply_fields(
     fields: Fields, is_deletion: Value
 ) -> tuple[dict[str, Value], Faults, dict[Indicator, Value]]:
-    values: dict[str, Value] = {}
+    columns: dict[str, Value] = {}
     faults: Faults = []
     conditions: dict[Indicator, list[Value]] = defaultdict(list)
     for name, declared in fields.declared.items():
         field = fields[name]
         is_ignored = None if declared.identifies or name == fields.feed.deleted else is_deletion
-        values[name] = _null_if(is_ignored, field.value)
+        columns[name] = _null_if(is_ignored, field.value)
         faults += _unless(is_ignored, field.faults + field.breaches)
         for indicator, condition in field.flags:
             conditions[indicator].append(_null_if(is_ignored, condition))
@@ -62,7 +79,7 @@ def _apply_fields(
         adjusted = fields.read(fields.layout.adjusted)
         faults += _unless(is_deletion, adjusted.faults)
         conditions[Indicator.is_adjusted].append(adjusted.value)
-    return values, faults, {flag: sql("any_of($when)", when=when) for flag, when in conditions.items()}
+    return columns, faults, {flag: sql("any_of($when)", when=when) for flag, when in conditions.items()}
 
 
 def _apply_filter(fields: Fields, is_deletion: Value) -> tuple[Value, Faults]:
@@ -81,40 +98,33 @@ def _apply_filter(fields: Fields, is_deletion: Value) -> tuple[Value, Faults]:
     )
 
 
-def _observations(fields: Fields) -> tuple[list[Sql], Faults]:
-    """What a line may observe, each NULL where it does not."""
-    layout, values = fields.layout, fields.feed.values
-    named = layout.observation_name
-    long_name = fields.read(named).value if named else None
-    observations = [_observation(text(name), True) for name in values.factless] if values else []
-    faults = []
+def _observations(fields: Fields) -> tuple[list[Observation], Faults]:
+    layout, factless = fields.layout, fields.feed.values.factless if fields.feed.values else ()
+    observations, faults = [Observation(text(name)) for name in factless], []
     for header, (written, number) in layout.observed.items():
         value = fields.read(written).value
-        is_there = sql("$part IS NOT NULL", part=long_name or value)
-        observations.append(
-            _observation(long_name or text(header), is_there, value, fields.read(number).value)
-        )
-        if named:
-            is_nameless = sql("$name IS NULL AND $value IS NOT NULL", name=long_name, value=value)
+        if named := layout.observation_name:
+            name = fields.read(named).value
+            is_nameless = sql("$name IS NULL AND $value IS NOT NULL", name=name, value=value)
             faults.append((is_nameless, text(f"{named.column.header} is empty")))
+        else:
+            name = sql("CASE WHEN $value IS NOT NULL THEN $header END", value=value, header=text(header))
+        observations.append(Observation(name, value, fields.read(number).value))
     return observations, faults
 
 
-def _observation(name: Value, is_there: Value, value: Value = None, number: Value = None) -> Sql:
-    observation = "CASE WHEN $is_there THEN {'_name': $name, '_value': $value, '_number': $number} END"
-    return sql(
-        observation, is_there=is_there, name=name, value=cast(value, TEXT), number=cast(number, DOUBLE)
-    )
-
-
-def _one_row_each(fields: Fields, observations: list[Sql], has_none: Sql) -> dict[str, Value]:
-    nothing = _observation(text(""), True)
-    listed = exp.Array(expressions=observations or [_observation(text(""), False)])
-    present = fields.steps.let("list_filter($listed, lambda seen: seen IS NOT NULL)", listed=listed)
-    each = "unnest(CASE WHEN $has_none OR array_length($present) = 0 THEN [$nothing] ELSE $present END)"
-    one = fields.steps.let(each, has_none=has_none, present=present, nothing=nothing)
-    parts = ("_name", "_value", "_number")
-    return {part: sql("struct_extract($one, $part)", one=one, part=text(part)) for part in parts}
+def _by_slot(steps: Steps, observations: list[Observation], has_none: Value) -> dict[str, Value]:
+    """A line has a slot for each thing that it may observe, and a last one in case it observes nothing."""
+    made = [
+        each._replace(name=steps.let("$name", name=_null_if(has_none, each.name))) for each in observations
+    ]
+    nothing = sql("CASE WHEN all_of($name IS NULL) THEN '' END", name=[each.name for each in made])
+    columns: dict[str, Value] = {}
+    parts = zip(*made, Observation(nothing), strict=True)
+    for column, kind, part in zip(("_name", "_value", "_number"), (TEXT, TEXT, DOUBLE), parts, strict=True):
+        listed = steps.let("$listed", listed=exp.Array(expressions=[cast(item, kind) for item in part]))
+        columns[column] = sql("$listed[_slot]", listed=listed)
+    return columns
 
 
 def _null_if(condition: Value, value: Value) -> Sql:

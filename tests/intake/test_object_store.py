@@ -35,7 +35,9 @@ def store():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AZURITE_ACCOUNTS", f"test:{key}")
         patch.setenv("AZURE_STORAGE_CONNECTION_STRING", f"DefaultEndpointsProtocol=http;{address}")
-        with subprocess.Popen([program, "--blobHost", "127.0.0.1", "--blobPort", str(port), *options]) as server:
+        with subprocess.Popen(
+            [program, "--blobHost", "127.0.0.1", "--blobPort", str(port), *options]
+        ) as server:
             try:
                 wait_for(port)
                 # The test's own client, which shares no cached listing with the product's.
@@ -82,7 +84,9 @@ def test_files_are_listed_read_and_watched(dock, store):
 def test_a_wrong_key_is_an_error_and_not_an_empty_folder(store, monkeypatch):
     good = os.environ["AZURE_STORAGE_CONNECTION_STRING"]
     key = os.environ["AZURITE_ACCOUNTS"].removeprefix("test:")
-    monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", good.replace(key, base64.b64encode(b"wrong").decode()))
+    monkeypatch.setenv(
+        "AZURE_STORAGE_CONNECTION_STRING", good.replace(key, base64.b64encode(b"wrong").decode())
+    )
     type(store).clear_instance_cache()
     try:
         with pytest.raises(LateEtlError, match="could not be listed"):
