@@ -57,7 +57,7 @@ class Cells:
         if held.endswith("]") or held.startswith(("STRUCT", "MAP")):
             return sql("CAST(to_json($name) AS VARCHAR)", name=name)
         if held in ("DOUBLE", "FLOAT"):
-            return sql(r"nullif(regexp_replace(CAST($name AS VARCHAR), '\.0$', ''), 'nan')", name=name)
+            return sql(r"regexp_replace(CAST($name AS VARCHAR), '\.0$|^-?nan$', '')", name=name)
         if held.startswith("DECIMAL"):
             return sql(r"regexp_replace(CAST($name AS VARCHAR), '\.0+$', '')", name=name)
         if held == "BLOB":

@@ -105,15 +105,18 @@ class Wanted:
         return [need[0] for need in self.required if present.isdisjoint(map(header_key, need))]
 
     def check(self, headers: Sequence[str]) -> None:
-        if missing := self.missing(headers):
-            raise Refusal(self._explain(missing, headers))
+        if lack := self.lack(headers):
+            raise Refusal(lack)
 
-    def _explain(self, missing: list[str], headers: Sequence[str]) -> str:
+    def lack(self, headers: Sequence[str]) -> str | None:
+        """Which needed columns are not among these, and what to do about it."""
+        if not (missing := self.missing(headers)):
+            return None
         lack = f"the column {missing[0]} is" if len(missing) == 1 else f"the columns {', '.join(missing)} are"
         shown = ", ".join(repr(header[:40]) for header in headers[:_HEADERS_SHOWN]) or "none"
         found = f"{lack} missing. Its columns are {shown}{', ...' * (len(headers) > _HEADERS_SHOWN)}."
         if not self.score(headers) and self.feed.source.is_files:
-            return f"{found} If it has no header row, list its columns under `header` for the source"
+            return f"{found} If a CSV file or a sheet has no header row, give the source a `header`"
         spare = [header for header in headers if header_key(header) not in self.keys]
         if nearest := get_close_matches(missing[0], spare, n=1):
             return f"{found} If {nearest[0]!r} is meant, name it with `from`"

@@ -1,5 +1,6 @@
 """From a column's cells to typed values. Nothing is rounded, cut or guessed on the way."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
@@ -11,25 +12,8 @@ from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.types import DOUBLE, ColumnType
 from lateetl_assets.warehouse.sql import Sql, Value, node, sql, text
 
-TRUE_WORDS = (
-    "true",
-    "t",
-    "yes",
-    "y",
-    "1",
-    "1.0",
-    "on",
-    "x",
-    "wahr",
-    "ja",
-    "vrai",
-    "oui",
-    "verdadero",
-    "si",
-    "sí",
-)
-FALSE_WORDS = ("false", "f", "no", "n", "0", "0.0", "off", "falsch", "nein", "faux", "non", "falso")
-
+TRUE_WORDS = r"true|t|yes|y|1(\.0)?|on|x|wahr|ja|vrai|oui|verdadero|s[ií]"
+FALSE_WORDS = r"false|f|no?|0(\.0)?|off|falsch|nein|faux|non|falso"
 LOST_DIGITS = "has lost digits, as when a spreadsheet saves a long number. Export the column as text"
 
 _NOUNS = {"integer": "a whole number", "boolean": "true or false", "date": "a date", "timestamp": "a time"}
@@ -113,20 +97,13 @@ class Reader:
     def _native(self) -> _Attempt:
         cells = self.cells
         value = self.steps.let("$value", value=cells.converted())
+        is_inexact = sql("NOT $is_exact", is_exact=cells.is_exact(value))
         # Text is costly to make, and only a rejected row needs it.
-        shown = "CASE WHEN $value IS NULL OR NOT $is_exact THEN $written ELSE '' END"
-        written = sql(shown, value=value, is_exact=cells.is_exact(value), written=cells.written())
-        return _Attempt(
-            self.steps.let("$written", written=written),
-            value if cells.is_zoned else self._in_utc(value),
-            [
-                (
-                    sql("$value IS NULL AND $text IS NOT NULL", value=value, text=written),
-                    _too_large(cells.type),
-                )
-            ],
-            sql("NOT $is_exact", is_exact=cells.is_exact(value)),
-        )
+        shown = "CASE WHEN $value IS NULL OR $is_inexact THEN nullif($written, '') ELSE '' END"
+        written = self.steps.let(shown, value=value, is_inexact=is_inexact, written=cells.written())
+        is_too_large = sql("$value IS NULL AND $written IS NOT NULL", value=value, written=written)
+        utc = value if cells.is_zoned else self._in_utc(value)
+        return _Attempt(written, utc, [(is_too_large, _too_large(cells.type))], is_inexact)
 
     def _number(self, written: str) -> _Attempt:
         self.space.define("numbers")
@@ -149,51 +126,34 @@ class Reader:
     def _time(self, written: str) -> _Attempt:
         self.space.define("times")
         parts = self.steps.let("time_parts($written)", written=written)
-        general = sql("date_in($parts, $first) + clock_in($parts)", parts=parts, first=self._spelling)
-        serial = "CASE WHEN $is_typed OR $spelling = 'serial' THEN serial_time($written) END"
-        readings = [
-            sql("iso_time($written)", written=written),
-            general,
-            sql(serial, is_typed=self.is_typed, spelling=self._spelling, written=written),
-        ]
-        offset = sql("offset_in(struct_extract($parts, 'zone'))", parts=parts)
-        if self.date_format:
-            readings, offset = self._by_format(written, readings, offset)
-        local = self.steps.let("$local", local=exp.Coalesce(this=readings[0], expressions=readings[1:]))
-        is_misspelled = "$local IS NULL AND time_clue($written, $parts) NOT IN ('dated', 'serial', $spelling)"
-        misspelled = sql(
-            is_misspelled, local=local, written=written, parts=parts, spelling=text(self.spelling or "")
+        holes: dict[str, Value] = {"written": written, "parts": parts, "spelling": self._spelling}
+        local = self.steps.let(
+            "usual_time($written, $parts, $spelling, $typed)", typed=self.is_typed, **holes
         )
-        flaws = [(misspelled, self._misspelling("date format", "date_format"))]
+        offset = self.steps.let("offset_in($parts)", parts=parts)
+        if self.date_format:
+            local, offset = self._by_format(written, self.date_format, local, offset)
+        misspelled = "$local IS NULL AND time_clue($written, $parts) NOT IN ('dated', 'serial', $spelling)"
+        flaws = [(sql(misspelled, local=local, **holes), self._misspelling("date format", "date_format"))]
         if self.cells.type.kind == "date":
             day = sql("CAST($local AS DATE)", local=local)
             return _Attempt(written, day, flaws, sql("$day <> $local", day=day, local=local))
         utc = sql("coalesce($local - $offset, $zoned)", local=local, offset=offset, zoned=self._in_utc(local))
-        is_cut = sql("length(rtrim(struct_extract($parts, 'fraction'), '0')) > 6", parts=parts)
-        return _Attempt(written, utc, flaws, is_cut)
+        return _Attempt(written, utc, flaws, sql("has_nanoseconds($parts)", parts=parts))
 
-    def _by_format(self, written: str, readings: list[Sql], offset: Sql) -> tuple[list[Sql], Sql]:
+    def _by_format(self, written: str, date_format: str, usual: str, offset: str) -> tuple[str, str]:
         """The declared format comes first. Spellings that cannot be mistaken for it are still read."""
-        spelling = self.date_format or ""
-        if spelling == "%s":
-            parse = r"CASE WHEN regexp_full_match($written, '-?\d{1,11}(\.\d+)?') "
-            parse += "THEN make_timestamp(CAST(CAST($written AS DECIMAL(30, 6)) * 1000000 AS BIGINT)) END"
-        else:
-            parse = "CAST(try_strptime($written, $format) AS TIMESTAMP)"
-        parsed = self.steps.let(parse, written=written, format=text(spelling))
-        is_typed_date = sql("$is_typed AND contains($written, '-')", is_typed=self.is_typed, written=written)
-        # strptime takes 24 for the year 24, and the word `epoch` for 1970.
-        is_sound = r"year($parsed) BETWEEN 1000 AND 9999 AND regexp_matches($written, '\d') AND NOT $is_date"
-        formatted = self.steps.let(
-            f"CASE WHEN {is_sound} THEN $parsed END", parsed=parsed, written=written, is_date=is_typed_date
+        parse = "unix_time($written)" if date_format == "%s" else "formatted_time($written, $format, $typed)"
+        formatted = self.steps.let(parse, written=written, format=text(date_format), typed=self.is_typed)
+        local = self.steps.let(
+            "coalesce($formatted, CASE WHEN $is_safe THEN $usual END)",
+            formatted=formatted,
+            is_safe=self.is_typed if is_year_day_month(date_format) else True,
+            usual=usual,
         )
-        if is_year_day_month(spelling):
-            readings = [
-                sql("CASE WHEN $typed THEN $time END", typed=self.is_typed, time=time) for time in readings
-            ]
-        if spelling == "%s" or any(zone in spelling for zone in ("%z", "%Z", "Z")):
-            offset = sql("if($formatted IS NULL, $offset, to_hours(0))", formatted=formatted, offset=offset)
-        return [node(formatted), *readings], offset
+        if re.search("%s|%z|Z", date_format):
+            offset = self.steps.let("if($time IS NULL, $offset, to_hours(0))", time=formatted, offset=offset)
+        return local, offset
 
     def _list(self, written: str) -> Reading:
         """Each item goes through steps of its own, inside a subquery."""
@@ -252,11 +212,9 @@ def first_reason(faults: list[tuple[Sql, Sql]]) -> Sql:
 
 
 def _boolean(written: str) -> Sql:
-    word = exp.Lower(this=node(written))
-    yes, no = (
-        exp.In(this=word.copy(), expressions=list(map(text, words))) for words in (TRUE_WORDS, FALSE_WORDS)
-    )
-    return sql("CASE WHEN $yes THEN TRUE WHEN $no THEN FALSE END", yes=yes, no=no)
+    either = """CASE WHEN regexp_full_match(lower($written), $yes) THEN TRUE
+        WHEN regexp_full_match(lower($written), $no) THEN FALSE END"""
+    return sql(either, written=written, yes=text(TRUE_WORDS), no=text(FALSE_WORDS))
 
 
 def _number_of(plain: str, kind: ColumnType) -> Sql:

@@ -23,8 +23,8 @@ class Observation(NamedTuple):
     number: Value = None
 
 
-def staged_rows(fields: Fields, fault: str | None = None) -> Sql:
-    """A query with the columns that `Staged` promises. `fault` rejects every row."""
+def staged_rows(fields: Fields) -> Sql:
+    """A query with the columns that `Staged` promises."""
     feed, steps = fields.feed, fields.steps
     is_deletion = (
         steps.let("coalesce($flag, FALSE)", flag=fields[feed.deleted].value) if feed.deleted else None
@@ -33,8 +33,8 @@ def staged_rows(fields: Fields, fault: str | None = None) -> Sql:
     is_filtered, filter_faults = _apply_filter(fields, is_deletion)
     observations, nameless = _observations(fields)
     faults = [*filter_faults, *faults, *_unless(is_deletion, nameless)]
-    if fault:
-        is_filtered, faults = None, [(sql("TRUE"), text(fault))]
+    if lack := fields.wanted.lack(fields.batch.headers):
+        is_filtered, faults = None, [(sql("TRUE"), text(lack))]
     if fields.batch.has_faults:
         faults.insert(0, (sql("_fault IS NOT NULL"), sql("_fault")))
     rejection = steps.let("$reason", reason=_null_if(is_filtered, first_reason(faults)))

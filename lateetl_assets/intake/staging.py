@@ -48,21 +48,17 @@ class Staging:
         return Staged(rows, self.refusals, notes)
 
     def _typed(self, batch: Batch) -> list[Sql]:
-        is_replay = batch.remembered is not None
-        try:
+        # A replay has no file to refuse, so there a missing column rejects the rows instead.
+        if batch.remembered is None:
             self.wanted.check(batch.headers)
-            lack = None
-        except Refusal as refusal:
-            if not is_replay:
-                raise
-            lack = str(refusal)
         layout = Layout(self.wanted, batch)
         plain = self._probe(layout)
         parts = []
         for keys, spellings in self._by_spelling(layout, plain):
             group = layout if len(keys) == len(batch.paths) else Layout(self.wanted, batch.only(keys))
-            parts.append(self._keep(group, plain, spellings, lack))
-        for key in () if is_replay else batch.paths:
+            kept = self._keep(self._query(LocalFields(self.space, group, plain, spellings)), group)
+            parts.append(self._without_undated(kept, group) if batch.remembered is None else kept)
+        for key in batch.paths if batch.remembered is None else ():
             self.notes[key] += layout.notes
         return [part for part in parts if part]
 
@@ -104,35 +100,28 @@ class Staging:
                 self.refuse([key], refusal)
         return [(keys, dict(zip(unsettled, found, strict=True)) | given) for found, keys in groups.items()]
 
-    def _keep(
-        self,
-        layout: Layout,
-        plain: Mapping[Cells, bool],
-        spellings: Mapping[Cells, Spelling],
-        lack: str | None,
-    ) -> Sql | None:
-        batch = layout.batch
+    def _query(self, fields: LocalFields) -> Sql:
+        if not (self.wanted.derived or self.wanted.filter):
+            return staged_rows(fields)
         try:
-            rows = staged_rows(LocalFields(self.space, layout, plain, spellings), lack)
-            if self._reads_in_place(layout):
-                kept = self.space.view(rows)
-                if layout.unread:
-                    # Only `_raw` reads these columns, so the probe has not shown them to be sound.
-                    self.space.rows(sql("SELECT max(_raw) FROM $kept", kept=kept))
-            else:
-                kept = self.space.keep(rows, is_large=batch.size > LARGE)
-        except (duckdb.BinderException, duckdb.CatalogException) as error:
-            if not (self.wanted.derived or self.wanted.filter):
-                raise
+            rows = staged_rows(fields)
+            self.space.types(rows)
+        except duckdb.Error as error:
             cause = str(error).splitlines()[0].partition(": ")[2]
             raise Refusal(f"a `derive` or the `filter` of {self.feed.table} cannot run: {cause}") from None
-        return kept if batch.remembered is not None else self._without_undated(kept, layout)
+        return rows
 
-    def _reads_in_place(self, layout: Layout) -> bool:
-        """Large Parquet files with nothing to parse are quicker to read again than to copy."""
+    def _keep(self, rows: Sql, layout: Layout) -> Sql:
         batch = layout.batch
         is_typed = all(cells.is_native or cells.type.kind == "text" for cells in layout.cells)
-        return is_typed and not batch.is_spooled and batch.size > LARGE * len(batch.paths)
+        if batch.is_spooled or not is_typed or batch.size <= LARGE * len(batch.paths):
+            return self.space.keep(rows, is_large=batch.size > LARGE)
+        # Large Parquet files with nothing to parse are quicker to read again than to copy.
+        view = self.space.view(rows)
+        if layout.unread:
+            # Only `_raw` reads these columns, so the probe has not shown them to be sound.
+            self.space.rows(sql("SELECT max(_raw) FROM $view", view=view))
+        return view
 
     def _without_undated(self, rows: Sql, layout: Layout) -> Sql | None:
         """Refuse the deliveries that need a date from a path which has none."""

@@ -39,6 +39,7 @@ SAVINGS = {
     "order and spelling of headers": "N, Item ID ,NAME\n1,01,José Müller\n2,02,Zoë",
     "padded quotes": 'item_id,name,n\n01,  "José Müller" , 1\n02, "Zoë",2\n',
     "two files joined": CLEAN.replace("02", "item_id,name,n\n02"),
+    "keys as formulas": CLEAN.replace("01", '="01"').replace("02", '"=""02"""'),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "windows-1252": CLEAN.encode("cp1252"),
@@ -49,6 +50,16 @@ SAVINGS = {
 def test_any_saving_gives_the_same_rows(dock, saving):
     result = dock.read(SAVINGS[saving], COLUMNS)
     assert (result.good, result.rejected) == (ROWS, {})
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("cp1252", "Genève"), ("cp1252", "£5"), ("cp1250", "Dvořák"), ("cp1251", "Москва"), ("cp932", "東京都")],
+)
+def test_a_code_page_is_found_and_reported(dock, encoding, name):
+    result = dock.read(f"item_id,name,n\n1,{name},1\n".encode(encoding), COLUMNS)
+    assert result["name"] == [name]
+    assert f"read it as {encoding}" in result.notes[0]
 
 
 def test_gzip_and_capitals(dock):
@@ -80,6 +91,10 @@ def test_a_malformed_row_spoils_no_other(dock):
         5: "the row has 2 fields, and the header has 3",
     }
     assert [json.loads(raw)["_text"] for raw in result["_raw"] if raw] == ["1,a,1,9", '2,"open,2', "4,d"]
+
+
+def test_quotes_inside_a_field_are_kept(dock):
+    assert dock.read('item_id,name,n\n1,"Big" "Joe",1\n', COLUMNS)["name"] == ['"Big" "Joe"']
 
 
 def test_a_totals_row_is_reported_and_a_remark_is_rejected(dock):

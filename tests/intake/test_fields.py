@@ -129,7 +129,13 @@ def test_a_derived_time_is_moved_to_utc_once(dock):
 
 
 @pytest.mark.parametrize(
-    ("derive", "cause"), [("a * 2", "cannot run"), ("b || c", "the column c is missing"), ("y", "itself")]
+    ("derive", "cause"),
+    [
+        ("a * 2", "cannot run"),
+        ("b || c", "the column c is missing"),
+        ("y", "itself"),
+        ("strptime(a, '%Q')", "cannot run"),
+    ],
 )
 def test_an_expression_that_cannot_run_refuses_the_file(dock, derive, cause):
     columns = {"a": "text", "x": ("text", {"derive": derive}), "y": ("text", {"derive": "x"})}

@@ -13,9 +13,10 @@ RECORDS = ['{"id": 12345678901234567890, "x": 1.234}', '{"ID": "b", "address": {
         ("a.json", f"[{','.join(RECORDS)}]"),
         ("a.json", f'\ufeff{{"errors": [], "result": {{"data": [{",".join(RECORDS)}]}}}}'),
         ("a.json", "\n".join(RECORDS)),
+        ("a.jsonl", "[\n" + ",\n".join(RECORDS) + "]"),
         ("a.ndjson", "\r\n\r\n".join(RECORDS).encode("utf-16")),
     ],
-    ids=["array", "wrapped", "lines named json", "lines"],
+    ids=["array", "wrapped", "lines named json", "array named jsonl", "lines"],
 )
 def test_records(dock, name, content):
     result = dock.read(content, COLUMNS, name=name)

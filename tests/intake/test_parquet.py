@@ -66,6 +66,11 @@ def test_a_value_that_does_not_fit_is_rejected(dock, held, kind):
     assert json.loads(result["_raw"][0])["other"] == "k"
 
 
+def test_nan_is_an_empty_key(dock):
+    dock.parquet("a.parquet", "SELECT 'nan'::DOUBLE AS x")
+    assert dock.stage(dock.feed({"x": ("text", {"when_empty": "reject"})})).rejected == {1: "x is empty"}
+
+
 def test_files_keep_their_own_schemas_and_a_damaged_one_is_refused_alone(dock):
     dock.parquet("1[a].parquet", "SELECT 1 AS x, 9 AS file_row_number")
     dock.parquet("2.PARQUET", "SELECT 2.5 AS x, 9 AS file_row_number")

@@ -27,7 +27,11 @@ def test_a_table_among_titles_and_totals(dock, book):
         ("1001", datetime(2024, 3, 1, 8, 30), Decimal("0.3")),
         ("007", datetime(2024, 3, 1, 12), Decimal("1.5")),
     ]
-    assert (result["_line"], result.notes) == ([5, 6], ["skipped line 8, which is a totals row"])
+    assert result["_line"] == [5, 6]
+    assert result.notes == [
+        "skipped the titles above the header on line 4",
+        "skipped line 8, which is a totals row",
+    ]
 
 
 def test_a_number_cell_has_no_spelling(dock, book):

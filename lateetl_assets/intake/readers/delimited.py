@@ -10,11 +10,20 @@ from itertools import chain, islice
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.headers import Wanted
 from lateetl_assets.intake.limits import MAX_LINE, ROWS_ABOVE_HEADER
-from lateetl_assets.intake.readers.grid import find_header, headers_of, is_blank, is_header, width_of
+from lateetl_assets.intake.readers.grid import (
+    find_header,
+    headers_of,
+    is_blank,
+    is_header,
+    title_notes,
+    width_of,
+)
 from lateetl_assets.intake.readers.spool import Record
 
 _DELIMITERS = (",", ";", "\t", "|")
 _SEP_LINE = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
+# Exports write ="007" so that Excel keeps the zeros.
+_AS_TEXT = re.compile(r'^="([^"]*)"$')
 _TOP_SIZE = 1 << 20
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
@@ -28,7 +37,7 @@ class Table:
     rows: Iterator[Record]
 
 
-def open_table(lines: Iterator[str], wanted: Wanted, *, is_tsv: bool) -> Table:
+def open_table(lines: Iterator[str], wanted: Wanted, notes: list[str], *, is_tsv: bool) -> Table:
     """The model says which headers to expect, so the delimiter is the one that brings them out."""
     source = wanted.feed.source
     top = list(_top(lines))
@@ -49,6 +58,7 @@ def open_table(lines: Iterator[str], wanted: Wanted, *, is_tsv: bool) -> Table:
         delimiter = max(candidates, key=lambda mark: findings[mark][0])
         header = findings[delimiter][1]
         headers = headers_of(header, wanted)
+        notes += title_notes(split(top[above:], delimiter, above), header)
         above = header.line + len(re.findall(r"\r\n?|\n", "".join(header.cells))) if header else above
     return Table(delimiter, headers, above, split(chain(top[above:], lines), delimiter, above))
 
@@ -66,6 +76,8 @@ def split(lines: Iterable[str], delimiter: str, lines_above: int = 0) -> Iterato
         queue.give_back(0)
         try:
             cells = next(quoted)
+            if '="' in line:
+                cells = [_AS_TEXT.sub(r"\1", cell) for cell in cells]
             yield Record(number, cells, text="".join(queue.taken).rstrip("\r\n"))
             number += len(queue.taken) - 1
         except csv.Error:

@@ -66,7 +66,7 @@ def _opened(staging: Staging, file: File) -> tuple[File, Format]:
 def _spool_workbook(staging: Staging, spool: Spool, file: File) -> None:
     from lateetl_assets.intake.readers.workbook import open_sheet
 
-    headers, rows = open_sheet(file.local, staging.wanted)
+    headers, rows = open_sheet(file.local, staging.wanted, staging.notes[file.key])
     # A workbook's text may have either decimal mark, like that of a tab-separated file.
     shape = Shape(headers, delimiter="\t")
     spool.add(file.key, file.path, shape, Body(headers, staging.notes[file.key].append).records(rows))
@@ -74,6 +74,10 @@ def _spool_workbook(staging: Staging, spool: Spool, file: File) -> None:
 
 def _spool_text(staging: Staging, spool: Spool, file: File, format_: Format) -> None:
     encoding = encoding_of(file.local, staging.feed.source)
+    if not (staging.feed.source.encoding or encoding.startswith("utf")):
+        staging.notes[file.key].append(
+            f"read it as {encoding}. If that is wrong, set `encoding` for the source"
+        )
     size = file.local.stat().st_size
     try:
         with file.local.open(encoding=encoding, newline="") as text:
@@ -81,7 +85,9 @@ def _spool_text(staging: Staging, spool: Spool, file: File, format_: Format) -> 
                 headers, records = open_records(text, staging.wanted, size, has_lines=format_ == "jsonl")
                 spool.add(file.key, file.path, Shape(headers), records)
                 return
-            table = open_table(lines_of(text), staging.wanted, is_tsv=format_ == "tsv")
+            table = open_table(
+                lines_of(text), staging.wanted, staging.notes[file.key], is_tsv=format_ == "tsv"
+            )
             if size > LARGE and (batch := regular_batch(staging, file, table, encoding)):
                 staging.add(batch)
                 return

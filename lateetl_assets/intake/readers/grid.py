@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.headers import Wanted, header_key
@@ -42,6 +43,12 @@ def find_header(top: Iterable[Record], wanted: Wanted) -> tuple[tuple[int, int],
         if rank[0] == len(wanted.keys) > 0:
             break
     return best
+
+
+def title_notes(top: Iterable[Record], header: Record | None) -> list[str]:
+    above = takewhile(lambda row: header is not None and row.line < header.line, top)
+    has_titles = any(not is_blank(row.cells) for row in above)
+    return [f"skipped the titles above the header on line {header.line}"] if header and has_titles else []
 
 
 def headers_of(header: Record | None, wanted: Wanted) -> tuple[str, ...]:

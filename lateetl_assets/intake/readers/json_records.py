@@ -41,7 +41,7 @@ def open_records(
 ) -> tuple[tuple[str, ...], Iterator[Record]]:
     """Every key of any record is a column, so the records are gone through twice."""
     items: Callable[[], Items]
-    if has_lines or _has_a_record_per_line(file):
+    if _has_a_record_per_line(file, is_expected=has_lines):
         items = lambda: _lines(file)  # noqa: E731
     else:
         listed = _document(file, wanted, size)
@@ -130,11 +130,13 @@ def _record(line: int, item: object, wanted: Wanted, places: dict[str, int], wid
     return Record(line, *cells_of(values))
 
 
-def _has_a_record_per_line(file: IO[str]) -> bool:
-    """Many tools write JSON Lines under the name .json."""
+def _has_a_record_per_line(file: IO[str], *, is_expected: bool) -> bool:
+    """Many tools write JSON Lines under the name .json, and some do the reverse."""
     first, rest = file.readline(MAX_LINE).strip("\ufeff \t\r\n"), file.read(MAX_LINE).lstrip()
     file.seek(0)
-    return first.startswith("{") and first.endswith("}") and rest.startswith("{")
+    if rest.startswith("{") and first.endswith(("}", "]")):
+        return True
+    return is_expected and not first.startswith("[")
 
 
 def _lines(file: IO[str]) -> Items:

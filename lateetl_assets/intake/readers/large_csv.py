@@ -1,5 +1,6 @@
 """A large CSV file with nothing irregular in it, split and typed by DuckDB in one pass."""
 
+import re
 import shutil
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -30,6 +31,8 @@ def regular_batch(staging: Staging, file: File, table: Table, encoding: str) -> 
     local = file.local if encoding.startswith("utf-8") else _in_utf8(staging, file.local, encoding)
     if not table.delimiter.isascii() or _has_footer(local, table.delimiter):
         return None
+    if (lines := _count_lines(local, table.delimiter)) is None:
+        return None
     columns = text_columns(table.headers)
     types = {column.name: column.sql_type for column in columns}
     options = {"delim": text(table.delimiter), "compression": text("none")}
@@ -44,7 +47,7 @@ def regular_batch(staging: Staging, file: File, table: Table, encoding: str) -> 
     if spilled is None:
         return None
     typed = parquet_batch(staging.space, [replace(file, local=spilled)], lines_above=table.lines_above)
-    if not _has_every_line(staging, typed, _count_lines(local) - table.lines_above):
+    if not _has_every_line(staging, typed, lines - table.lines_above):
         return None
     named = (replace(kept, header=own.header) for kept, own in zip(typed.columns, columns, strict=False))
     return replace(typed, columns=tuple(named), delimiter=table.delimiter, size=local.stat().st_size)
@@ -92,14 +95,14 @@ class _Spill:
 
 
 def _irregularities(columns: tuple[SourceColumn, ...]) -> Iterator[Sql]:
-    """Signs of what only the line-by-line reader handles: an empty row, a second header, a padded quote."""
+    """Signs of what only the line-by-line reader handles: an empty row, a second header, a stray quote."""
     names = [column.name for column in columns]
     is_blank = r"$name IS NULL OR (NOT $name BETWEEN '!' AND '~' AND regexp_full_match($name, '[\s\pZ]*'))"
     yield sql(f"all_of({is_blank})", name=names)
     for header in (columns[0].header, f"\ufeff{columns[0].header}"):
         yield sql("$first = $header", first=node(names[0]), header=text(header))
     for name in names:
-        yield sql("""prefix($name, ' ') AND prefix(ltrim($name), '"')""", name=name)
+        yield sql("""contains($name, '"') AND regexp_matches($name, '^( +|=)"')""", name=name)
 
 
 def _has_every_line(staging: Staging, batch: Batch, lines: int) -> bool:
@@ -113,11 +116,15 @@ def _has_every_line(staging: Staging, batch: Batch, lines: int) -> bool:
     return bool(rows + sum(filter(None, line_breaks)) == lines)
 
 
-def _count_lines(file: Path) -> int:
-    """Up to the last line that is not empty."""
+def _count_lines(file: Path, delimiter: str) -> int | None:
+    """Up to the last line that is not empty, or None if DuckDB would misread one."""
+    # It joins `"a" "b"` into one value, and keeps the mark with which DOS ends a file.
+    rejoined = re.compile(rb'(?<![%s\n])" +"' % re.escape(delimiter.encode()))
     breaks, last = 0, b""
     with file.open("rb") as bytes_:
-        while chunk := bytes_.read(_CHUNK):
+        while chunk := bytes_.read(_CHUNK) + bytes_.readline(_CHUNK):
+            if b"\x1a" in chunk or (b'"' in chunk and b'" ' in chunk and rejoined.search(chunk)):
+                return None
             breaks, last = breaks + chunk.count(b"\n"), chunk
     return breaks - last[len(last.rstrip(b"\r\n")) :].count(b"\n") + 1
 

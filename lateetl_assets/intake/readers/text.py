@@ -12,8 +12,11 @@ from lateetl_assets.intake.limits import MAX_IN_MEMORY, MAX_LINE, MAX_PACKING_RA
 from lateetl_assets.model.source import Source
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1250", "cp1251", "cp932", "gb18030")
+# "Genève" and "Genčve" score alike, and the first code page is by far the commoner.
+_HEAD_START: dict[str | None, float] = {"cp1252": 1.15}
 _CHUNK = 1 << 20
 _LINES_SAMPLED = 1000
+_BYTES_EXAMINED = 200_000
 
 
 def unpack(file: Path, target: Path) -> Path:
@@ -35,12 +38,18 @@ def encoding_of(file: Path, source: Source) -> str:
         # Only lines outside ASCII tell encodings apart, and the first of them can be anywhere.
         chunks = (chunk + bytes_.readline(_CHUNK) for chunk in iter(partial(bytes_.read, _CHUNK), b""))
         lines = chain.from_iterable(chunk.splitlines(True) for chunk in chunks if not chunk.isascii())
-        sample = b"".join(islice((line[:_CHUNK] for line in lines if not line.isascii()), _LINES_SAMPLED))
+        sample = b"".join(
+            islice((line[:_BYTES_EXAMINED] for line in lines if not line.isascii()), _LINES_SAMPLED)
+        )
     if not sample:
         return "utf-8"
     import chardet
 
-    return chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"] or "utf-8"
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] * _HEAD_START.get(guess["encoding"], 1))
+    return best["encoding"] or "utf-8"
 
 
 def lines_of(file: IO[str]) -> Iterator[str]:

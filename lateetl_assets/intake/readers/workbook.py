@@ -22,7 +22,7 @@ from python_calamine import (
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.headers import Wanted, header_key
 from lateetl_assets.intake.limits import ROWS_ABOVE_HEADER
-from lateetl_assets.intake.readers.grid import check_width, find_header, headers_of
+from lateetl_assets.intake.readers.grid import check_width, find_header, headers_of, title_notes
 from lateetl_assets.intake.readers.spool import Record
 from lateetl_assets.intake.readers.xlsx import Storage, check_size, storage_of
 from lateetl_assets.model.base import choices
@@ -59,11 +59,12 @@ class _Sheet:
         return cells
 
 
-def open_sheet(file: Path, wanted: Wanted) -> tuple[tuple[str, ...], Iterator[Record]]:
+def open_sheet(file: Path, wanted: Wanted, notes: list[str]) -> tuple[tuple[str, ...], Iterator[Record]]:
     """The headers and the rows of the one sheet that has the feed's columns."""
     sheet, header = _chosen(_sheets(file, wanted.feed.source.sheet), wanted)
     headers = headers_of(header, wanted)
     above = header.line if header and not wanted.feed.source.header else 0
+    notes += title_notes(sheet.rows(), header) if above else []
     keys = [header_key(name) for name in headers[: sheet.cells.width]]
     _check_formulas(sheet, keys, above, wanted)
     times = {header_key(field.header) for field in wanted.feed.fields if field.header and field.type.is_time}

@@ -5,7 +5,11 @@ CREATE OR REPLACE TEMPORARY MACRO bare_number(written) AS
 CASE WHEN regexp_full_match(written, '-?[\d.,]*') THEN written ELSE regexp_replace(
     regexp_replace(
         regexp_replace(
-            translate(lower(written), '−–’' || chr(160) || chr(8239) || chr(8201), '--''   '),
+            translate(
+                lower(written),
+                '０１２３４５６７８９．，－−–’' || chr(160) || chr(8239) || chr(8201),
+                '0123456789.,---''   '
+            ),
             '^([-+(]?) *[$€£¥₹] *| *[$€£¥₹] *([-)]?)$', '\1\2'
         ),
         '^(?:\( *([\d.,].*?) *\)|([\d.,].*?) ?-|- ([\d.,].*))$', '-\1\2\3'

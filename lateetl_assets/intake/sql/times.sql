@@ -56,19 +56,43 @@ CASE
         + to_microseconds(whole(parts.seconds) * 1000000 + whole(rpad(parts.fraction, 6, '0')))
 END;
 
-CREATE OR REPLACE TEMPORARY MACRO offset_in(zone) AS
+CREATE OR REPLACE TEMPORARY MACRO offset_in(parts) AS
 CASE
-    WHEN zone <> '' THEN if(contains(zone, '-'), -1, 1) * (
-        to_hours(whole(regexp_extract(zone, '[-+](\d\d??)(:?\d\d)?$', 1)))
-        + to_minutes(whole(regexp_extract(zone, '\d:?(\d\d)$', 1)))
+    WHEN parts.zone <> '' THEN if(contains(parts.zone, '-'), -1, 1) * (
+        to_hours(whole(regexp_extract(parts.zone, '[-+](\d\d??)(:?\d\d)?$', 1)))
+        + to_minutes(whole(regexp_extract(parts.zone, '\d:?(\d\d)$', 1)))
     )
 END;
+
+CREATE OR REPLACE TEMPORARY MACRO has_nanoseconds(parts) AS length(rtrim(parts.fraction, '0')) > 6;
 
 -- Excel counts days from 1900, and five digits span 1927 to 2173. A time is kept to the second.
 CREATE OR REPLACE TEMPORARY MACRO serial_time(written) AS
 CASE
     WHEN regexp_full_match(written, '[1-9]\d{4}([.,]\d+)?')
     THEN TIMESTAMP '1899-12-30' + to_seconds(round(TRY_CAST(replace(written, ',', '.') AS DOUBLE) * 86400))
+END;
+
+CREATE OR REPLACE TEMPORARY MACRO usual_time(written, parts, spelling, is_typed) AS
+coalesce(
+    iso_time(written),
+    date_in(parts, spelling) + clock_in(parts),
+    CASE WHEN is_typed OR spelling = 'serial' THEN serial_time(written) END
+);
+
+-- strptime alone would take 24 for the year 24, and the word `epoch` for 1970. A cell that held a date
+-- as such was never written in the format.
+CREATE OR REPLACE TEMPORARY MACRO formatted_time(written, date_format, is_typed) AS
+CASE
+    WHEN regexp_matches(written, '\d') AND NOT (is_typed AND contains(written, '-'))
+        AND year(try_strptime(written, date_format)) BETWEEN 1000 AND 9999
+    THEN CAST(try_strptime(written, date_format) AS TIMESTAMP)
+END;
+
+CREATE OR REPLACE TEMPORARY MACRO unix_time(written) AS
+CASE
+    WHEN regexp_full_match(written, '-?\d{1,10}(\.\d{1,6})?')
+    THEN make_timestamp(CAST(CAST(written AS DECIMAL(30, 6)) * 1000000 AS BIGINT))
 END;
 
 -- What one value tells of its column's spelling.
