@@ -20,7 +20,6 @@ class Declaration(BaseModel):
         extra="forbid",
         frozen=True,
         populate_by_name=True,
-        use_attribute_docstrings=False,
         defer_build=True,
     )
 
@@ -69,7 +68,9 @@ def _table_name(name: str) -> str:
 
 
 def _listed(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [value]
+    names = value if isinstance(value, list | tuple) else [value]
+    # YAML reads `nulls: [null]` as nothing, but its author means the word.
+    return ["null" if name is None else name for name in names]
 
 
 Duration = Annotated[timedelta, BeforeValidator(_duration), WithJsonSchema({"type": "string"})]

@@ -1,14 +1,16 @@
 """A declared column."""
 
 from datetime import date, datetime
-from typing import Annotated, Literal
+from decimal import Decimal
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, ValidationInfo, field_validator
 
 from lateetl_assets.model.base import Declaration, Names
-from lateetl_assets.model.types import DeclaredType
+from lateetl_assets.model.expression import parse_expression
+from lateetl_assets.model.types import ColumnType, DeclaredType
 
-Scalar = bool | int | float | datetime | date | str
+Scalar = bool | int | float | Decimal | datetime | date | str
 Bounds = tuple[Scalar | None, Scalar | None]
 
 FROM_PATH = "path"
@@ -32,9 +34,57 @@ class Column(Declaration):
     bounds: Bounds | Literal["profile", "norms"] | None = None
     when_empty: Literal["flag", "reject"] | None = None
 
+    @field_validator("default")
+    @classmethod
+    def _default_fits(cls, default: Scalar | None, info: ValidationInfo) -> Scalar | None:
+        column_type = info.data.get("type")
+        if column_type is None or (column_type.is_time and default == FROM_PATH):
+            return default
+        return _typed(default, column_type)
+
+    @field_validator("bounds")
+    @classmethod
+    def _bounds_fit(cls, bounds: Bounds | str | None, info: ValidationInfo) -> Bounds | str | None:
+        if not isinstance(bounds, tuple) or "type" not in info.data:
+            return bounds
+        low, high = (_typed(bound, info.data["type"]) for bound in bounds)
+        if low is not None and high is not None and low > high:
+            raise ValueError(f"the lower bound {low} is above the upper bound {high}")
+        return low, high
+
+    @field_validator("derive")
+    @classmethod
+    def _is_an_expression(cls, derive: str | None) -> str | None:
+        if derive:
+            parse_expression(derive)
+        return derive
+
+
+def _typed(value: Scalar | None, column_type: ColumnType) -> Any:
+    exact = Field(max_digits=column_type.precision or None, decimal_places=column_type.scale)
+    python_types: dict[str, Any] = {
+        "text": str,
+        "integer": int,
+        "decimal": Annotated[Decimal, exact],
+        "double": float,
+        "boolean": bool,
+        "date": date,
+        "timestamp": datetime,
+    }
+    try:
+        return (
+            None if value is None else TypeAdapter(python_types[column_type.kind]).validate_python(str(value))
+        )
+    except ValidationError:
+        raise ValueError(f"{value!r} does not fit the type {column_type}") from None
+
+
+def _number(value: object) -> object:
+    return int(value) if isinstance(value, str) and value.isdecimal() else value
+
 
 class DimensionColumn(Column):
-    scd: Literal[0, 1, 2, 3, 4, 5, 6] = 1
+    scd: Annotated[Literal[0, 1, 2, 3, 4, 5, 6], BeforeValidator(_number)] = 1
 
 
 class FactColumn(Column):

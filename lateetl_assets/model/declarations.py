@@ -4,10 +4,11 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from lateetl_assets.model.base import Declaration, Duration, Mistake, Names, TableName, TimeZone
 from lateetl_assets.model.column import DimensionColumns, FactColumns
+from lateetl_assets.model.expression import parse_expression
 from lateetl_assets.model.quality import Checks, Expectation
 from lateetl_assets.model.reference import FactReference, Policy, Reference
 from lateetl_assets.model.schedule import Automation, Scheduled
@@ -25,6 +26,13 @@ class Table(Scheduled):
     profile: Path | None = None
     checks: Checks = Field(default_factory=Checks)
 
+    @field_validator("filter")
+    @classmethod
+    def _is_an_expression(cls, condition: str | None) -> str | None:
+        if condition:
+            parse_expression(condition)
+        return condition
+
 
 class Dimension(Table):
     source: str
@@ -36,6 +44,13 @@ class Dimension(Table):
     max_deleted: float = Field(0.5, ge=0, le=1)
     ignore_case: bool = False
     references: dict[TableName, Reference] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _snapshots_are_dated_by_their_path(self) -> Self:
+        for key in ("effective_at", "ends_at"):
+            if self.snapshot and getattr(self, key):
+                raise Mistake(f"a snapshot holds as of the date in its path, so it takes no {key}", key)
+        return self
 
 
 class Mapping(Declaration):
@@ -123,8 +138,10 @@ class Fact(Table):
         if not self.append_only and not self.grain:
             raise Mistake("give grain (the columns that identify a fact), or append_only: true for a log")
         for key in ("grain", "version_at", "deleted", "replace_by"):
-            if self.append_only and getattr(self, key):
+            if self.append_only and getattr(self, key) not in (None, (), "file"):
                 raise Mistake(f"an append_only log is never corrected, so it takes no {key}", key)
+        if self.replace_by == "snapshot" and self.version_at:
+            raise Mistake("a snapshot's version is the date in its path, so it takes no other", "version_at")
         return self
 
 

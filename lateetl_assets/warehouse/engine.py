@@ -73,6 +73,12 @@ class Engine(ABC):
     def value(self, query: Sql) -> Any:
         return self.rows(query)[0][0]
 
+    def counts(self, query: Sql) -> dict[str, int]:
+        """A query's one row of numbers, by the names of its columns."""
+        assert isinstance(query, exp.Query)
+        names = query.named_selects
+        return {name: int(number or 0) for name, number in zip(names, self.rows(query)[0], strict=True)}
+
     def create_table(self, name: str, columns: Iterable[TableColumn], *, by_date: str | None = None) -> None:
         """`by_date` names the yyyymmdd column by which an engine may partition the table."""
         schema = exp.Schema(this=_table(name), expressions=[_definition(column) for column in columns])

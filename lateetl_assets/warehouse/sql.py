@@ -6,8 +6,8 @@ Users' names and values only ever enter as nodes, so they cannot become SQL. A h
 - a number, a boolean, a time, `None`, or `text("...")`: a constant;
 - a node: an expression, a table or a query. `row.$hole` qualifies each column in it with `row`;
 - a list of these: the item that the hole stands in is repeated for each, whether that is a selected
-  column, a sort, group or partition key, an assignment, a join, or the condition inside `all_of()` or
-  `any_of()`. Lists in one item advance together.
+  column, a sort, group or partition key, an assignment, a join, the condition inside `all_of()` or
+  `any_of()`, or the text inside `joined()`. Lists in one item advance together.
 
 >>> render(sql("SELECT max($price) AS $price FROM t WHERE all_of($key > 0)", price=["a", "b"], key=[]))
 'SELECT MAX("a") AS "a", MAX("b") AS "b" FROM "t" WHERE TRUE'
@@ -31,7 +31,11 @@ Value: TypeAlias = Sql | TableColumn | str | bool | int | float | Decimal | date
 Hole: TypeAlias = Value | Sequence[Value]
 
 _PACKAGE = Path(__file__).parent.parent
-_CONNECTIVES = {"all_of": (exp.And, True), "any_of": (exp.Or, False)}
+_CONNECTIVES: dict[str, tuple[type[Sql], bool | str]] = {
+    "all_of": (exp.And, True),
+    "any_of": (exp.Or, False),
+    "joined": (exp.DPipe, ""),
+}
 _REPEATING = {
     (exp.Select, "expressions"),
     (exp.Select, "joins"),
@@ -174,7 +178,7 @@ class _Filler:
         if type(part) is exp.Anonymous and part.name in _CONNECTIVES:
             connective, when_empty = _CONNECTIVES[part.name]
             terms = self._repeated(part.expressions)
-            return _balanced(connective, terms) if terms else exp.Boolean(this=when_empty)
+            return _balanced(connective, terms) if terms else constant(when_empty)
         return type(part)(**{key: self._argument(part, key, turn) for key in part.args})
 
     def _argument(self, parent: Sql, key: str, turn: int | None) -> object:

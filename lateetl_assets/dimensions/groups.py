@@ -1,0 +1,52 @@
+"""Groups of members, and the bridge that lists them. A group never changes: facts move to another."""
+
+from lateetl_assets.audit.execution import Execution
+from lateetl_assets.model.tables import Columns, DimensionTable, keys_named
+from lateetl_assets.model.types import DOUBLE, INTEGER, TEXT, ColumnType, TableColumn, table_columns
+from lateetl_assets.warehouse.sql import Sql, Value, template
+
+# Exact, so that weights add up to 1 and not nearly. Over 18 digits, so that amount * weight cannot overflow.
+WEIGHT = ColumnType("decimal", 19, 9)
+
+
+def group_tables(dimension: DimensionTable) -> dict[str, Columns]:
+    qualities = table_columns(role=TEXT, rank=INTEGER)
+    signature = TableColumn("signature", TEXT)
+    return {
+        dimension.bridge: (
+            *keys_named(dimension.group_key, dimension.surrogate_key),
+            *qualities,
+            TableColumn("weight", WEIGHT),
+        ),
+        dimension.groups: (*keys_named(dimension.group_key), signature),
+        dimension.entry_lists: (signature, *entry_key(dimension), *qualities, TableColumn("weight", DOUBLE)),
+    }
+
+
+def entry_key(dimension: DimensionTable) -> Columns:
+    """The natural key in a list of entries, under names that cannot clash with role, rank or weight."""
+    return tuple(TableColumn(f"key_{n}", part.type, part.ignore_case) for n, part in enumerate(dimension.key))
+
+
+def find_groups(dimension: DimensionTable, entries: Value, execution: Execution) -> Sql:
+    """Find or make the group of each `_list_id` in `entries`, whose members are in `member_key`."""
+    engine = execution.engine
+    weighed = engine.work_table("weighed", template("dimensions/weigh_entries", entries=entries)).name
+    signed = engine.work_table("signed", template("dimensions/sign_groups", entries=weighed)).name
+    holes = {"groups": dimension.groups, "group_key": dimension.group_key, "signed": signed}
+    highest_key = execution.state.highest_key(dimension.groups)
+    if unseen := engine.work_table(
+        "groups", template("dimensions/new_groups", highest_key=highest_key, **holes)
+    ):
+        tables = group_tables(dimension)
+        bridge = template(
+            "dimensions/bridge",
+            groups=unseen.name,
+            entries=weighed,
+            group_key=dimension.group_key,
+            surrogate_key=dimension.surrogate_key,
+        )
+        engine.insert(dimension.bridge, tables[dimension.bridge], bridge)
+        engine.insert(dimension.groups, tables[dimension.groups], unseen.name)
+        execution.state.issue_keys(dimension.groups, unseen.rows)
+    return template("dimensions/groups_found", **holes)

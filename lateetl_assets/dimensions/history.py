@@ -1,0 +1,139 @@
+"""From a member's records to its versions.
+
+The history of each member with news is worked out afresh from all its records, which is what makes
+their order of arrival irrelevant, and only the difference from the stored versions is written.
+"""
+
+from datetime import timedelta
+
+from lateetl_assets.audit.execution import Execution
+from lateetl_assets.audit.indicators import Indicator, flags_of
+from lateetl_assets.dimensions.profiles import rebuild_profiles
+from lateetl_assets.dimensions.spans import of_members, spans
+from lateetl_assets.dimensions.time import BEGINNING, END, within_history
+from lateetl_assets.model.tables import Columns, DimensionTable, suffixed
+from lateetl_assets.model.types import DATE
+from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, sql, template
+
+# The indicators that come from a record, and not from the dimension's own references.
+_OF_RECORDS = ~(Indicator.has_unknown_member | Indicator.has_inferred_member)
+
+
+def rebuild_history(dimension: DimensionTable, members: str | None, execution: Execution) -> int:
+    """Bring these members' versions, or with None everyone's, into line with their records."""
+    engine = execution.engine
+    timeline = engine.work_table("timeline", _timeline(dimension, members)).name
+    moved_profiles = (
+        rebuild_profiles(dimension, timeline, members, execution) if dimension.has_profiles else 0
+    )
+    changes = engine.work_table(
+        "versions",
+        template(
+            "dimensions/changes",
+            wanted=_versions(dimension, timeline),
+            stored=of_members(dimension.table, dimension, members),
+            surrogate_key=dimension.surrogate_key,
+            key=comparable(dimension.key),
+            value=[*dimension.key, *dimension.attributes],
+            link_key=[link.surrogate_key for link in dimension.links],
+            stored_flags=flags_of("updated_audit_key", _OF_RECORDS),
+            highest_key=execution.state.highest_key(dimension.table),
+            first_key=execution.key,
+            end=END,
+        ),
+    )
+    if changes:
+        summary = "SELECT count(*) FILTER (WHERE _is_new), bool_or(valid_from = valid_to) FROM $changes"
+        [(new_versions, has_retired)] = engine.rows(sql(summary, changes=changes.name))
+        execution.state.issue_keys(dimension.table, new_versions)
+        execution.table_state.has_retired_versions |= has_retired
+        if new_versions < changes.rows:
+            engine.delete(dimension.table, [dimension.surrogate_key], changes.name)
+        engine.insert(dimension.table, dimension.columns, changes.name)
+    return changes.rows + moved_profiles
+
+
+def _spelled(dimension: DimensionTable) -> tuple[Columns, list[str]]:
+    """Key columns that are compared in lower case, and the names under which their spelling travels."""
+    folded = tuple(column for column in dimension.key if column.ignore_case)
+    return folded, [f"_{column.name}_spelled" for column in folded]
+
+
+def _timeline(dimension: DimensionTable, members: str | None) -> Sql:
+    folded, spelled = _spelled(dimension)
+    attributes = dimension.of_type(0, 1, 2, 3, 4, 5, 6)
+    standing = template(
+        "dimensions/timeline",
+        records=of_members(dimension.records, dimension, members),
+        key=dimension.key,
+        compared_key=comparable(dimension.key),
+        folded=folded,
+        spelled=spelled,
+        attribute=attributes,
+        time=within_history("_effective_at"),
+        flags=flags_of("audit_key"),
+    )
+    if not (ends_at := dimension.declared.ends_at):
+        return standing
+    tick = timedelta(days=1) if dimension.column(ends_at).type == DATE else timedelta(seconds=1)
+    # A local day can be an hour longer than 24.
+    tolerance = tick + timedelta(hours=1) * (tick.days > 0)
+    return template(
+        "dimensions/endings",
+        timeline=standing,
+        key=dimension.key,
+        value=[*spelled, *attributes],
+        tick=int(tick.total_seconds()),
+        tolerance=int(tolerance.total_seconds()),
+    )
+
+
+def _members(dimension: DimensionTable, timeline: str) -> Sql:
+    """The attributes that are the same on all of a member's versions."""
+    overwritten = [*_spelled(dimension)[1], *dimension.of_type(1, 3)]
+    members = template(
+        "dimensions/members",
+        timeline=timeline,
+        key=dimension.key,
+        original=dimension.of_type(0),
+        latest=[*overwritten, *dimension.of_type(6)],
+        latest_name=[*overwritten, *suffixed(dimension.of_type(6), "_current")],
+    )
+    if remembered := dimension.of_type(3) + dimension.of_type(6):
+        members = template(
+            "dimensions/previous_values",
+            members=members,
+            timeline=timeline,
+            key=dimension.key,
+            attribute=remembered,
+            current=[*dimension.of_type(3), *suffixed(dimension.of_type(6), "_current")],
+            previous=suffixed(remembered, "_previous"),
+        )
+    if dimension.of_type(5):
+        members = template(
+            "dimensions/current_profile",
+            members=members,
+            spans=dimension.profile_spans,
+            key=dimension.key,
+            profile_key=dimension.profile_key,
+            end=END,
+        )
+    return members
+
+
+def _versions(dimension: DimensionTable, timeline: str) -> Sql:
+    tracked = dimension.of_type(2, 6)
+    spelled = dict(zip(*_spelled(dimension), strict=True))
+    names: dict[str, Value] = {column.name: spelled.get(column, column) for column in dimension.key}
+    names |= {column.name: column for column in dimension.attributes if column not in tracked}
+    holes: dict[str, Hole] = {
+        "members": _members(dimension, timeline),
+        "value": [*names.values()],
+        "name": [*names],
+    }
+    if not tracked:
+        return template("dimensions/single_version", beginning=BEGINNING, end=END, **holes)
+    versions = spans(dimension, timeline, tracked)
+    return template(
+        "dimensions/versions", spans=versions, key=dimension.key, tracked=tracked, end=END, **holes
+    )

@@ -1,0 +1,51 @@
+"""The part of a dimension's load that follows the storing of its new records."""
+
+from collections.abc import Sequence
+
+from lateetl_assets.audit.execution import Execution
+from lateetl_assets.audit.indicators import Indicator, flags_of
+from lateetl_assets.dimensions.history import rebuild_history
+from lateetl_assets.dimensions.outriggers import next_expiry, point_versions, release_records
+from lateetl_assets.dimensions.records import replace_undated
+from lateetl_assets.model.tables import DimensionTable
+from lateetl_assets.warehouse.relations import where
+from lateetl_assets.warehouse.sql import Sql, Value, select, template, union_all
+
+
+def update_dimension(dimension: DimensionTable, execution: Execution, also: Sequence[Value] = ()) -> None:
+    """Work out the versions of members with new records, and of those whose keys are in `also`."""
+    engine, state = execution.engine, execution.table_state
+    if dimension.links:
+        release_records(dimension, execution)
+        state.next_expiry = next_expiry(dimension, execution)
+    if dimension.declared.effective_at and _count_records(dimension, execution)["undated"]:
+        replace_undated(dimension, execution)
+    changed = 0
+    if state.needs_rebuild or not execution.state.highest_key(dimension.table):
+        changed += rebuild_history(dimension, None, execution)
+    elif members := engine.work_table("members", _with_news(dimension, execution, also)):
+        changed += rebuild_history(dimension, members.name, execution)
+    if dimension.links:
+        changed += point_versions(dimension, execution)
+    if changed:
+        state.changed_key = execution.key
+        execution.count_written(dimension.table, "updated_audit_key")
+    state.counts = _count_versions(dimension, execution) | _count_records(dimension, execution)
+
+
+def _with_news(dimension: DimensionTable, execution: Execution, also: Sequence[Value]) -> Sql:
+    new_records = where(dimension.records, "audit_key >= $first_key", first_key=execution.key)
+    key = {column.name: column for column in dimension.key}
+    return union_all(select(key, rows) for rows in (new_records, *also))
+
+
+def _count_versions(dimension: DimensionTable, execution: Execution) -> dict[str, int]:
+    query = template("dimensions/count_versions", dimension=dimension.table, key=dimension.surrogate_key)
+    return execution.engine.counts(query)
+
+
+def _count_records(dimension: DimensionTable, execution: Execution) -> dict[str, int]:
+    undated = flags_of("audit_key", Indicator.has_defaulted_date)
+    return execution.engine.counts(
+        template("dimensions/count_records", records=dimension.records, undated=undated)
+    )

@@ -1,0 +1,106 @@
+"""A dimension's references to other dimensions.
+
+A record waits, or is discarded, by the same policies as a fact. A version points to the version of the
+other dimension that held last during its own time, so a current version points to a current one.
+"""
+
+from lateetl_assets.audit.execution import Execution
+from lateetl_assets.audit.indicators import Indicator, flags, flags_of
+from lateetl_assets.dimensions.members import infer_members, key_when_empty
+from lateetl_assets.dimensions.records import record_columns
+from lateetl_assets.dimensions.waiting import earliest_expiry, policy_now
+from lateetl_assets.model.tables import POSITION, DimensionTable, Link
+from lateetl_assets.warehouse.relations import where
+from lateetl_assets.warehouse.sql import Sql, comparable, select, sql, template, text
+
+_OF_REFERENCES = Indicator.has_unknown_member | Indicator.has_inferred_member
+
+
+def release_records(dimension: DimensionTable, execution: Execution) -> None:
+    """Decide again about each queued record. Those whose state changes get this execution's audit key."""
+    verdict = template(
+        "dimensions/record_verdict", policy=[_policy(link, execution) for link in dimension.links]
+    )
+    was_queued = sql("audit_key < $first_key", first_key=execution.key)
+    stamp = sql(
+        "$key + $flags",
+        key=execution.key,
+        flags=flags({Indicator.was_queued: was_queued}, flags_of("audit_key")),
+    )
+    columns = record_columns(dimension)
+    decided = select(
+        {column.name: column for column in columns} | {"_state": verdict, "audit_key": stamp},
+        where(dimension.records, "_state = 'queued'"),
+    )
+    if released := execution.engine.work_table("released", where(decided, "_state <> 'queued'")):
+        execution.engine.replace(dimension.records, columns, [*POSITION, *dimension.key], released.name)
+
+
+def next_expiry(dimension: DimensionTable, execution: Execution) -> str | None:
+    return earliest_expiry(dimension.records, dict.fromkeys(dimension.links, True), execution)
+
+
+def point_versions(dimension: DimensionTable, execution: Execution) -> int:
+    """Set each version's references, and say how many moved."""
+    moved = 0
+    for link in dimension.links:
+        if link.policy.may("infer"):
+            naming = "NOT is_inferred AND valid_from < valid_to AND all_of($key IS NOT NULL)"
+            versions = where(dimension.table, naming, key=link.key)
+            orphans = select({"datafeed_key": "source_datafeed_key"}, versions, keep_all=True)
+            infer_members(link.target, orphans, link.key, execution)
+        moved += execution.engine.run(
+            template(
+                "dimensions/point",
+                dimension=dimension.table,
+                surrogate_key=dimension.surrogate_key,
+                link_key=link.surrogate_key,
+                key=comparable(link.key),
+                target=link.target.table,
+                target_key=link.target.surrogate_key,
+                member_key=comparable(link.target.key),
+                may_infer=link.policy.may("infer"),
+                when_empty=key_when_empty(link),
+                own_flags=flags_of("updated_audit_key"),
+                first_key=execution.key,
+            )
+        )
+    return moved + _flag_versions(dimension, execution)
+
+
+def _flag_versions(dimension: DimensionTable, execution: Execution) -> int:
+    links = dimension.links
+    conditions = {
+        Indicator.has_unknown_member: sql(
+            "any_of(version.$key = -1)", key=[each.surrogate_key for each in links]
+        ),
+        Indicator.has_inferred_member: sql(
+            "any_of($member.is_inferred)", member=[f"to_{each.name}" for each in links]
+        ),
+    }
+    own_flags = sql("version.$flags", flags=flags_of("updated_audit_key", ~_OF_REFERENCES))
+    return execution.engine.run(
+        template(
+            "dimensions/flag_versions",
+            dimension=dimension.table,
+            surrogate_key=dimension.surrogate_key,
+            target=[link.target.table for link in links],
+            member=[f"to_{link.name}" for link in links],
+            target_key=[link.target.surrogate_key for link in links],
+            link_key=[link.surrogate_key for link in links],
+            flags=flags(conditions, own_flags),
+            stored_flags=flags_of("updated_audit_key"),
+            first_key=execution.key,
+        )
+    )
+
+
+def _policy(link: Link, execution: Execution) -> Sql:
+    return template(
+        "dimensions/record_policy",
+        key=comparable(link.key),
+        target=link.target.table,
+        member_key=comparable(link.target.key),
+        when_empty=text(link.when_empty),
+        policy=policy_now(link, execution),
+    )

@@ -1,0 +1,5 @@
+SELECT
+    count(*) FILTER (WHERE _state = 'queued') AS queued,
+    count(*) FILTER (WHERE _state = 'discarded') AS discarded,
+    count(*) FILTER (WHERE $undated <> 0 AND _replaced_by IS NULL) AS undated
+FROM $records

@@ -1,0 +1,13 @@
+-- Lists with the same members, roles, ranks and weights are one group. A role goes in as its digest,
+-- so that no text can pass for a separator.
+SELECT
+    _list_id,
+    md5(string_agg(
+        CAST(member_key AS VARCHAR)
+            || ':' || coalesce(md5(role), '')
+            || ':' || coalesce(CAST(rank AS VARCHAR), '')
+            || ':' || CAST(CAST(weight * 1000000000 AS BIGINT) AS VARCHAR),
+        ',' ORDER BY place
+    )) AS signature
+FROM $entries
+GROUP BY _list_id

@@ -1,0 +1,130 @@
+"""A reference to several members, from a row's list of entries to the key of its group."""
+
+from sqlglot import exp
+
+from lateetl_assets.audit.execution import Execution
+from lateetl_assets.dimensions.groups import entry_key, find_groups
+from lateetl_assets.dimensions.members import infer_members, key_when_empty, spelled_key
+from lateetl_assets.dimensions.time import lookup_time
+from lateetl_assets.dimensions.waiting import policy_now
+from lateetl_assets.facts.lookups import version_holds
+from lateetl_assets.model.tables import FactTable, GroupLink
+from lateetl_assets.warehouse.relations import Step, is_in, where
+from lateetl_assets.warehouse.sql import Hole, Sql, comparable, select, sql, template, text
+
+
+class Grouping:
+    """Rows that have the same entries, time and policy are the same case, which is worked out once."""
+
+    def __init__(self, fact: FactTable, link: GroupLink, execution: Execution) -> None:
+        self.fact, self.link, self.execution = fact, link, execution
+        self._cases = ""
+
+    @staticmethod
+    def list_id(link: GroupLink) -> str:
+        """The working column that numbers a row's case."""
+        return f"_{link.name}_list_id"
+
+    @staticmethod
+    def whole_list(link: GroupLink) -> str:
+        """The working column that stands for all the entries of a row's group."""
+        return f"_{link.name}_whole_list"
+
+    def look_up(self, rows: Sql) -> Sql:
+        """Add the row's case, and whether any of its members is missing."""
+        link, engine = self.link, self.execution.engine
+        is_absent = is_in("_source", link.absent_from)
+        case = {
+            "_time": lookup_time(link.as_of if link.target.has_versions else None, self.fact.timezone),
+            "_policy": policy_now(link, self.execution),
+            "_special_key": sql(
+                "CASE WHEN $absent THEN -2 ELSE $empty END", absent=is_absent, empty=key_when_empty(link)
+            ),
+        }
+        numbering = (
+            "SELECT *, dense_rank() OVER (ORDER BY $whole_list, $varying) AS $list_id FROM $rows AS fact"
+        )
+        holes: dict[str, Hole] = {"list_id": self.list_id(link), "whole_list": self.whole_list(link)}
+        varying = [each for each in case.values() if each.find(exp.Column)]
+        numbered = engine.work_table(
+            "grouped", sql(numbering, rows=self._gathered(rows), varying=varying, **holes)
+        ).name
+        cases = template(
+            "facts/cases", rows=numbered, signature=link.key[0], value=[*case.values()], name=[*case], **holes
+        )
+        self._cases = engine.work_table("cases", cases).name
+        return template(
+            "facts/group_verdict",
+            rows=numbered,
+            entries=self._entries(self._cases),
+            list_id=self.list_id(link),
+            spelled=spelled_key(entry_key(link.target)),
+            name=text(link.name),
+            discards_empty=sql(
+                "$discards AND NOT $absent", discards=link.when_empty == "discard", absent=is_absent
+            ),
+            is_broken=self._is_broken,
+            missing=link.missing,
+            applied=link.applied,
+            complaint=link.complaint,
+        )
+
+    def assign(self, judged: str) -> Step:
+        """Infer what active rows lack, find or make the groups, and give the step that adds their keys."""
+        link = self.link
+        if link.policy.may("infer"):
+            active = self._entries(self._cases_of(judged, sql("_state = 'active'")))
+            orphans = where(active, "is_missing AND _policy = 'infer'")
+            infer_members(link.target, orphans, entry_key(link.target), self.execution)
+        loaded = self._cases_of(judged, sql("_state IN ('active', 'superseded')"))
+        members = template(
+            "facts/group_members", entries=self._entries(loaded), key=comparable(entry_key(link.target))
+        )
+        groups = find_groups(link.target, members, self.execution)
+        return lambda rows: template(
+            "facts/take_group",
+            rows=rows,
+            groups=groups,
+            list_id=self.list_id(link),
+            group_key=link.surrogate_key,
+        )
+
+    @property
+    def _is_broken(self) -> str:
+        return f"_{self.link.name}_is_broken"
+
+    def _gathered(self, rows: Sql) -> Sql:
+        link, fact = self.link, self.fact
+        if not link.across_rows:
+            return select({self.whole_list(link): link.key[0], self._is_broken: False}, rows, keep_all=True)
+        return template(
+            "facts/gather",
+            rows=rows,
+            grain=comparable(fact.grain),
+            part=[f"part_{number}" for number, _ in enumerate(fact.grain)],
+            version=fact.version_at or sql("CAST(NULL AS BIGINT)"),
+            signature=link.key[0],
+            whole_list=self.whole_list(link),
+            is_broken=self._is_broken,
+            batch=f"_{link.name}_batch",
+        )
+
+    def _cases_of(self, judged: str, condition: Sql) -> Sql:
+        chosen = "SELECT * FROM $cases WHERE _list_id IN (SELECT $list_id FROM $judged WHERE $condition)"
+        return sql(
+            chosen, cases=self._cases, list_id=self.list_id(self.link), judged=judged, condition=condition
+        )
+
+    def _entries(self, cases: Sql | str) -> Sql:
+        dimension = self.link.target
+        return template(
+            "facts/group_entries",
+            cases=cases,
+            lists=dimension.entry_lists,
+            dimension=dimension.table,
+            dimension_key=dimension.surrogate_key,
+            key=entry_key(dimension),
+            compared_key=comparable(entry_key(dimension)),
+            member_key=comparable(dimension.key),
+            holds=version_holds(self.link, "_time"),
+        )

@@ -1,0 +1,212 @@
+"""Everything that a row needs from other tables: its header, translations, mapping and members.
+
+Each step adds columns. For each lookup they say what was found, whether the real thing is missing, and
+which policy that called for. The last step turns the policies into the row's outcome.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from lateetl_assets.audit.execution import Execution
+from lateetl_assets.dimensions.calendar import date_key
+from lateetl_assets.dimensions.members import key_when_empty, spelled_key
+from lateetl_assets.dimensions.time import lookup_time
+from lateetl_assets.dimensions.waiting import policy_now
+from lateetl_assets.facts.stored import former, recall
+from lateetl_assets.model.tables import (
+    SOURCE,
+    VALUE_NAME,
+    FactTable,
+    GroupLink,
+    HeaderLink,
+    Link,
+    Lookup,
+    ObservedValues,
+    Translation,
+)
+from lateetl_assets.model.vocabularies import ANY_SOURCE
+from lateetl_assets.warehouse.relations import Step, among, chain, is_in, where
+from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, node, sql, template, text
+
+
+def look_up(fact: FactTable, rows: Sql, execution: Execution) -> Sql:
+    return chain(rows, _steps(fact, rows, execution))
+
+
+def with_outcome(fact: FactTable, rows: Value) -> Sql:
+    """Add `_outcome`: the state that each row would have if it were alone in its grain."""
+    is_headless = node(fact.header.missing) if fact.header else False
+    return template(
+        "facts/outcome",
+        rows=rows,
+        policy=[lookup.applied for lookup in fact.lookups],
+        complaint=[_complaint(lookup) for lookup in fact.lookups],
+        is_deletion=fact.declared.deleted or False,
+        header_has_ended="_header_has_ended" if fact.header else False,
+        date_key=[*fact.dates],
+        date=[date_key(column, fact.timezone) if column else None for column in fact.dates.values()],
+        is_headless=is_headless,
+    )
+
+
+def applied_policy(link: Link, execution: Execution) -> Sql:
+    """A row that has loaded without its member is not taken out again by a stricter policy."""
+    is_strict = link.policy.when_missing in ("queue", "discard") and not link.depends_on
+    return sql(
+        "CASE WHEN $is_strict AND $former_key = -1 THEN 'unknown' ELSE $policy END",
+        is_strict=is_strict,
+        former_key=former(link.surrogate_key),
+        policy=policy_now(link, execution),
+    )
+
+
+def _steps(fact: FactTable, rows: Sql, execution: Execution) -> Iterator[Step]:
+    if fact.header:
+        yield partial(_inherit, fact.header, _headers(fact.header, rows, execution), execution)
+    for translation in fact.translations:
+        yield partial(_translate, translation, True, execution)
+    if fact.values:
+        yield from _value_steps(fact.values, execution)
+    for link in fact.links:
+        yield partial(_find_member, fact, link, execution)
+    for link in fact.profiled:
+        yield partial(_find_profile, fact, link)
+
+
+def _headers(header: HeaderLink, lines: Sql, execution: Execution) -> str:
+    parent = header.target
+    settled = where(parent.rows, "_state IN ('active', 'superseded', 'deleted')")
+    named = among(settled, parent.declared_grain, lines, header.key)
+    return execution.engine.work_table("headers", named).name
+
+
+def _inherit(header: HeaderLink, headers: str, execution: Execution, rows: Value) -> Sql:
+    return template(
+        "facts/inherit",
+        rows=rows,
+        headers=headers,
+        active_headers=recall(header.target, where(headers, "_state = 'active'")),
+        key=comparable(header.key),
+        grain=comparable(header.target.declared_grain),
+        part=[f"part_{number}" for number, _ in enumerate(header.key)],
+        theirs=[*header.inherited],
+        ours=[*header.inherited.values()],
+        missing=header.missing,
+        applied=header.applied,
+        policy=policy_now(header, execution),
+    )
+
+
+def _translate(translation: Translation, applies: Value, execution: Execution, rows: Value) -> Sql:
+    source, code = translation.target.key
+    standard = sql(
+        "coalesce(own.standard, shared.standard, CASE WHEN $policy = 'infer' THEN fact.$code END)",
+        policy=sql("fact.$policy", policy=policy_now(translation, execution)),
+        code=translation.key[0],
+    )
+    return template(
+        "facts/translate",
+        rows=rows,
+        codeset=translation.target.table,
+        applies=applies,
+        code=comparable(translation.key)[0],
+        listed_code=comparable([code])[0],
+        source=comparable([replace(source, name=SOURCE.name)])[0],
+        listed_source=comparable([source])[0],
+        any_source=text(ANY_SOURCE),
+        translated=cast(standard, translation.standard.type),
+        standard=translation.standard,
+        missing=translation.missing,
+        applied=translation.applied,
+        policy=policy_now(translation, execution),
+    )
+
+
+def _value_steps(values: ObservedValues, execution: Execution) -> Iterator[Step]:
+    yield lambda rows: template("facts/describe_value", rows=rows, metadata=values.metadata.target.table)
+    codesets = [text(each.target.name.removeprefix("codeset_")) for each in values.translations]
+    for translation, codeset in zip(values.translations, codesets, strict=True):
+        yield partial(_translate, translation, sql("_codeset = $codeset", codeset=codeset), execution)
+    yield lambda rows: template(
+        "facts/observed_value",
+        rows=rows,
+        codeset=codesets,
+        text=_translated_text(values, codesets),
+        unit=[*values.units],
+        unit_or_kind=[*values.units.values()],
+    )
+
+
+def _translated_text(values: ObservedValues, codesets: list[Sql]) -> Sql:
+    value = node("_value")
+    for translation, codeset in zip(values.translations, codesets, strict=True):
+        choice = "CASE WHEN _codeset = $codeset THEN $standard ELSE $value END"
+        value = sql(choice, codeset=codeset, standard=translation.standard, value=value)
+    return value
+
+
+def _find_member(fact: FactTable, link: Link, execution: Execution, rows: Value) -> Sql:
+    dimension = link.target
+    # A row with no value at all is staged under the empty name.
+    key = [sql("nullif($name, '')", name=part) if part == VALUE_NAME else part for part in link.key]
+    return template(
+        "facts/find_member",
+        rows=rows,
+        dimension=dimension.table,
+        dimension_key=dimension.surrogate_key,
+        member_key=comparable(dimension.key),
+        key=comparable(link.key),
+        holds=version_holds(link, lookup_time(link.as_of, fact.timezone)),
+        is_empty=sql("any_of(fact.$key IS NULL)", key=key),
+        is_absent=is_in("_source", link.absent_from),
+        supplier_missing=[each.missing for each in link.depends_on],
+        empty_key=key_when_empty(link),
+        found_key=f"_{link.name}_found",
+        discards_empty=link.when_empty == "discard",
+        stays_unknown=sql(
+            "NOT $repair AND $former = -1", repair=link.repair, former=former(link.surrogate_key)
+        ),
+        former_key=former(link.surrogate_key),
+        policy=applied_policy(link, execution),
+        link_key=link.surrogate_key,
+        missing=link.missing,
+        applied=link.applied,
+    )
+
+
+def version_holds(link: Link, time: Value) -> Sql:
+    """The join condition that picks `member`'s version for a time of `fact`."""
+    if not link.target.has_versions or link.as_of is None:
+        return sql("member.is_current")
+    return sql("fact.$time >= member.valid_from AND fact.$time < member.valid_to", time=time)
+
+
+def _find_profile(fact: FactTable, link: Link, rows: Value) -> Sql:
+    return template(
+        "facts/find_profile",
+        rows=rows,
+        spans=link.target.profile_spans,
+        span_key=link.target.key,
+        key=comparable(link.key),
+        time=lookup_time(link.as_of, fact.timezone),
+        link_key=link.surrogate_key,
+        span_profile_key=link.target.profile_key,
+        profile_key=link.profile_key,
+    )
+
+
+def _complaint(lookup: Lookup) -> Sql:
+    """What a row lacks, in words."""
+    if isinstance(lookup, GroupLink):
+        return node(lookup.complaint)
+    if lookup.key[-1] == VALUE_NAME:
+        return sql("CASE WHEN _name = '' THEN 'the row has no value' ELSE _name || ' has no mapping' END")
+    lacks = " has no translation" if isinstance(lookup, Translation) else " has not arrived"
+    return sql(
+        "CASE WHEN $missing THEN $name || ' ' || $key || $lacks ELSE $name || ' is empty' END",
+        missing=lookup.missing,
+        name=text(lookup.name),
+        key=spelled_key(lookup.key),
+        lacks=text(lacks),
+    )

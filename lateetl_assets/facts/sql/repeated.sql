@@ -1,0 +1,4 @@
+SELECT $compared AS $unit
+FROM $rows AS fact
+GROUP BY $compared
+HAVING $rivals

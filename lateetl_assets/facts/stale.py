@@ -1,0 +1,82 @@
+"""Which stored rows a change in another table, or the passing of time, may have made wrong."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lateetl_assets.audit.execution import Execution
+from lateetl_assets.dimensions.groups import entry_key
+from lateetl_assets.dimensions.members import changed_versions
+from lateetl_assets.dimensions.time import lookup_time
+from lateetl_assets.dimensions.waiting import is_overdue
+from lateetl_assets.model.tables import FactTable, GroupLink, HeaderLink, Link, Lookup, Translation
+from lateetl_assets.warehouse.relations import among, where
+from lateetl_assets.warehouse.sql import Sql, comparable, sql, template
+
+
+def stale_rows(fact: FactTable, execution: Execution) -> Iterator[Sql]:
+    for lookup in fact.lookups:
+        if execution.has_changed(lookup.target.name):
+            yield from _affected(fact, lookup, execution)
+    if is_overdue(execution.table_state.next_expiry, execution.run.now):
+        yield where(
+            fact.rows, "_state = 'queued' AND any_of($has_expired)", has_expired=_expired(fact, execution)
+        )
+
+
+def _expired(fact: FactTable, execution: Execution) -> list[Sql]:
+    return [
+        sql(
+            "$missing AND _received_at <= $deadline",
+            missing=each.missing,
+            deadline=execution.run.now - max_wait,
+        )
+        for each in fact.lookups
+        if (max_wait := each.policy.max_wait) is not None
+    ]
+
+
+def _affected(fact: FactTable, lookup: Lookup, execution: Execution) -> Iterator[Sql]:
+    if isinstance(lookup, HeaderLink):
+        headers = where(lookup.target.rows, "audit_key >= $seen", seen=execution.table_state.seen_key)
+        yield among(fact.rows, lookup.key, headers, lookup.target.declared_grain)
+        return
+    assert isinstance(lookup, Link | Translation)
+    dimension, changed = lookup.target, changed_versions(lookup.target, execution)
+    if isinstance(lookup, Translation):
+        yield among(fact.rows, lookup.key, changed, dimension.key[1:])
+    elif isinstance(lookup, GroupLink):
+        lists = among(dimension.entry_lists, entry_key(dimension), changed, dimension.key)
+        yield among(fact.rows, lookup.key, lists, [replace(lookup.key[0], name="signature")])
+    elif fact.values and lookup is fact.values.metadata:
+        # A mapping decides more than its key: the unit, and whether the value is a number.
+        yield among(fact.rows, lookup.key, changed, dimension.key)
+    else:
+        yield from _affected_by_members(fact, lookup, changed, execution)
+
+
+def _affected_by_members(fact: FactTable, link: Link, changed: Sql, execution: Execution) -> Iterator[Sql]:
+    dimension, time = link.target, lookup_time(link.as_of, fact.timezone)
+    if execution.table_state.counts.get(link.missing):
+        waiting = where(
+            fact.rows, "$missing AND _state IN ('active', 'superseded', 'queued')", missing=link.missing
+        )
+        yield among(waiting, link.key, changed, dimension.key)
+    holes = {"rows": fact.rows, "link_key": link.surrogate_key, "dimension_key": dimension.surrogate_key}
+    ended = where(changed, "NOT is_current")
+    if earliest_end := execution.engine.value(sql("SELECT min(valid_to) FROM $ended AS ended", ended=ended)):
+        yield template("facts/outlived", ended=ended, time=time, earliest_end=earliest_end, **holes)
+        # A row that does not load has no key, but may have lost its member all the same.
+        yield among(where(fact.rows, "_state = 'queued'"), link.key, ended, dimension.key)
+    if dimension.has_profiles:
+        yield template(
+            "facts/moved_profile",
+            dimension=dimension.table,
+            spans=dimension.profile_spans,
+            member_key=comparable(dimension.key),
+            span_key=dimension.key,
+            span_profile_key=dimension.profile_key,
+            profile_key=link.profile_key,
+            time=time,
+            seen=execution.table_state.seen_key,
+            **holes,
+        )

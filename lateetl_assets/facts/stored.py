@@ -1,0 +1,89 @@
+"""How a fact's rows are kept: all in one table, each with its state.
+
+A row that points to its member does not repeat the member's natural key, which saves a third of the
+space. `recall` puts those keys back.
+"""
+
+from collections.abc import Mapping
+
+from lateetl_assets.audit.execution import Execution
+from lateetl_assets.audit.indicators import Indicator, flags
+from lateetl_assets.model.tables import FactTable
+from lateetl_assets.warehouse.sql import Sql, Value, select, sql, template
+
+# A row in any other state has no keys. Two states are not counted here: `pending` lasts only within
+# a load, and `rejected` marks the place of a row that is counted where its raw values are kept.
+IS_LOADED = "_state IN ('active', 'superseded')"
+
+
+def recall(fact: FactTable, rows: Value) -> Sql:
+    """Stored rows with everything that their source gave."""
+    links = list(dict.fromkeys(fact.recoverable.values()))
+    parts = {
+        name: link.target.key[[part.name for part in link.key].index(name)]
+        for name, link in fact.recoverable.items()
+    }
+    return template(
+        "facts/recall",
+        rows=rows,
+        kept=[column for column in fact.columns if column.name not in parts],
+        natural_key=[*parts],
+        owner=[f"_{link.name}" for link in fact.recoverable.values()],
+        part=[*parts.values()],
+        dimension=[link.target.table for link in links],
+        member=[f"_{link.name}" for link in links],
+        dimension_key=[link.target.surrogate_key for link in links],
+        link_key=[link.surrogate_key for link in links],
+    )
+
+
+def as_stored(fact: FactTable, rows: Value, execution: Execution, others: Mapping[str, Value]) -> Sql:
+    """Judged rows as the table keeps them. `others` gives the columns that `rows` lacks."""
+    is_loaded = sql(IS_LOADED)
+    audit_key = sql("$key + $flags", key=execution.key, flags=_indicators(fact, is_loaded))
+    columns: dict[str, Value] = {column.name: column for column in fact.columns}
+    for key in fact.member_keys:
+        columns[key.name] = sql("CASE WHEN $is_loaded THEN $key END", is_loaded=is_loaded, key=key)
+    for name, link in fact.recoverable.items():
+        columns[name] = sql(
+            "CASE WHEN $missing OR NOT ($is_loaded AND $key > 0) THEN $natural_key END",
+            missing=link.missing,
+            is_loaded=is_loaded,
+            key=link.surrogate_key,
+            natural_key=name,
+        )
+    columns["audit_key"] = audit_key
+    columns["created_audit_key"] = sql("coalesce(_created_audit_key, $audit_key)", audit_key=audit_key)
+    return select(columns | dict(others), rows)
+
+
+def _indicators(fact: FactTable, is_loaded: Sql) -> Sql:
+    keys = [link.surrogate_key for link in (*fact.links, *fact.groups)]
+    holes: dict[str, Value | list[str]] = {
+        "is_loaded": is_loaded,
+        "policy": [lookup.applied for lookup in fact.lookups],
+        "key": keys,
+        "any_key": [key.name for key in fact.member_keys],
+        "former_key": [former(key.name) for key in fact.member_keys],
+    }
+    conditions = {
+        Indicator.has_unknown_member: "$is_loaded AND (any_of($policy = 'unknown') OR any_of(coalesce($key, -1) = -1))",
+        Indicator.has_inferred_member: "$is_loaded AND any_of($policy = 'infer') AND all_of($key IS NOT NULL)",
+        Indicator.was_queued: "_former_state = 'queued' AND _state <> 'queued'",
+        Indicator.was_rekeyed: """
+            $is_loaded AND _former_state IN ('active', 'superseded') AND any_of($any_key IS DISTINCT FROM $former_key)
+        """,
+    }
+    return flags(
+        {indicator: sql(condition, **holes) for indicator, condition in conditions.items()}, "_flags"
+    )
+
+
+def former(column: str) -> str:
+    """The working column that holds what an earlier execution stored in this one."""
+    return f"_former_{column}"
+
+
+def units_of(fact: FactTable, rows: Value) -> Sql:
+    """The units that these rows belong to. A snapshot's one unit has no columns of its own."""
+    return sql("SELECT true AS _is_unit, $unit FROM $rows AS member", unit=fact.unit, rows=rows)

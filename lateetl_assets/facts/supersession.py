@@ -1,0 +1,63 @@
+"""Which of a grain's rows is the active one."""
+
+from lateetl_assets.facts.grouping import Grouping
+from lateetl_assets.model.tables import POSITION, Editions, FactTable
+from lateetl_assets.warehouse.relations import where
+from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, sql, template, union_all
+
+
+def with_states(fact: FactTable, resolved: str) -> Sql:
+    """Add each row's `_state`, its `_reason`, and the two warnings."""
+    # A group that is gathered from several rows is compared whole.
+    gathered = {link.key[0]: Grouping.whole_list(link) for link in fact.groups if link.across_rows}
+    compared = [gathered.get(column) or comparable([column])[0] for column in fact.given]
+    grain = [f"grain_{number}" for number, _ in enumerate(fact.grain)]
+    values = [f"value_{number}" for number, _ in enumerate(compared)]
+    columns: dict[str, Value] = {column.name: column for column in fact.identity}
+    columns |= dict(zip([*grain, *values], [*comparable(fact.grain), *compared], strict=True))
+    columns |= {
+        "_version": fact.version_at or 0,
+        "_outcome": _outcome(fact),
+        "_former_state": "_former_state",
+    }
+    # With `replace_by: file`, a row that its file no longer has is out of the contest.
+    contenders = where(resolved, "NOT ($by_file AND _is_gone)", by_file=fact.declared.replace_by == "file")
+    ranked = [select(columns, contenders)]
+    if fact.editions:
+        ranked.append(_absences(fact, fact.editions, contenders, columns, grain))
+    verdicts = template(
+        "facts/supersede", rows=union_all(ranked), identity=fact.identity, grain=grain, value=values
+    )
+    return template("facts/with_states", rows=resolved, verdicts=verdicts, identity=fact.identity)
+
+
+def _outcome(fact: FactTable) -> Value:
+    if not fact.is_wide:
+        return "_outcome"
+    together = """
+        CASE
+            WHEN _outcome = 'active' AND bool_or(_outcome = 'queued') OVER (PARTITION BY $position) THEN 'queued'
+            ELSE _outcome
+        END
+    """
+    return sql(together, position=POSITION)
+
+
+def _absences(
+    fact: FactTable, editions: Editions, rows: Sql, columns: dict[str, Value], grain: list[str]
+) -> Sql:
+    """A stand-in row wherever the next edition of a set lacks a grain. It supersedes as a deletion does."""
+    order = ["_version" if column == fact.version_at else column.name for column in editions.order_by]
+    # A set is replaced whatever becomes of its new lines, but the values of one row stand or fall together.
+    takes_effect = "_outcome IN ('active', 'deleted') OR (_outcome = 'discarded' AND _name = '')"
+    absences = template(
+        "facts/absences",
+        rows=select(columns, rows),
+        grain=grain,
+        set=[grain[fact.grain.index(column)] for column in editions.set_by],
+        order=order,
+        takes_effect=sql(takes_effect) if fact.is_wide else True,
+    )
+    filled: dict[str, Value] = dict.fromkeys(columns) | {column.name: 0 for column in POSITION}
+    filled |= {"_version": "_version" if "_version" in order else 0, "_outcome": sql("'absent'")}
+    return select(filled | {name: name for name in (*grain, *order)}, absences)

@@ -1,0 +1,45 @@
+"""What a load reports."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Refusal:
+    path: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.path} was refused: {self.reason}"
+
+
+@dataclass
+class TableResult:
+    name: str
+    # `waiting`: a table that it looks things up in has a refused file or a failed load.
+    status: Literal["loaded", "unchanged", "waiting", "failed"] = "unchanged"
+    # Why it waits, or why it failed.
+    cause: str | None = None
+    # Whether the tables that look things up in this one now have work to do.
+    changed: bool = False
+    paths: list[str] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # What this execution did: rows_received, rows_rejected, rows_written, members_inferred.
+    counts: dict[str, int] = field(default_factory=dict)
+    totals_before: dict[str, int] = field(default_factory=dict)
+    totals: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def ok(self) -> bool:
+        return self.status in ("loaded", "unchanged") and not self.refusals
+
+
+@dataclass
+class LoadResult:
+    run_id: str
+    tables: dict[str, TableResult] = field(default_factory=dict)
+
+    @property
+    def ok(self) -> bool:
+        return all(table.ok for table in self.tables.values())

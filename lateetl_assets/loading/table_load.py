@@ -1,0 +1,133 @@
+"""One table's load. It commits whole or not at all."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+
+from lateetl_assets.audit.execution import Execution
+from lateetl_assets.audit.ledger import SET_ASIDE, Ledger, Receipt
+from lateetl_assets.dimensions.load import update_dimension
+from lateetl_assets.dimensions.waiting import is_overdue
+from lateetl_assets.facts.load import update_fact
+from lateetl_assets.intake.contract import Delivery, Staged
+from lateetl_assets.intake.intake import Intake
+from lateetl_assets.loading.inbox import Inbox
+from lateetl_assets.loading.receiving import receive
+from lateetl_assets.loading.repeats import gone_rows
+from lateetl_assets.loading.results import TableResult
+from lateetl_assets.loading.warnings import delivery_warnings, table_warnings
+from lateetl_assets.model.feed import Feed
+from lateetl_assets.model.tables import FactTable, StarTable
+from lateetl_assets.warehouse.sql import Value, template, text
+
+
+class ChangedWhileRead(Exception):
+    def __init__(self, paths: list[str]) -> None:
+        self.paths = paths
+
+
+def has_upkeep(table: StarTable, execution: Execution) -> bool:
+    """Whether the table has work to do even with nothing delivered."""
+    state = execution.table_state
+    is_behind = any(execution.has_changed(each.name) for each in table.inputs)
+    return is_behind or state.needs_rebuild or is_overdue(state.next_expiry, execution.run.now)
+
+
+def load_table(
+    table: StarTable, inbox: Inbox, intake: Intake, ledger: Ledger, execution: Execution
+) -> TableResult:
+    result, before = TableResult(table.name), execution.table_state.totals
+    standing = {each.datafeed_key: each for each in ledger.receipts(table.name, "refused")}
+    lapsed = [key for key in standing if ledger.datafeeds[key].path not in inbox.left_for_later]
+    if not (
+        inbox.deliveries
+        or inbox.datafeeds
+        or lapsed
+        or execution.table_state.failure
+        or has_upkeep(table, execution)
+    ):
+        return result
+    with ExitStack() as stack:
+        batches = [(feed, new, _stage(feed, new, inbox, intake, stack)) for feed, new in inbox.deliveries]
+        stack.enter_context(execution.warehouse.transaction())
+        ledger.write_datafeeds(inbox.datafeeds)
+        receipts: list[Receipt] = []
+        for feed, deliveries, staged in batches:
+            received = receive(table, feed, deliveries, staged, ledger, execution)
+            result.warnings += delivery_warnings(table, feed, received, staged, ledger, execution)
+            receipts += received
+        # A file that is refused again for the same reason is no news.
+        news = [each for each in receipts if each.refusal is None or each.refusal != _refusal(standing, each)]
+        ledger.write_receipts(
+            table.name, news, withdrawn=sorted({*lapsed} - {each.datafeed_key for each in receipts})
+        )
+        loaded = [each for each in receipts if each.status == "loaded"]
+        result.paths = [ledger.datafeeds[each.datafeed_key].path for each in loaded]
+        execution.counts["rows_received"] = sum(each.received for each in loaded)
+        if conclude(table, ledger, execution, _released(table, loaded), has_news=bool(news)):
+            result.status = "loaded"
+            result.warnings += table_warnings(table, before, execution)
+        for feed, deliveries, _ in batches:
+            read = [each for each in deliveries if each.datafeed_key not in inbox.unreadable]
+            if changed := intake.changed(feed, read):
+                raise ChangedWhileRead([each.landed.path for each in changed])
+    return result
+
+
+def conclude(
+    table: StarTable,
+    ledger: Ledger,
+    execution: Execution,
+    also: Sequence[Value] = (),
+    *,
+    has_news: bool = True,
+) -> bool:
+    """Bring the table into line with its stored rows, and audit the execution if it did anything.
+
+    `also` has further stored rows, or records, whose units or members must be worked out again.
+    """
+    state = execution.table_state
+    if has_news:
+        _count_ledger(table, ledger, execution)
+    if isinstance(table, FactTable):
+        update_fact(table, execution, also)
+    elif has_news or has_upkeep(table, execution):
+        update_dimension(table, execution, also)
+    execution.table_state = replace(state, seen_key=execution.key, needs_rebuild=False, failure=None)
+    execution.state.put(table.name, execution.table_state)
+    if had_work := has_news or state.changed_key == execution.key:
+        execution.record()
+    return had_work
+
+
+def _stage(
+    feed: Feed, deliveries: Sequence[Delivery], inbox: Inbox, intake: Intake, stack: ExitStack
+) -> Staged:
+    faults = {
+        each.datafeed_key: fault for each in deliveries if (fault := inbox.unreadable.get(each.datafeed_key))
+    }
+    readable = [each for each in deliveries if each.datafeed_key not in faults]
+    staged = stack.enter_context(intake.stage(feed, readable)) if readable else Staged(None)
+    staged.refusals |= faults
+    return staged
+
+
+def _refusal(standing: dict[int, Receipt], receipt: Receipt) -> str | None:
+    return standing[receipt.datafeed_key].refusal if receipt.datafeed_key in standing else None
+
+
+def _released(table: StarTable, loaded: Sequence[Receipt]) -> list[Value]:
+    successors = [each.datafeed_key for each in loaded if each.gone]
+    if successors and isinstance(table, FactTable) and table.minds_gone_rows:
+        return [gone_rows(table, successors)]
+    return []
+
+
+def _count_ledger(table: StarTable, ledger: Ledger, execution: Execution) -> None:
+    state, loaded = execution.table_state, ledger.receipts(table.name, "loaded")
+    state.received = sum(each.received for each in loaded)
+    state.repeated = sum(each.repeated for each in loaded)
+    query = template(
+        "loading/count_set_aside", set_aside=SET_ASIDE, table=text(table.name), audit_key=execution.key
+    )
+    [(state.rejected, state.filtered, execution.counts["rows_rejected"])] = execution.engine.rows(query)

@@ -1,0 +1,58 @@
+"""What a load that succeeded still has to tell."""
+
+from collections.abc import Iterator, Sequence
+
+from lateetl_assets.audit.execution import Execution
+from lateetl_assets.audit.ledger import DATAFEED, SET_ASIDE, Ledger, Receipt
+from lateetl_assets.intake.contract import Staged
+from lateetl_assets.model.feed import Feed
+from lateetl_assets.model.tables import FactTable, StarTable
+from lateetl_assets.warehouse.sql import template, text
+
+_NOTES_REMEMBERED = 100
+
+
+def rows(count: int, noun: str = "row") -> str:
+    """
+    >>> rows(1), rows(2500, "fact")
+    ('1 row', '2,500 facts')
+    """
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def delivery_warnings(
+    table: StarTable,
+    feed: Feed,
+    receipts: Sequence[Receipt],
+    staged: Staged,
+    ledger: Ledger,
+    execution: Execution,
+) -> Iterator[str]:
+    told = execution.state.get(f"notes of {table.name}", [])
+    is_replaced = isinstance(table, FactTable) and table.declared.replace_by
+    for receipt in (each for each in receipts if each.status == "loaded"):
+        path = ledger.datafeeds[receipt.datafeed_key].path
+        for note in staged.notes.get(receipt.datafeed_key, []):
+            if note not in told:
+                told = [*told[-_NOTES_REMEMBERED:], note]
+                yield f"{path}: {note}"
+        if receipt.gone and feed.source.is_files and feed.inline is None and not is_replaced:
+            yield f"{path} no longer has {rows(receipt.gone)} that it had before. They stay loaded"
+    execution.state.set(f"notes of {table.name}", told)
+
+
+def table_warnings(table: StarTable, before: dict[str, int], execution: Execution) -> Iterator[str]:
+    if rejected := execution.counts["rows_rejected"]:
+        holes = {"set_aside": SET_ASIDE, "datafeed": DATAFEED, "audit_key": execution.key}
+        [(path, line, reason)] = execution.engine.rows(
+            template("loading/first_reject", table=text(table.name), **holes)
+        )
+        yield f"rejected {rows(rejected)}, listed in rejects_{table.name}. The first is {path}, line {line}: {reason}"
+    counts = execution.table_state.counts
+    if (conflicts := counts.get("conflicts", 0) - before.get("conflicts", 0)) > 0:
+        yield (
+            f"{rows(conflicts)} replaced a different row of the same grain and version in the same file. "
+            "If both are real, the grain is too coarse"
+        )
+    if held_back := counts.get("held_back"):
+        yield f"a queued, discarded or rejected correction is held back from {rows(held_back, 'active fact')}"

@@ -1,0 +1,109 @@
+"""From a declared dimension to its table."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from lateetl_assets.model.base import Mistake
+from lateetl_assets.model.column import FROM_PATH, DimensionColumn
+from lateetl_assets.model.declarations import Dimension, Model, Table
+from lateetl_assets.model.feed import Feed, FeedField
+from lateetl_assets.model.reference import Reference
+from lateetl_assets.model.rules import (
+    TIME_KINDS,
+    check_kind,
+    check_names_are_free,
+    check_same_type,
+    declared,
+    key_types,
+    within,
+)
+from lateetl_assets.model.source import Source
+from lateetl_assets.model.tables import DimensionTable, Link
+from lateetl_assets.model.types import TEXT, TIMESTAMP, TableColumn
+
+SNAPSHOT_AT = FeedField("_snapshot_at", TIMESTAMP, header=None, default=FROM_PATH, identifies=True)
+
+
+def feed_of(model: Model, name: str, table: Table, source_name: str, fields: tuple[FeedField, ...]) -> Feed:
+    source = model.sources.get(source_name, Source())
+    return Feed(
+        name,
+        source_name,
+        source,
+        source.timezone or model.timezone,
+        fields,
+        deleted=table.deleted,
+        filter=table.filter,
+        adjusted=table.adjusted,
+        expectations=table.expectations,
+    )
+
+
+def plan_dimension(
+    model: Model, name: str, dimension: Dimension, others: Mapping[str, DimensionTable]
+) -> DimensionTable:
+    links = []
+    for role, reference in dimension.references.items():
+        with within("references", role):
+            target = declared(reference.dimension or role, others, "dimension", "dimension")
+            dimension = _with_key_columns(dimension, reference, target)
+            links.append(_link(role, reference, target))
+    _check_columns(dimension)
+    fields = tuple(_field(column, dimension) for column in dimension.columns)
+    feed = feed_of(model, name, dimension, dimension.source, fields + (SNAPSHOT_AT,) * dimension.snapshot)
+    table = DimensionTable(name, f"dim_{name}", dimension, (feed,), feed.timezone, tuple(links))
+    elsewhere = [column.name for column in table.of_type(4, 5)] + ["datafeed_key"]
+    own_names = [column for column in dimension.columns if (column, dimension.deleted) != ("is_deleted",) * 2]
+    if "is_deleted" in own_names:
+        elsewhere.append("is_deleted")
+    check_names_are_free(own_names, [column.name for column in table.columns] + elsewhere)
+    return table
+
+
+def _check_columns(dimension: Dimension) -> None:
+    for name in dimension.key:
+        if declared(name, dimension.columns, "column", "key").scd != 1:
+            raise Mistake("a key never changes, so it takes no scd", "columns", name, "scd")
+    check_kind(dimension.effective_at, dimension.columns, TIME_KINDS, "effective_at")
+    check_kind(dimension.ends_at, dimension.columns, TIME_KINDS, "ends_at")
+    check_kind(dimension.deleted, dimension.columns, ("boolean",), "deleted")
+
+
+def _field(name: str, dimension: Dimension) -> FeedField:
+    field = FeedField.of(name, dimension.columns[name])
+    if name in dimension.key:
+        return replace(field, when_empty="reject", identifies=True)
+    if name == dimension.effective_at:
+        return replace(field, identifies=True, dates_the_row=True)
+    if any(name in each.key and each.on_empty_key == "reject" for each in dimension.references.values()):
+        return replace(field, when_empty="reject")
+    return field
+
+
+def _with_key_columns(dimension: Dimension, reference: Reference, target: DimensionTable) -> Dimension:
+    """A reference's key columns are attributes, of type 1 unless they are declared."""
+    columns = dict(dimension.columns)
+    for name, key_type in key_types(reference.key, target).items():
+        column = columns.setdefault(name, DimensionColumn(type=key_type))
+        check_same_type(name, column.type, key_type)
+        if column.scd in (4, 5):
+            raise Mistake(f"{name!r} is moved to the profile, so it cannot refer to a dimension", "key")
+    return dimension.model_copy(update={"columns": columns})
+
+
+def _link(role: str, reference: Reference, target: DimensionTable) -> Link:
+    return Link(
+        name=role,
+        policy=reference,
+        key=key_like(reference.key, target),
+        target=target,
+        when_empty=reference.on_empty_key,
+    )
+
+
+def key_like(names: tuple[str, ...], target: DimensionTable) -> tuple[TableColumn, ...]:
+    """Columns of these names that compare as the dimension's key does."""
+    return tuple(
+        TableColumn(name, part.type, part.ignore_case and part.type == TEXT)
+        for name, part in zip(names, target.key, strict=True)
+    )

@@ -1,0 +1,153 @@
+"""A whole model, checked, as the tables to load and the order to load them in."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+import xxhash
+
+from lateetl_assets.model.base import Mistake
+from lateetl_assets.model.declarations import Fact, Model
+from lateetl_assets.model.dimension_plan import plan_dimension
+from lateetl_assets.model.fact_columns import all_columns
+from lateetl_assets.model.fact_plan import FactPlanner
+from lateetl_assets.model.headers import header_fact, inheriting
+from lateetl_assets.model.rules import declared, within
+from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
+from lateetl_assets.model.vocabularies import plan_codeset, plan_metadata, with_value_kinds
+
+BUILT_IN_DIMENSIONS = ("date", "audit", "datafeed", "data_state")
+
+
+@dataclass(frozen=True, eq=False)
+class Star:
+    model: Model
+    # Paths in the model are relative to this folder.
+    folder: Path
+    # Both in loading order: each table comes after those that it looks things up in.
+    dimensions: dict[str, DimensionTable]
+    facts: dict[str, FactTable]
+
+    @classmethod
+    def of(cls, model: Model, folder: Path) -> "Star":
+        dimensions = _plan_dimensions(model)
+        star = cls(model, folder.resolve(), dimensions, _plan_facts(model, dimensions))
+        star._check_table_names()
+        star._check_sources_are_used()
+        return star
+
+    @property
+    def tables(self) -> dict[str, StarTable]:
+        return {**self.dimensions, **self.facts}
+
+    @property
+    def landing(self) -> str:
+        """An absolute folder, or a remote address."""
+        landing = self.model.landing
+        return landing if "://" in landing else str(self.folder / Path(landing).expanduser())
+
+    @property
+    def version(self) -> str:
+        """Changes when the declarations of the tables do. It leaves out where they are kept."""
+        meaning = self.model.model_dump_json(
+            include={"timezone", "sources", "dimensions", "facts", "codesets"}, exclude_defaults=True
+        )
+        return xxhash.xxh3_64_hexdigest(meaning.encode())
+
+    @property
+    def roles(self) -> dict[str, DimensionTable]:
+        """The references that are not named after their dimension. Each gets a view."""
+        links = (link for table in self.tables.values() for link in table.links)
+        return {link.name: link.target for link in links if link.name != link.target.name}
+
+    @property
+    def grouped(self) -> set[DimensionTable]:
+        """The dimensions that have a bridge."""
+        return {link.target for fact in self.facts.values() for link in fact.groups}
+
+    @property
+    def date_roles(self) -> set[str]:
+        return {f"{role}_date" for fact in self.facts.values() for role in fact.declared.dates}
+
+    def _check_table_names(self) -> None:
+        profiles = (f"{name}_profile" for name, each in self.dimensions.items() if each.has_profiles)
+        dimensions = [*BUILT_IN_DIMENSIONS, *self.dimensions, *self.roles, *self.date_roles, *profiles]
+        facts = [*self.facts, *(f"{name}_history" for name in self.facts)]
+        for names in (dimensions, facts, [*self.dimensions, *self.facts]):
+            for name, uses in Counter(map(str.lower, names)).items():
+                if uses > 1:
+                    section = "dimensions" if name in self.dimensions else "facts"
+                    raise Mistake(f"the name {name!r} is taken by another table or role", section, name)
+        for table in self.tables.values():
+            for link in table.links:
+                if self.roles.get(link.name, link.target) is not link.target:
+                    section = "facts" if table.name in self.facts else "dimensions"
+                    message = f"the role {link.name!r} is given to two dimensions. Rename one"
+                    raise Mistake(message, section, table.name, "references", link.name)
+
+    def _check_sources_are_used(self) -> None:
+        used = {feed.source_name: feed for table in self.tables.values() for feed in table.feeds}
+        for name in self.model.sources:
+            declared(name, used, "source of any dimension or fact", "sources", name)
+
+
+def _in_order(needs: Mapping[str, list[str]], section: str) -> Iterator[str]:
+    known = {name: [each for each in needed if each in needs] for name, needed in needs.items()}
+    try:
+        return iter(list(TopologicalSorter(known).static_order()))
+    except CycleError as error:
+        circle = error.args[1]
+        raise Mistake(f"these refer to each other: {' -> '.join(circle)}", section, circle[0]) from None
+
+
+def _plan_dimensions(model: Model) -> dict[str, DimensionTable]:
+    vocabularies = [plan_codeset(model, *each) for each in model.codesets.items()] + [plan_metadata(model)]
+    planned = {table.name: table for table in vocabularies if table}
+    units = {
+        reference.dimension or role
+        for fact in model.facts.values()
+        for role, reference in fact.references.items()
+        if reference.fallback == "value_kind"
+    }
+    needs = {
+        name: [each.dimension or role for role, each in dimension.references.items()]
+        for name, dimension in model.dimensions.items()
+    }
+    for name in _in_order(needs, "dimensions"):
+        with within("dimensions", name):
+            if name in planned:
+                raise Mistake(f"the name {name!r} is taken by another table")
+            table = plan_dimension(model, name, model.dimensions[name], planned)
+            planned[name] = with_value_kinds(table) if name in units else table
+    return planned
+
+
+def _plan_facts(model: Model, dimensions: Mapping[str, DimensionTable]) -> dict[str, FactTable]:
+    planned: dict[str, FactTable] = {}
+    needs = {name: [str(fact.parent.fact)] if fact.parent else [] for name, fact in model.facts.items()}
+    for name in _in_order(needs, "facts"):
+        with within("facts", name):
+            fact, header = _with_header(model, name, dimensions, planned)
+            if header:
+                planned[header.name] = header
+            planned[name] = FactPlanner(model, name, fact, dimensions, header).table()
+    return planned
+
+
+def _with_header(
+    model: Model, name: str, dimensions: Mapping[str, DimensionTable], planned: Mapping[str, FactTable]
+) -> tuple[Fact, FactTable | None]:
+    fact = model.facts[name]
+    if fact.parent is None:
+        return fact, None
+    columns = all_columns(fact, dimensions)
+    with within("parent"):
+        if fact.parent.fact:
+            header = declared(fact.parent.fact, planned, "fact", "fact")
+            return inheriting(fact, fact.parent, header), header
+        if f"{name}_header" in model.facts:
+            raise Mistake(f"the headers are kept as the fact {name}_header, but that name is taken")
+        headers = header_fact(fact.parent, fact, columns)
+        return fact, FactPlanner(model, f"{name}_header", headers, dimensions, is_dated=False).table()

@@ -1,0 +1,359 @@
+"""The tables that follow from a model, with every name and type worked out. The loader reads only these."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from lateetl_assets.model.declarations import Dimension, Fact
+from lateetl_assets.model.feed import Feed
+from lateetl_assets.model.reference import Policy, WhenEmpty
+from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
+
+Columns = tuple[TableColumn, ...]
+
+# Where a row stands in its delivery. Sorted by these, rows are in delivery order.
+POSITION = table_columns(datafeed_key=INTEGER, _line=INTEGER)
+SOURCE = TableColumn("_source", TEXT)
+VALUE_NAME = TableColumn("_name", TEXT, ignore_case=True)
+VERSION_COLUMNS = table_columns(
+    valid_from=TIMESTAMP,
+    valid_to=TIMESTAMP,
+    is_current=BOOLEAN,
+    is_inferred=BOOLEAN,
+    is_deleted=BOOLEAN,
+    created_audit_key=INTEGER,
+    updated_audit_key=INTEGER,
+    source_datafeed_key=INTEGER,
+)
+FACT_BOOKKEEPING = table_columns(
+    audit_key=INTEGER,
+    created_audit_key=INTEGER,
+    _received_at=TIMESTAMP,
+    _state=TEXT,
+    _reason=TEXT,
+    _is_conflict=BOOLEAN,
+    _is_held_back=BOOLEAN,
+)
+
+
+def suffixed(columns: Columns, suffix: str) -> Columns:
+    return tuple(TableColumn(f"{column.name}{suffix}", column.type) for column in columns)
+
+
+def keys_named(*names: str) -> Columns:
+    return tuple(TableColumn(name, INTEGER) for name in names)
+
+
+@dataclass(frozen=True, eq=False)
+class DimensionTable:
+    """A dimension. Codesets and the mappings of values are kept as dimensions too."""
+
+    name: str
+    table: str
+    declared: Dimension
+    feeds: tuple[Feed, ...]
+    # The zone in which a date, as opposed to a timestamp, starts.
+    timezone: str
+    links: tuple["Link", ...] = ()
+
+    @cached_property
+    def given(self) -> Columns:
+        """The columns of a record."""
+        folded = self.declared.key if self.declared.ignore_case else ()
+        return tuple(
+            TableColumn(each.name, each.type, each.name in folded and each.type == TEXT)
+            for each in self.feeds[0].fields
+        )
+
+    def column(self, name: str) -> TableColumn:
+        return next(column for column in self.given if column.name == name)
+
+    @property
+    def key(self) -> Columns:
+        return tuple(self.column(name) for name in self.declared.key)
+
+    def of_type(self, *scd_types: int) -> Columns:
+        """The attributes, which are the declared columns outside the key, of these SCD types."""
+        return tuple(
+            self.column(name)
+            for name, column in self.declared.columns.items()
+            if column.scd in scd_types and name not in self.declared.key and name != "is_deleted"
+        )
+
+    @cached_property
+    def attributes(self) -> Columns:
+        """What a version says about its member."""
+        return (
+            *self.of_type(0, 1, 2, 3, 6),
+            *suffixed(self.of_type(6), "_current"),
+            *suffixed(self.of_type(3, 6), "_previous"),
+            *keys_named(*[self.profile_key] * bool(self.of_type(5))),
+        )
+
+    @cached_property
+    def columns(self) -> Columns:
+        link_keys = keys_named(*(link.surrogate_key for link in self.links))
+        return (*keys_named(self.surrogate_key), *self.key, *self.attributes, *link_keys, *VERSION_COLUMNS)
+
+    @property
+    def inputs(self) -> tuple["DimensionTable", ...]:
+        return tuple(dict.fromkeys(link.target for link in self.links))
+
+    @property
+    def lookups(self) -> tuple["Link", ...]:
+        return self.links
+
+    @property
+    def has_versions(self) -> bool:
+        return bool(self.of_type(2, 6))
+
+    @property
+    def has_profiles(self) -> bool:
+        return bool(self.of_type(4, 5))
+
+    @property
+    def surrogate_key(self) -> str:
+        return f"{self.name}_key"
+
+    @property
+    def profile_key(self) -> str:
+        return f"{self.name}_profile_key"
+
+    @property
+    def group_key(self) -> str:
+        return f"{self.name}_group_key"
+
+    @property
+    def profiles(self) -> str:
+        return f"dim_{self.name}_profile"
+
+    @property
+    def bridge(self) -> str:
+        return f"bridge_{self.name}"
+
+    @property
+    def records(self) -> str:
+        return f"lateetl_records_{self.name}"
+
+    @property
+    def profile_spans(self) -> str:
+        return f"lateetl_profile_spans_{self.name}"
+
+    @property
+    def groups(self) -> str:
+        return f"lateetl_groups_{self.name}"
+
+    @property
+    def entry_lists(self) -> str:
+        return f"lateetl_entry_lists_{self.name}"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Lookup:
+    """Something that a row needs from another table, and that may not have arrived yet."""
+
+    name: str
+    policy: Policy
+    # The row's columns that say what it needs.
+    key: Columns
+    target: "DimensionTable | FactTable"
+
+    @property
+    def missing(self) -> str:
+        """The row's column that is true while it still lacks the real thing."""
+        return f"_{self.name}_missing"
+
+    @property
+    def applied(self) -> str:
+        """The working column that names the policy applied to the row, or is NULL if none was called for."""
+        return f"_{self.name}_policy"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Link(Lookup):
+    """A reference to one member."""
+
+    target: DimensionTable
+    when_empty: WhenEmpty = "unknown"
+    # The column at whose time the version is chosen. With none, it is the current version.
+    as_of: TableColumn | None = None
+    repair: bool = True
+    # Dimension attribute -> the row's column that stands in for it while the member is inferred.
+    carry: dict[str, str] = field(default_factory=dict)
+    # The lookups that supply the key. While one is missing, the key is unknown rather than empty.
+    depends_on: tuple[Lookup, ...] = ()
+    absent_from: tuple[str, ...] = ()
+
+    @property
+    def surrogate_key(self) -> str:
+        return f"{self.name}_key"
+
+    @property
+    def profile_key(self) -> str:
+        return f"{self.name}_profile_key"
+
+
+@dataclass(frozen=True)
+class EntryFields:
+    """The staged fields that make one entry of a group, or a list of entries."""
+
+    key: tuple[str, ...]
+    is_list: bool
+    role: str
+    rank: str
+    weight: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GroupLink(Link):
+    """A reference to several members. Its key is the signature of the row's list of entries."""
+
+    entries: tuple[EntryFields, ...]
+    across_rows: bool
+
+    @property
+    def surrogate_key(self) -> str:
+        return f"{self.name}_group_key"
+
+    @property
+    def complaint(self) -> str:
+        """The working column that says what the group lacks."""
+        return f"_{self.name}_complaint"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Translation(Lookup):
+    """A code, and the column that gets its standard form."""
+
+    target: DimensionTable
+    standard: TableColumn
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeaderLink(Lookup):
+    target: "FactTable"
+    # The header's column -> the line's column that takes its value.
+    inherited: dict[str, TableColumn]
+
+
+@dataclass(frozen=True)
+class Share:
+    """A column that is each line's part of a whole."""
+
+    part: TableColumn
+    whole: str
+    over: Columns
+    weight: str | None
+
+
+@dataclass(frozen=True)
+class Editions:
+    """Rows that are sent together. A grain that a newer edition of its set lacks is superseded."""
+
+    set_by: Columns
+    # What tells one edition of a set from another, oldest first.
+    order_by: Columns
+
+
+@dataclass(frozen=True)
+class ObservedValues:
+    metadata: Link
+    # One per codeset that a mapping may name.
+    translations: tuple[Translation, ...]
+    # The row's unit column -> the key that falls back to the mapping's unit, or the kind of value.
+    units: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class FactTable:
+    name: str
+    declared: Fact
+    feeds: tuple[Feed, ...]
+    timezone: str
+    # What the source says. Two rows that agree on all of these are equal.
+    given: Columns
+    # What lookups add, apart from keys.
+    looked_up: Columns
+    # The names of the given and looked-up columns that the public views show.
+    shown: tuple[str, ...]
+    grain: Columns
+    event_at: TableColumn | None
+    version_at: TableColumn | None
+    # Each key to dim_date, and the column that it is made from.
+    dates: dict[str, TableColumn | None]
+    header: HeaderLink | None
+    translations: tuple[Translation, ...]
+    values: ObservedValues | None
+    links: tuple[Link, ...]
+    groups: tuple[GroupLink, ...]
+    shares: tuple[Share, ...]
+    editions: Editions | None
+    # Natural keys that are not stored once the row points to its member, who has them too.
+    recoverable: dict[str, Link]
+
+    @property
+    def table(self) -> str:
+        return f"fact_{self.name}"
+
+    @property
+    def rows(self) -> str:
+        """The table that holds every row received, in any state. The public tables are views of it."""
+        return f"lateetl_rows_{self.name}"
+
+    @cached_property
+    def lookups(self) -> tuple[Lookup, ...]:
+        of_values = self.values.translations if self.values else ()
+        of_header = (self.header,) if self.header else ()
+        return (*of_header, *self.translations, *of_values, *self.links, *self.groups)
+
+    @property
+    def inputs(self) -> tuple["DimensionTable | FactTable", ...]:
+        return tuple(dict.fromkeys(lookup.target for lookup in self.lookups))
+
+    @property
+    def identity(self) -> Columns:
+        return (*POSITION, TableColumn(VALUE_NAME.name, TEXT)) if self.is_wide else POSITION
+
+    @property
+    def declared_grain(self) -> Columns:
+        """The grain's columns that the model lists, in its order."""
+        by_name = {column.name: column for column in self.grain}
+        return tuple(by_name.get(name) or by_name[f"{name}_original"] for name in self.declared.grain)
+
+    @property
+    def unit(self) -> Columns:
+        """Rows that share these columns decide each other's state, so they are always judged together."""
+        return self.editions.set_by if self.editions else self.grain
+
+    @property
+    def minds_gone_rows(self) -> bool:
+        """Whether it matters to a row that its file no longer has it."""
+        return self.declared.replace_by == "file" or any(link.across_rows for link in self.groups)
+
+    @property
+    def is_wide(self) -> bool:
+        return VALUE_NAME in self.grain
+
+    @property
+    def profiled(self) -> tuple[Link, ...]:
+        return tuple(link for link in self.links if link.target.has_profiles)
+
+    @cached_property
+    def member_keys(self) -> Columns:
+        return keys_named(
+            *(link.surrogate_key for link in (*self.links, *self.groups)),
+            *(link.profile_key for link in self.profiled),
+        )
+
+    @cached_property
+    def outcomes(self) -> Columns:
+        """The columns that a row's lookups decide."""
+        missing = (TableColumn(lookup.missing, BOOLEAN) for lookup in self.lookups)
+        return (*self.looked_up, *keys_named(*self.dates), *self.member_keys, *missing)
+
+    @cached_property
+    def columns(self) -> Columns:
+        parts = (share.part for share in self.shares)
+        return (*POSITION, SOURCE, *self.given, *self.outcomes, *parts, *FACT_BOOKKEEPING)
+
+
+StarTable = DimensionTable | FactTable

@@ -1,0 +1,89 @@
+"""What a load must remember about each table, so that the next one need not look at its rows."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from lateetl_assets.model.types import TEXT, table_columns
+from lateetl_assets.warehouse.engine import Engine
+from lateetl_assets.warehouse.sql import sql, text
+
+STATE = "lateetl_state"
+STATE_COLUMNS = table_columns(name=TEXT, value=TEXT)
+
+
+@dataclass
+class TableState:
+    # The first audit key of the last execution that changed what other tables look up here.
+    changed_key: int = 0
+    # Changes to this table's inputs are dealt with up to, but not including, this audit key.
+    seen_key: int = 0
+    # When the next queued row runs out of max_wait, in ISO format.
+    next_expiry: str | None = None
+    # The model changed in a way that calls for every row to be worked out again.
+    needs_rebuild: bool = False
+    has_retired_versions: bool = False
+    failure: str | None = None
+    # Of the stored rows or versions, by state.
+    counts: dict[str, int] = field(default_factory=dict)
+    # From the ledger: every row received, and those of them that are not stored as typed rows.
+    received: int = 0
+    repeated: int = 0
+    rejected: int = 0
+    filtered: int = 0
+
+    @property
+    def totals(self) -> dict[str, int]:
+        """The figures that users see. For a fact, they include every term of the row accounting."""
+        stored = {name: count for name, count in self.counts.items() if not name.startswith("_")}
+        return {
+            "received": self.received,
+            **stored,
+            "duplicate": stored.get("duplicate", 0) + self.repeated,
+            "discarded": stored.get("discarded", 0) + self.filtered,
+            "rejected": self.rejected,
+        }
+
+
+class State:
+    """Named JSON values. They are written in the same transaction as the rows that they describe."""
+
+    def __init__(self, engine: Engine, *, exists: bool = True) -> None:
+        self._engine = engine
+        self._values: dict[str, str] = {}
+        self._unsaved: set[str] = set()
+        if exists:
+            self.reload()
+
+    def reload(self) -> None:
+        self._values = dict(self._engine.rows(sql("SELECT name, value FROM $state", state=STATE)))
+        self._unsaved.clear()
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return json.loads(self._values[name]) if name in self._values else default
+
+    def set(self, name: str, value: object) -> None:
+        if (encoded := json.dumps(value)) != self._values.get(name):
+            self._values[name] = encoded
+            self._unsaved.add(name)
+
+    def save(self) -> None:
+        if names := sorted(self._unsaved):
+            doomed = "DELETE FROM $state WHERE any_of(name = $name)"
+            self._engine.run(sql(doomed, state=STATE, name=[text(name) for name in names]))
+            self._engine.insert_values(STATE, STATE_COLUMNS, [(name, self._values[name]) for name in names])
+            self._unsaved.clear()
+
+    def of(self, table: str) -> TableState:
+        return TableState(**self.get(f"table {table}", {}))
+
+    def put(self, table: str, state: TableState) -> None:
+        self.set(f"table {table}", asdict(state))
+
+    def highest_key(self, table: str) -> int:
+        """The highest key ever issued. The table cannot tell, because rows leave it."""
+        return int(self.get(f"highest key of {table}", 0))
+
+    def issue_keys(self, table: str, count: int) -> None:
+        if count:
+            self.set(f"highest key of {table}", self.highest_key(table) + count)
