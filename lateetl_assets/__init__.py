@@ -1,3 +1,25 @@
-"""A star-schema loader for data that arrives late."""
+"""A star-schema loader for data that arrives late.
+
+Each name is imported when it is first used, so that the command line need not wait for Dagster.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lateetl_assets.orchestration.definitions import build_definitions
 
 __version__ = "0.1.0"
+__all__ = ["build_definitions"]
+
+_HOMES = {"build_definitions": "orchestration.definitions"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
