@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -42,6 +42,7 @@ class DuckDBEngine(Engine):
         super().__init__()
         self.local = connection
         self._work_tables: list[str] = []
+        self.after_commit: Callable[[], None] = lambda: None
 
     def rows(self, statement: Sql) -> list[Row]:
         return self._execute(render(_with_own_functions(statement)))
@@ -61,6 +62,7 @@ class DuckDBEngine(Engine):
             raise
         finally:
             self._work_tables.clear()
+        self.after_commit()
 
     def work_table(self, purpose: str, query: Sql) -> WorkTable:
         name = self._work_name(purpose)

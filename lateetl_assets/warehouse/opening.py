@@ -1,17 +1,14 @@
 """Opening the warehouse that a model names."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-
-import duckdb
-from filelock import FileLock
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.model.star import Star
-from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine, connect
+from lateetl_assets.model.warehouse import TrinoWarehouse
 from lateetl_assets.warehouse.engine import Engine
+from lateetl_assets.warehouse.file import open_file
 from lateetl_assets.warehouse.state import STATE, State
 
 FORMAT_VERSION = 1
@@ -24,10 +21,12 @@ class Warehouse:
     star: Star
     engine: Engine
     state: State
+    # The load that had the warehouse at a glance. Only `state` can then be read, as last committed.
+    busy_with: str | None = None
 
     @classmethod
     def on(cls, star: Star, engine: Engine) -> "Warehouse":
-        state = State(engine, exists=STATE in engine.columns())
+        state = _committed_state(engine)
         if (found := state.get("format", FORMAT_VERSION)) > FORMAT_VERSION:
             raise WarehouseError(
                 f"the warehouse has format {found}, and this lateetl knows up to {FORMAT_VERSION}. Upgrade it"
@@ -41,29 +40,39 @@ class Warehouse:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Commit rows and state together, or neither."""
-        was_new = self.is_new
         try:
             with self.engine.transaction():
                 yield
                 self.state.save()
-        except Exception:
-            self.state = State(self.engine, exists=not was_new)
+        except BaseException:
+            # A database that can no longer be read must not hide the error that brought it down.
+            with suppress(WarehouseError):
+                self.state = _committed_state(self.engine)
             raise
 
 
 @contextmanager
 def open_warehouse(star: Star, *, read_only: bool = False) -> Iterator[Warehouse]:
-    assert isinstance(star.model.warehouse, Path)
-    path = star.folder / star.model.warehouse.expanduser()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{path}.lock"):
-        try:
-            # Reading a warehouse that does not exist yet finds it empty, and does not create it.
-            exists = path.exists() or not read_only
-            connection = connect(
-                path if exists else None, read_only=read_only and exists, memory_limit=star.model.memory_limit
-            )
-        except duckdb.Error as error:
-            raise WarehouseError(f"cannot open {path}: {error}") from error
-        with closing(DuckDBEngine(connection)) as engine:
+    if isinstance(star.model.warehouse, TrinoWarehouse):
+        from lateetl_assets.warehouse.trino_engine import open_trino
+
+        with open_trino(star, read_only) as cluster:
+            yield Warehouse.on(star, cluster)
+    else:
+        with open_file(star, read_only=read_only) as (engine, _):
             yield Warehouse.on(star, engine)
+
+
+@contextmanager
+def glance_at_warehouse(star: Star) -> Iterator[Warehouse]:
+    """Open for reading without waiting for a load. If one is running, `busy_with` names it."""
+    if isinstance(star.model.warehouse, TrinoWarehouse):
+        with open_warehouse(star, read_only=True) as warehouse:
+            yield warehouse
+    else:
+        with open_file(star, read_only=True, or_last_state=True) as (engine, holder):
+            yield replace(Warehouse.on(star, engine), busy_with=str(holder) if holder else None)
+
+
+def _committed_state(engine: Engine) -> State:
+    return State(engine, exists=STATE in engine.columns())

@@ -1,0 +1,91 @@
+"""Taking turns at a warehouse file, between processes and between threads.
+
+The operating system frees a turn when its holder dies. The holder leaves a note for those who wait.
+"""
+
+import json
+import os
+import sys
+import threading
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from socket import gethostname
+
+from filelock import FileLock
+
+
+@dataclass(frozen=True)
+class Holder:
+    program: str
+    host: str
+    pid: int
+    thread: int
+    since: str
+    writes: bool
+    # The rows of the state table, as last committed.
+    state: list[tuple[str, str]] | None = None
+
+    @classmethod
+    def this_thread(cls, *, writes: bool) -> "Holder":
+        # The program's arguments are left out, because they may hold credentials.
+        program, since = Path(sys.argv[0]).name or "python", datetime.now().astimezone()
+        return cls(program, *_this_thread(), since.isoformat(" ", "seconds"), writes)
+
+    @property
+    def is_this_thread(self) -> bool:
+        return (self.host, self.pid, self.thread) == _this_thread()
+
+    def __str__(self) -> str:
+        doing = "writing" if self.writes else "reading"
+        return f"{self.program} (PID {self.pid} on {self.host}), {doing} since {self.since}"
+
+
+class Lock:
+    def __init__(self, warehouse: Path, *, writes: bool) -> None:
+        self._folder = warehouse.with_name(f"{warehouse.name}.locks")
+        self._turn = FileLock(self._folder / "turn", thread_local=False)
+        self._note = self._folder / "holder.json"
+        self._writes = writes
+        self._me: Holder | None = None
+
+    def take(self) -> Holder | None:
+        """Take the turn if it is free. If not, say who has it."""
+        if not self._folder.exists():
+            self._folder.mkdir(parents=True, exist_ok=True)
+            (self._folder / ".gitignore").write_text("*\n", encoding="utf-8")
+        # The turn and the note change hands together, so a dead holder's note is never read.
+        with self._gate():
+            try:
+                self._turn.acquire(blocking=False)
+            except TimeoutError:
+                return Holder(**json.loads(self._note.read_bytes()))
+            self._me = Holder.this_thread(writes=self._writes)
+            try:
+                self._write_note(self._me)
+            except BaseException:
+                self._turn.release()
+                raise
+        return None
+
+    def share_state(self, rows: list[tuple[str, str]]) -> None:
+        if self._me:
+            # A full disk must not make a commit look failed.
+            with suppress(OSError):
+                self._write_note(replace(self._me, state=rows))
+
+    def release(self) -> None:
+        self._turn.release()
+
+    def _gate(self) -> FileLock:
+        return FileLock(self._folder / "gate")
+
+    def _write_note(self, holder: Holder) -> None:
+        draft = self._note.with_suffix(".draft")
+        draft.write_text(json.dumps(asdict(holder)), encoding="utf-8")
+        draft.replace(self._note)
+
+
+def _this_thread() -> tuple[str, int, int]:
+    return gethostname(), os.getpid(), threading.get_ident()
