@@ -62,6 +62,10 @@ def test_a_code_page_is_found_and_reported(dock, encoding, name):
     assert f"read it as {encoding}" in result.notes[0]
 
 
+def test_one_stray_byte_does_not_garble_a_utf8_file(dock):
+    assert r"caf\xe9" in dock.read(CLEAN.encode() + b"3,caf\xe9,3\n", COLUMNS).refusal
+
+
 def test_gzip_and_capitals(dock):
     assert dock.read(gzip.compress(CLEAN.encode()), COLUMNS, name="A.CSV.GZ").good == ROWS
 

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+import duckdb
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -89,3 +90,21 @@ def test_frames(dock):
 def test_something_that_is_no_frame(dock):
     with pytest.raises(LateEtlError, match="not a pandas or Arrow frame"):
         dock.stage(dock.feed(COLUMNS), Intake(dock.engine, str(dock.landing), {"s": [1]}))
+
+
+def test_a_log_table_is_loaded_once_however_its_windows_overlap(project):
+    project.model("""
+        sources:
+          clicks: {table: raw_clicks, cursor: clicked_at, look_back: 1h}
+        facts:
+          clicks: {source: clicks, append_only: true, event_at: clicked_at, columns: {clicked_at: timestamp}}
+    """)
+    received = []
+    for times in (["08:00", "12:00", "12:00"], [], ["11:30", "12:00"], ["15:00"]):
+        with duckdb.connect(project.folder / "warehouse.duckdb") as warehouse:
+            warehouse.execute("CREATE TABLE IF NOT EXISTS raw_clicks (clicked_at TIMESTAMP)")
+            for time in times:
+                warehouse.execute(f"INSERT INTO raw_clicks VALUES ('2024-01-01 {time}')")
+        project.run("load")
+        received += project.rows("SELECT count(*), (SELECT count(*) FROM dim_datafeed) FROM fact_clicks")
+    assert received == [(3, 1), (3, 1), (5, 2), (6, 3)]

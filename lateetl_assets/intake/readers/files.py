@@ -94,5 +94,8 @@ def _spool_text(staging: Staging, spool: Spool, file: File, format_: Format) -> 
             body = Body(table.headers, staging.notes[file.key].append, table.delimiter)
             spool.add(file.key, file.path, Shape(table.headers, table.delimiter), body.records(table.rows))
     except UnicodeError as error:
-        cause = f"it is not {encoding} text throughout ({getattr(error, 'reason', error)})"
+        near: object = str(error)
+        if isinstance(error, UnicodeDecodeError | UnicodeEncodeError):
+            near = error.object[max(error.start - 30, 0) : error.start + 10]
+        cause = f"it is not {encoding} text throughout, near {near!a}"
         raise Refusal(f"{cause}. Set `encoding` for the source, or save the file as UTF-8") from None

@@ -119,7 +119,8 @@ def _has_every_line(staging: Staging, batch: Batch, lines: int) -> bool:
 def _count_lines(file: Path, delimiter: str) -> int | None:
     """Up to the last line that is not empty, or None if DuckDB would misread one."""
     # It joins `"a" "b"` into one value, and keeps the mark with which DOS ends a file.
-    rejoined = re.compile(rb'(?<![%s\n])" +"' % re.escape(delimiter.encode()))
+    inside = b"[^%s\\r\\n]" % re.escape(delimiter.encode())
+    rejoined = re.compile(b'" +"%s|"(?<=%s") +"' % (inside, inside))
     breaks, last = 0, b""
     with file.open("rb") as bytes_:
         while chunk := bytes_.read(_CHUNK) + bytes_.readline(_CHUNK):

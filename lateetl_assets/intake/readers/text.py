@@ -38,15 +38,16 @@ def encoding_of(file: Path, source: Source) -> str:
         # Only lines outside ASCII tell encodings apart, and the first of them can be anywhere.
         chunks = (chunk + bytes_.readline(_CHUNK) for chunk in iter(partial(bytes_.read, _CHUNK), b""))
         lines = chain.from_iterable(chunk.splitlines(True) for chunk in chunks if not chunk.isascii())
-        sample = b"".join(
+        sample = list(
             islice((line[:_BYTES_EXAMINED] for line in lines if not line.isascii()), _LINES_SAMPLED)
         )
-    if not sample:
+    # One stray byte must not turn every é of a UTF-8 file into Ã©.
+    if sum("\ufffd" not in line.decode(errors="replace") for line in sample) * 2 >= len(sample):
         return "utf-8"
     import chardet
 
     guesses = chardet.detect_all(
-        sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
+        b"".join(sample), ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
     )
     best = max(guesses, key=lambda guess: guess["confidence"] * _HEAD_START.get(guess["encoding"], 1))
     return best["encoding"] or "utf-8"
