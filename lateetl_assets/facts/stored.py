@@ -67,11 +67,16 @@ def _indicators(fact: FactTable, is_loaded: Sql) -> Sql:
         "former_key": [former(key.name) for key in fact.member_keys],
     }
     conditions = {
-        Indicator.has_unknown_member: "$is_loaded AND (any_of($policy = 'unknown') OR any_of(coalesce($key, -1) = -1))",
-        Indicator.has_inferred_member: "$is_loaded AND any_of($policy = 'infer') AND all_of($key IS NOT NULL)",
+        Indicator.has_unknown_member: """
+            $is_loaded AND (any_of($policy = 'unknown') OR any_of(coalesce($key, -1) = -1))
+        """,
+        Indicator.has_inferred_member: """
+            $is_loaded AND any_of($policy = 'infer') AND all_of($key IS NOT NULL)
+        """,
         Indicator.was_queued: "_former_state = 'queued' AND _state <> 'queued'",
         Indicator.was_rekeyed: """
-            $is_loaded AND _former_state IN ('active', 'superseded') AND any_of($any_key IS DISTINCT FROM $former_key)
+            $is_loaded AND _former_state IN ('active', 'superseded')
+            AND any_of($any_key IS DISTINCT FROM $former_key)
         """,
     }
     return flags(

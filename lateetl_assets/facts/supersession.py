@@ -36,7 +36,8 @@ def _outcome(fact: FactTable) -> Value:
         return "_outcome"
     together = """
         CASE
-            WHEN _outcome = 'active' AND bool_or(_outcome = 'queued') OVER (PARTITION BY $position) THEN 'queued'
+            WHEN _outcome = 'active' AND bool_or(_outcome = 'queued') OVER (PARTITION BY $position)
+            THEN 'queued'
             ELSE _outcome
         END
     """

@@ -85,7 +85,7 @@ class Loader:
         return result
 
     def obstacle(self, table: StarTable) -> str | None:
-        """Loading against a dimension that is known to be incomplete would apply policies to the wrong rows."""
+        """Against a dimension that is known to be incomplete, policies would hit the wrong rows."""
         for needed in table.inputs:
             if refusals := self.ledger.refusals(needed.name):
                 return f"{needed.name} has a refused file, {next(iter(refusals))}"

@@ -7,7 +7,7 @@ from lateetl_assets.warehouse.sql import sql
 
 
 def sweep(warehouse: Warehouse) -> None:
-    """A table that has caught up with a dimension has let go of its retired versions, so no scan is needed."""
+    """A table that has caught up with a dimension has let go of its retired versions: no scan is needed."""
     star, state = warehouse.star, warehouse.state
     for dimension in star.dimensions.values():
         own = state.of(dimension.name)

@@ -47,7 +47,8 @@ def table_warnings(table: StarTable, before: dict[str, int], execution: Executio
         [(path, line, reason)] = execution.engine.rows(
             template("loading/first_reject", table=text(table.name), **holes)
         )
-        yield f"rejected {rows(rejected)}, listed in rejects_{table.name}. The first is {path}, line {line}: {reason}"
+        first = f"{path}, line {line}: {reason}"
+        yield f"rejected {rows(rejected)}, listed in rejects_{table.name}. The first is {first}"
     counts = execution.table_state.counts
     if (conflicts := counts.get("conflicts", 0) - before.get("conflicts", 0)) > 0:
         yield (

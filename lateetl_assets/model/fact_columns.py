@@ -1,4 +1,4 @@
-"""Every column that a fact reads, whether declared or implied by a reference, and the feeds that read them."""
+"""Every column that a fact reads, declared or implied by a reference, and the feeds that read them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
