@@ -1,0 +1,1 @@
+"""Measurements of lateetl, as whole processes. `python -m benchmarks --help` lists them."""

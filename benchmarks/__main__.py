@@ -1,0 +1,20 @@
+import click
+
+from benchmarks.formats import formats
+from benchmarks.kinds import kinds
+from benchmarks.retail import retail
+from benchmarks.scale import scale
+from benchmarks.snapshots import snapshots
+from benchmarks.wide import wide
+
+
+@click.group(chain=True, commands=[retail, formats, kinds, snapshots, scale, wide])
+def main() -> None:
+    """Measure lateetl, and print each figure beside its target. Name one part or several.
+
+    Generated data is kept under .bench/. A failure or a wrong answer exits 1; a missed target does not.
+    """
+
+
+if __name__ == "__main__":
+    main()
