@@ -108,7 +108,7 @@ class Project:
 
     @property
     def megabytes(self) -> float:
-        return sum(file.stat().st_size for file in self.folder.glob(f"{WAREHOUSE}*")) / 2**20
+        return self.warehouse.stat().st_size / 2**20
 
     def deliver(self, delivery: Delivery) -> None:
         for path, rows in delivery.items():
@@ -146,16 +146,15 @@ class Project:
 
     @contextmanager
     def _restored(self) -> Iterator[None]:
-        with tempfile.TemporaryDirectory(dir=self.folder) as kept:
-            for file in self.folder.glob(f"{WAREHOUSE}*"):
-                shutil.copy2(file, kept)
+        kept = self.folder / "kept.duckdb"
+        if self.warehouse.exists():
+            shutil.copy2(self.warehouse, kept)
             # Otherwise the timed load would wait for the copy to reach the disk.
             os.sync()
-            yield
-            for file in self.folder.glob(f"{WAREHOUSE}*"):
-                file.unlink()
-            for file in Path(kept).iterdir():
-                file.rename(self.folder / file.name)
+        yield
+        self.warehouse.unlink()
+        if kept.exists():
+            kept.rename(self.warehouse)
 
 
 @contextmanager
