@@ -69,8 +69,7 @@ class Execution:
         return self.warehouse.state
 
     def has_changed(self, input_name: str) -> bool:
-        """Whether a table that this one looks things up in has changed since this one last loaded."""
-        return 0 < self.state.of(input_name).changed_key >= self.table_state.seen_key
+        return self.state.is_behind(self.name, input_name)
 
     def stamped(self, rows_by_audit_key: Mapping[int, int]) -> None:
         self._stamped.update(rows_by_audit_key)
@@ -78,10 +77,12 @@ class Execution:
     def count_written(self, table: str, audit_column: str) -> int:
         """Find the combinations of indicators that this execution left on a table's rows."""
         query = "SELECT $stamp, count(*) FROM $table WHERE $stamp >= $first GROUP BY $stamp"
-        found = dict(self.engine.rows(sql(query, table=table, stamp=audit_column, first=self.key)))
+        found: dict[int, int] = dict(
+            self.engine.rows(sql(query, table=table, stamp=audit_column, first=self.key))
+        )
         self.stamped(found)
         self.counts["rows_written"] += (written := sum(found.values()))
-        return int(written)
+        return written
 
     def record(self, error: str | None = None) -> None:
         finished_at = self.run.now + timedelta(seconds=monotonic() - self._started)

@@ -90,7 +90,7 @@ def _timeline(dimension: DimensionTable, members: str | None) -> Sql:
 
 def _members(dimension: DimensionTable, timeline: str) -> Sql:
     """The attributes that are the same on all of a member's versions."""
-    overwritten = [*_spelled(dimension)[1], *dimension.of_type(1, 3)]
+    overwritten: list[Value] = [*_spelled(dimension)[1], *dimension.of_type(1, 3)]
     members = template(
         "dimensions/members",
         timeline=timeline,

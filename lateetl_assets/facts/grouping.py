@@ -10,7 +10,7 @@ from lateetl_assets.dimensions.waiting import policy_now
 from lateetl_assets.facts.lookups import version_holds
 from lateetl_assets.model.tables import FactTable, GroupLink
 from lateetl_assets.warehouse.relations import Step, is_in, where
-from lateetl_assets.warehouse.sql import Hole, Sql, comparable, select, sql, template, text
+from lateetl_assets.warehouse.sql import Hole, Sql, comparable, numbered, select, sql, template, text
 
 
 class Grouping:
@@ -101,7 +101,7 @@ class Grouping:
             "facts/gather",
             rows=rows,
             grain=comparable(fact.grain),
-            part=[f"part_{number}" for number, _ in enumerate(fact.grain)],
+            part=numbered("part", fact.grain),
             version=fact.version_at or sql("CAST(NULL AS BIGINT)"),
             signature=link.key[0],
             whole_list=self.whole_list(link),

@@ -27,7 +27,7 @@ from lateetl_assets.model.tables import (
 )
 from lateetl_assets.model.vocabularies import ANY_SOURCE
 from lateetl_assets.warehouse.relations import Step, among, chain, is_in, where
-from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, node, sql, template, text
+from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, node, numbered, sql, template, text
 
 
 def look_up(fact: FactTable, rows: Sql, execution: Execution) -> Sql:
@@ -89,7 +89,7 @@ def _inherit(header: HeaderLink, headers: str, execution: Execution, rows: Value
         active_headers=recall(header.target, where(headers, "_state = 'active'")),
         key=comparable(header.key),
         grain=comparable(header.target.declared_grain),
-        part=[f"part_{number}" for number, _ in enumerate(header.key)],
+        part=numbered("part", header.key),
         theirs=[*header.inherited],
         ours=[*header.inherited.values()],
         missing=header.missing,

@@ -3,7 +3,7 @@
 from lateetl_assets.facts.grouping import Grouping
 from lateetl_assets.model.tables import POSITION, Editions, FactTable
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, sql, template, union_all
+from lateetl_assets.warehouse.sql import Sql, Value, comparable, numbered, select, sql, template, union_all
 
 
 def with_states(fact: FactTable, resolved: str) -> Sql:
@@ -11,8 +11,8 @@ def with_states(fact: FactTable, resolved: str) -> Sql:
     # A group that is gathered from several rows is compared whole.
     gathered = {link.key[0]: Grouping.whole_list(link) for link in fact.groups if link.across_rows}
     compared = [gathered.get(column) or comparable([column])[0] for column in fact.given]
-    grain = [f"grain_{number}" for number, _ in enumerate(fact.grain)]
-    values = [f"value_{number}" for number, _ in enumerate(compared)]
+    grain = numbered("grain", fact.grain)
+    values = numbered("value", compared)
     columns: dict[str, Value] = {column.name: column for column in fact.identity}
     columns |= dict(zip([*grain, *values], [*comparable(fact.grain), *compared], strict=True))
     columns |= {

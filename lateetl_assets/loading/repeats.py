@@ -11,9 +11,9 @@ from lateetl_assets.facts.stored import recall
 from lateetl_assets.intake.contract import Delivery
 from lateetl_assets.model.tables import POSITION, Columns, FactTable, StarTable
 from lateetl_assets.model.types import INTEGER, table_columns
-from lateetl_assets.warehouse.engine import values
+from lateetl_assets.warehouse.engine import Row, values
 from lateetl_assets.warehouse.relations import among, is_in, where
-from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, template, text
+from lateetl_assets.warehouse.sql import Sql, Value, comparable, numbered, select, sql, template, text
 
 _LINEAGE = table_columns(datafeed_key=INTEGER, successor_key=INTEGER)
 
@@ -66,46 +66,44 @@ class Repeats:
         table = self._table
         is_earlier = is_in("datafeed_key", (old for old, _ in self._pairs))
         if isinstance(table, FactTable):
-            had = recall(
-                table, where(table.rows, "$is_earlier AND _state <> 'rejected'", is_earlier=is_earlier)
-            )
-            return self._without(rows, had, comparable(table.given), _travelling_together(table))
-        had = where(table.records, "$is_earlier", is_earlier=is_earlier)
-        return self._without(rows, had, [*table.given], None)
+            stored = where(table.rows, "$is_earlier AND _state <> 'rejected'", is_earlier=is_earlier)
+            matches = self._match(rows, recall(table, stored), comparable(table.given), _together(table))
+        else:
+            had = where(table.records, "$is_earlier", is_earlier=is_earlier)
+            matches = self._match(rows, had, table.given, POSITION)
+        for key, gone in self._count(matches, "NOT is_new AND NOT is_paired"):
+            self._receipts[key].gone += gone
+        return template("loading/without_repeats", rows=rows, matches=matches)
 
     def without_repeated_rejects(self, rows: Sql) -> Sql:
         had = where(SET_ASIDE, "table_name = $table", table=text(self._table.name))
-        return self._without(rows, select({"_raw": "raw"}, had, keep_all=True), ["_raw"], None)
+        matches = self._match(rows, select({"_raw": "raw"}, had, keep_all=True), ["_raw"], POSITION)
+        return template("loading/without_repeats", rows=rows, matches=matches)
 
-    def _without(self, rows: Sql, had: Sql, compared: Sequence[Value], unit: Columns | None) -> Sql:
-        engine, name = self._execution.engine, text(self._table.name)
-        matches = engine.work_table(
-            "repeats",
-            template(
-                "loading/repeats",
-                had=had,
-                has=where(
-                    rows, "$is_successor", is_successor=is_in("datafeed_key", (new for _, new in self._pairs))
-                ),
-                lineage=values(_LINEAGE, self._pairs),
-                gone=where(
-                    GONE, "table_name = $name AND $forgets", name=name, forgets=not is_log(self._table)
-                ),
-                compared=compared,
-                value=[f"value_{number}" for number, _ in enumerate(compared)],
-                unit=comparable(unit) if unit is not None else [*POSITION],
-                part=[f"part_{number}" for number, _ in enumerate(POSITION if unit is None else unit)],
-            ),
+    def _match(self, rows: Sql, had: Sql, compared: Sequence[Value], unit: Columns) -> str:
+        engine, name, forgets = self._execution.engine, text(self._table.name), not is_log(self._table)
+        is_successor = is_in("datafeed_key", {new for _, new in self._pairs})
+        pairing = template(
+            "loading/repeats",
+            had=had,
+            has=where(rows, "$is_successor", is_successor=is_successor),
+            lineage=values(_LINEAGE, self._pairs),
+            gone=where(GONE, "table_name = $name AND $forgets", name=name, forgets=forgets),
+            compared=compared,
+            value=numbered("value", compared),
+            unit=comparable(unit),
+            part=numbered("part", unit),
         )
-        if not matches:
-            return rows
-        for key, repeated, gone in engine.rows(template("loading/count_repeats", matches=matches.name)):
+        matches = engine.work_table("repeats", pairing).name
+        for key, repeated in self._count(matches, "is_new AND is_repeat"):
             self._receipts[key].repeated += repeated
-            self._receipts[key].gone += gone
-        if not is_log(self._table):
-            gone_rows = template("loading/gone_rows", matches=matches.name, table=name)
-            engine.insert(GONE, GONE_COLUMNS, gone_rows)
-        return template("loading/without_repeats", rows=rows, matches=matches.name)
+        if forgets:
+            engine.insert(GONE, GONE_COLUMNS, template("loading/gone_rows", matches=matches, table=name))
+        return matches
+
+    def _count(self, matches: str, condition: str) -> list[Row]:
+        counting = "SELECT successor_key, count(*) FROM $rows AS matched GROUP BY successor_key"
+        return self._execution.engine.rows(sql(counting, rows=where(matches, condition)))
 
 
 def gone_rows(fact: FactTable, successors: Sequence[int]) -> Sql:
@@ -115,8 +113,8 @@ def gone_rows(fact: FactTable, successors: Sequence[int]) -> Sql:
     return among(fact.rows, POSITION, gone)
 
 
-def _travelling_together(fact: FactTable) -> Columns | None:
+def _together(fact: FactTable) -> Columns:
     """Rows that make sense only as a whole are repeats only if the whole is unchanged."""
     if fact.declared.append_only or not (fact.editions or any(link.across_rows for link in fact.groups)):
-        return None
+        return POSITION
     return tuple(column for column in fact.unit if column in fact.given)

@@ -7,7 +7,7 @@ from lateetl_assets.audit.ledger import DATAFEED, SET_ASIDE, Ledger, Receipt
 from lateetl_assets.intake.contract import Staged
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.tables import FactTable, StarTable
-from lateetl_assets.warehouse.sql import template, text
+from lateetl_assets.warehouse.sql import Hole, template, text
 
 _NOTES_REMEMBERED = 100
 
@@ -43,7 +43,7 @@ def delivery_warnings(
 
 def table_warnings(table: StarTable, before: dict[str, int], execution: Execution) -> Iterator[str]:
     if rejected := execution.counts["rows_rejected"]:
-        holes = {"set_aside": SET_ASIDE, "datafeed": DATAFEED, "audit_key": execution.key}
+        holes: dict[str, Hole] = {"set_aside": SET_ASIDE, "datafeed": DATAFEED, "audit_key": execution.key}
         [(path, line, reason)] = execution.engine.rows(
             template("loading/first_reject", table=text(table.name), **holes)
         )

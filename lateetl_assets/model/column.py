@@ -40,7 +40,8 @@ class Column(Declaration):
         column_type = info.data.get("type")
         if column_type is None or (column_type.is_time and default == FROM_PATH):
             return default
-        return _typed(default, column_type)
+        typed: Scalar | None = _typed(default, column_type)
+        return typed
 
     @field_validator("bounds")
     @classmethod

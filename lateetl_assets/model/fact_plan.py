@@ -47,7 +47,7 @@ from lateetl_assets.model.types import DOUBLE, TEXT, TableColumn, table_columns
 from lateetl_assets.model.vocabularies import values_by_source
 
 _VALUE_GIVEN = (VALUE_NAME, *table_columns(_value=TEXT, _number=DOUBLE))
-_VALUE_SHOWN = table_columns(value_number=DOUBLE, value_text=TEXT)
+_VALUE_SHOWN = table_columns(value_number=DOUBLE, value_text=TEXT, value_original=TEXT)
 # The public views add these.
 _VIEW_COLUMNS = ("data_state", "data_state_key")
 

@@ -21,9 +21,9 @@ def header_fact(parent: Parent, lines: Fact, columns: dict[str, FactColumn]) -> 
         own[name] = column.model_copy(
             update={"allocate": None, "codeset": None, "type": TEXT if column.codeset else column.type}
         )
-    for name, column_type in ((parent.version_at, TIMESTAMP), (parent.deleted, BOOLEAN)):
-        if name:
-            own.setdefault(name, FactColumn(type=column_type))
+    for implied, column_type in ((parent.version_at, TIMESTAMP), (parent.deleted, BOOLEAN)):
+        if implied:
+            own.setdefault(implied, FactColumn(type=column_type))
     return Fact(
         source=parent.source,
         grain=grain,

@@ -57,7 +57,7 @@ def _parse(path: Path) -> tuple[yaml.Node, object]:
         loader = _TextLoader(path.read_bytes())
         if (document := loader.get_single_node()) is None:
             raise ModelError(f"{path} is empty. `lateetl init` drafts a model from your files")
-        return document, loader.construct_document(document)  # type: ignore[no-untyped-call]
+        return document, loader.construct_document(document)
     except OSError as error:
         raise ModelError(
             f"{path}: {error.strerror}. Name the model with --model, or run `lateetl init`"

@@ -14,7 +14,7 @@ Users' names and values only ever enter as nodes, so they cannot become SQL. A h
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
@@ -101,6 +101,11 @@ def node(value: Value) -> Sql:
 def comparable(columns: Iterable[TableColumn]) -> list[Sql]:
     """The columns as keys are compared: in lower case where the model ignores case."""
     return [exp.Lower(this=node(column)) if column.ignore_case else node(column) for column in columns]
+
+
+def numbered(stem: str, items: Sized) -> list[str]:
+    """Working names, one for each item."""
+    return [f"{stem}_{number}" for number in range(len(items))]
 
 
 def union_all(queries: Iterable[Sql]) -> Sql:

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from lateetl_assets.model.tables import StarTable
 from lateetl_assets.model.types import TEXT, table_columns
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.sql import sql, text
@@ -24,6 +25,10 @@ class TableState:
     needs_rebuild: bool = False
     has_retired_versions: bool = False
     failure: str | None = None
+    # Why each path is refused.
+    refusals: dict[str, str] = field(default_factory=dict)
+    # The time of the last execution that had work, in ISO format.
+    loaded_at: str | None = None
     # Of the stored rows or versions, by state.
     counts: dict[str, int] = field(default_factory=dict)
     # From the ledger: every row received, and those of them that are not stored as typed rows.
@@ -79,6 +84,22 @@ class State:
 
     def put(self, table: str, state: TableState) -> None:
         self.set(f"table {table}", asdict(state))
+
+    def is_behind(self, name: str, input_name: str) -> bool:
+        """Whether a table that this one looks things up in has changed since this one last loaded."""
+        return 0 < self.of(input_name).changed_key >= self.of(name).seen_key
+
+    def obstacle(self, table: StarTable) -> str | None:
+        """Why a table must wait. With an input incomplete, policies would hit the wrong rows."""
+        for needed in table.inputs:
+            state = self.of(needed.name)
+            if state.refusals:
+                return f"{needed.name} has a refused file, {next(iter(state.refusals))}"
+            if state.failure:
+                return f"the last load of {needed.name} failed"
+            if obstacle := self.obstacle(needed):
+                return obstacle
+        return None
 
     def highest_key(self, table: str) -> int:
         """The highest key ever issued. The table cannot tell, because rows leave it."""

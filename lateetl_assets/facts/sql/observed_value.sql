@@ -2,6 +2,7 @@
 SELECT
     *,
     CASE WHEN value_number IS NULL THEN $text END AS value_text,
+    CASE WHEN any_of(_codeset = $codeset) THEN _value END AS value_original,
     coalesce(
         $unit,
         _mapped_unit,
