@@ -1,0 +1,93 @@
+"""Recomputes the warehouse's promises from its tables. No stored count is taken on trust."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from lateetl_assets.errors import WarehouseError
+from lateetl_assets.inspection.status import behind, model_changed
+from lateetl_assets.inspection.verify_accounting import accounting_rules
+from lateetl_assets.inspection.verify_dimensions import dimension_rules, shared_rules
+from lateetl_assets.inspection.verify_facts import fact_rules
+from lateetl_assets.inspection.verify_rules import Rule
+from lateetl_assets.loading.loader import choose_tables
+from lateetl_assets.model.tables import FactTable, StarTable
+from lateetl_assets.warehouse.engine import Engine
+from lateetl_assets.warehouse.opening import Warehouse
+from lateetl_assets.warehouse.sql import template
+
+WORST_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A rule that does not hold."""
+
+    # The model's name for the table, or the name of a shared one such as dim_audit.
+    table: str
+    rule: str
+    problem: str
+    count: int = 0
+    # The keys with most offences, and how many each has.
+    worst: dict[str, int] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        if not self.count:
+            return self.problem
+        listed = "; ".join(f"{key} ({count:,})" if count > 1 else key for key, count in self.worst.items())
+        more = "; ..." * (sum(self.worst.values()) < self.count)
+        return f"{self.problem}: {self.count:,}. See {listed}{more}"
+
+
+@dataclass
+class Verification:
+    findings: list[Finding] = field(default_factory=list)
+    # Table -> how many rules were checked.
+    checked: dict[str, int] = field(default_factory=dict)
+    # Table -> what its next load will catch up with. That is no failure.
+    behind: dict[str, list[str]] = field(default_factory=dict)
+    # Why nothing could be checked.
+    skipped: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return not self.findings
+
+
+def verify(
+    warehouse: Warehouse, tables: Collection[str] | None = None, rules: Collection[str] | None = None
+) -> Verification:
+    """Check some tables or all, by the rules of some names (such as `accounting`) or all."""
+    chosen = choose_tables(warehouse.star, tables)
+    if warehouse.is_new:
+        return Verification(skipped="nothing has been loaded yet")
+    if model_changed(warehouse):
+        return Verification(skipped="the model has changed since the last load")
+    result = Verification()
+    for table in chosen:
+        if warehouse.state.of(table.name).received and (lagging := behind(table, warehouse.state)):
+            result.behind[table.name] = lagging
+    planned = [rule for table in chosen for rule in _rules(table, warehouse)]
+    for rule in (*planned, *(shared_rules() if tables is None else ())):
+        if rules is None or rule.name in rules:
+            result.checked[rule.table] = result.checked.get(rule.table, 0) + 1
+            if (finding := _apply(rule, warehouse.engine)) and finding not in result.findings:
+                result.findings.append(finding)
+    return result
+
+
+def _rules(table: StarTable, warehouse: Warehouse) -> Iterator[Rule]:
+    yield from accounting_rules(table, warehouse.state)
+    if isinstance(table, FactTable):
+        yield from fact_rules(table, warehouse.state)
+    else:
+        yield from dimension_rules(table, warehouse)
+
+
+def _apply(rule: Rule, engine: Engine) -> Finding | None:
+    try:
+        worst = engine.rows(template("inspection/worst_offences", offences=rule.offences, shown=WORST_SHOWN))
+    except WarehouseError as error:
+        return Finding(rule.table, "readable", f"it cannot be read: {str(error).splitlines()[0]}")
+    if not worst:
+        return None
+    return Finding(rule.table, rule.name, rule.problem, int(worst[0][2]), {row[0]: row[1] for row in worst})

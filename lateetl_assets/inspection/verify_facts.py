@@ -1,0 +1,219 @@
+"""The rules for facts: one active row per grain, and keys that lead to the right rows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lateetl_assets.audit.execution import AUDIT
+from lateetl_assets.audit.ledger import DATAFEED
+from lateetl_assets.dimensions.calendar import CALENDAR, date_key
+from lateetl_assets.dimensions.groups import entry_key
+from lateetl_assets.dimensions.members import spelled_key
+from lateetl_assets.dimensions.time import LATEST, lookup_time
+from lateetl_assets.facts.stored import IS_LOADED
+from lateetl_assets.inspection.status import behind
+from lateetl_assets.inspection.verify_rules import Rule, finds_one, is_seen, offences
+from lateetl_assets.model.tables import SOURCE, FactTable, GroupLink, HeaderLink, Link, Lookup, Translation
+from lateetl_assets.model.vocabularies import ANY_SOURCE
+from lateetl_assets.warehouse.relations import where
+from lateetl_assets.warehouse.sql import Sql, Value, comparable, constant, sql, template, text
+from lateetl_assets.warehouse.state import State
+
+
+def fact_rules(fact: FactTable, state: State) -> Iterator[Rule]:
+    yield from _grain_rules(fact)
+    # After a change of model, keys are worked out afresh by the table's next load.
+    if state.of(fact.name).needs_rebuild:
+        return
+    yield from _join_rules(fact)
+    yield _dates_rule(fact)
+    for link in (*fact.links, *fact.groups):
+        yield _version_rule(fact, link, state)
+    for link in fact.profiled:
+        yield _profile_rule(fact, link, state)
+    for lookup in fact.lookups:
+        if (overlooked := _overlooked(fact, lookup, state)) is not None:
+            problem = f"rows that still wait for, or lack, a {lookup.name} that has arrived"
+            yield Rule(fact.name, "arrivals", problem, overlooked)
+    yield _idle_queue_rule(fact)
+    if not behind(fact, state):
+        yield _indicators_rule(fact)
+
+
+def _loaded(fact: FactTable) -> Sql:
+    return where(fact.rows, IS_LOADED)
+
+
+def _grain_rules(fact: FactTable) -> Iterator[Rule]:
+    # With `replace_by: file`, a newer row that its file no longer has is superseded by an older one.
+    rivals = "_state = 'active' OR ($by_age AND _state IN ('superseded', 'deleted'))"
+    outranked = template(
+        "inspection/outranked",
+        rows=where(fact.rows, rivals, by_age=fact.declared.replace_by != "file"),
+        grain=comparable(fact.grain),
+        part=[f"part_{number}" for number, _ in enumerate(fact.grain)],
+        spelled=spelled_key(fact.grain),
+        version=[fact.version_at] if fact.version_at else [],
+    )
+    yield Rule(fact.name, "grain", "active facts that are not the one newest of their grain", outranked)
+
+
+def _join_rules(fact: FactTable) -> Iterator[Rule]:
+    """Through the public views, as a user would join. The history has the active facts too."""
+    targets: dict[str, tuple[Value, str]] = {
+        "audit_key": (AUDIT, "audit_key"),
+        "created_audit_key": (AUDIT, "audit_key"),
+        "datafeed_key": (DATAFEED, "datafeed_key"),
+    }
+    for key in fact.dates:
+        targets[key] = (CALENDAR if key == "date_key" else f"dim_{key.removesuffix('_key')}", key)
+    for link in fact.links:
+        table = link.target.table if link.name == link.target.name else f"dim_{link.name}"
+        targets[link.surrogate_key] = (table, link.surrogate_key)
+    for link in fact.profiled:
+        targets[link.profile_key] = (link.target.profiles, link.target.profile_key)
+    for link in fact.groups:
+        group_key = link.target.group_key
+        groups = sql("SELECT DISTINCT $key FROM $bridge", key=group_key, bridge=link.target.bridge)
+        targets[link.surrogate_key] = (groups, group_key)
+    history = f"{fact.table}_history"
+    for key, (target, target_key) in targets.items():
+        yield finds_one(fact.name, history, history, key, target, target_key)
+
+
+def _dates_rule(fact: FactTable) -> Rule:
+    wrong = offences(
+        _loaded(fact),
+        spelled_key(fact.grain),
+        "any_of(CASE WHEN $key > 0 THEN $key END IS DISTINCT FROM $date)",
+        key=[*fact.dates],
+        date=[date_key(column, fact.timezone) if column else None for column in fact.dates.values()],
+    )
+    return Rule(fact.name, "dates", "rows whose date key is not that of their date", wrong)
+
+
+def _version_rule(fact: FactTable, link: Link, state: State) -> Rule:
+    dimension, rows = link.target, _loaded(fact)
+    is_group = isinstance(link, GroupLink)
+    if is_group:
+        rows = template(
+            "inspection/through_bridge",
+            rows=rows,
+            link_key=link.surrogate_key,
+            bridge=dimension.bridge,
+            group_key=dimension.group_key,
+            dimension_key=dimension.surrogate_key,
+        )
+    astray = template(
+        "inspection/wrong_version",
+        rows=rows,
+        link_key="_member_key" if is_group else link.surrogate_key,
+        dimension=dimension.table,
+        dimension_key=dimension.surrogate_key,
+        member=spelled_key(dimension.key),
+        key=[] if is_group else comparable(link.key),
+        member_key=[] if is_group else comparable(dimension.key),
+        time=lookup_time(link.as_of, fact.timezone) if dimension.has_versions else constant(LATEST),
+        is_seen=is_seen(fact, link, state, "updated_audit_key"),
+    )
+    return Rule(fact.name, "versions", f"rows that point to the wrong {link.name}, or version of it", astray)
+
+
+def _profile_rule(fact: FactTable, link: Link, state: State) -> Rule:
+    dimension = link.target
+    astray = template(
+        "inspection/wrong_profile",
+        rows=_loaded(fact),
+        link_key=link.surrogate_key,
+        profile_key=link.profile_key,
+        dimension=dimension.table,
+        dimension_key=dimension.surrogate_key,
+        member=spelled_key(dimension.key),
+        member_key=comparable(dimension.key),
+        spans=dimension.profile_spans,
+        span_key=dimension.key,
+        span_profile_key=dimension.profile_key,
+        time=lookup_time(link.as_of, fact.timezone),
+        is_seen=is_seen(fact, link, state, "audit_key"),
+    )
+    return Rule(fact.name, "profiles", f"rows that lack the {link.name} profile of their time", astray)
+
+
+def _overlooked(fact: FactTable, lookup: Lookup, state: State) -> Sql | None:
+    """The rows that go without something although it is there."""
+    is_waiting = "$missing AND _state IN ('active', 'superseded', 'queued')"
+    rows, key = where(fact.rows, is_waiting, missing=lookup.missing), lookup.key
+    if isinstance(lookup, HeaderLink):
+        is_settled = "_state IN ('active', 'superseded', 'deleted') AND $is_seen"
+        arrived = where(lookup.target.rows, is_settled, is_seen=is_seen(fact, lookup, state, "audit_key"))
+        return _having(rows, lookup, arrived, comparable(lookup.target.declared_grain), comparable(key))
+    assert isinstance(lookup, Link | Translation)
+    dimension, is_real = lookup.target, "is_current AND NOT is_inferred AND $is_seen"
+    arrived = where(dimension.table, is_real, is_seen=is_seen(fact, lookup, state, "updated_audit_key"))
+    if isinstance(lookup, GroupLink):
+        return template(
+            "inspection/complete_groups",
+            rows=rows,
+            grain=comparable(fact.grain),
+            spelled=spelled_key(fact.grain),
+            signature=key[0],
+            lists=dimension.entry_lists,
+            entry_key=comparable(entry_key(dimension)),
+            arrived=arrived,
+            member_key=comparable(dimension.key),
+            dimension_key=dimension.surrogate_key,
+        )
+    if isinstance(lookup, Translation):
+        source, code = dimension.key
+        applies = sql(
+            "theirs.$source IN (fact.$own, $any_source)",
+            source=comparable([source])[0],
+            own=comparable([replace(source, name=SOURCE.name)])[0],
+            any_source=text(ANY_SOURCE),
+        )
+        return _having(rows, lookup, arrived, comparable([code]), comparable(key), applies)
+    lacking = "(_state = 'queued' AND $missing) OR ($repair AND $is_loaded AND coalesce($key, -1) = -1)"
+    holes = {"missing": lookup.missing, "key": lookup.surrogate_key}
+    rows = where(fact.rows, lacking, repair=lookup.repair, is_loaded=sql(IS_LOADED), **holes)
+    return _having(rows, lookup, arrived, comparable(dimension.key), comparable(key))
+
+
+def _having(
+    rows: Sql, lookup: Lookup, arrived: Sql, theirs: list[Sql], ours: list[Sql], applies: Value = True
+) -> Sql:
+    found = "EXISTS (SELECT 1 FROM $arrived AS theirs WHERE all_of(theirs.$theirs = fact.$ours) AND $applies)"
+    return sql(
+        "SELECT $key AS subject FROM $rows AS fact WHERE $found",
+        key=spelled_key(lookup.key),
+        rows=rows,
+        found=sql(found, arrived=arrived, theirs=theirs, ours=ours, applies=applies),
+    )
+
+
+def _idle_queue_rule(fact: FactTable) -> Rule:
+    # A value waits with the others of its source row, and a gathered group with its rejected rows.
+    idle = template(
+        "inspection/idle_queue",
+        rows=fact.rows,
+        spelled=spelled_key(fact.grain),
+        missing=[lookup.missing for lookup in fact.lookups],
+        together=comparable(fact.grain)
+        if fact.minds_gone_rows and fact.groups
+        else ["datafeed_key", "_line"],
+    )
+    return Rule(fact.name, "arrivals", "queued rows that wait for nothing", idle)
+
+
+def _indicators_rule(fact: FactTable) -> Rule:
+    untrue = template(
+        "inspection/untrue_indicators",
+        rows=fact.rows,
+        audit=AUDIT,
+        spelled=spelled_key(fact.grain),
+        link_key=[link.surrogate_key for link in fact.links],
+        member=[f"_{link.name}" for link in fact.links],
+        dimension=[link.target.table for link in fact.links],
+        dimension_key=[link.target.surrogate_key for link in fact.links],
+        other_missing=[lookup.missing for lookup in fact.lookups if lookup not in fact.links],
+    )
+    problem = "active facts whose has_unknown_member or has_inferred_member is untrue"
+    return Rule(fact.name, "indicators", problem, untrue)
