@@ -3,15 +3,21 @@
 A command imports the loader inside its body, so that `--help` need not wait for DuckDB.
 """
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 from lateetl_assets import __version__
 from lateetl_assets.cli import commands
+from lateetl_assets.cli.output import warn
 from lateetl_assets.errors import LateEtlError, UsageError
+
+_INTERRUPTED = 130
 
 
 class _Commands(click.Group):
@@ -26,14 +32,43 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _logged_warnings():
+                return super().invoke(ctx)
         except LateEtlError as error:
-            failure = click.ClickException(str(error))
-            failure.exit_code = 2 if isinstance(error, UsageError) else 1
-            raise failure from error
+            _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+        except KeyboardInterrupt:
+            _fail("interrupted. Each table is as it was before its load, or after", _INTERRUPTED)
+        except BrokenPipeError:
+            # Click ends quietly when the reader has gone.
+            raise
+        except OSError as error:
+            _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+        except MemoryError:
+            _fail("out of memory. Set memory_limit in the model, or deliver smaller files", 1)
 
 
-@click.group(cls=_Commands)
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(record.getMessage())
+
+
+@contextmanager
+def _logged_warnings() -> Iterator[None]:
+    """What the package logs, such as whom it is waiting for, is printed like any other warning."""
+    log, handler = logging.getLogger("lateetl_assets"), _Warnings(logging.WARNING)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+def _fail(message: str, exit_code: int) -> NoReturn:
+    warn(f"Error: {message}", "red")
+    raise SystemExit(exit_code)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def main() -> None:
     """Load a star schema from data that arrives late, in any order."""

@@ -7,8 +7,11 @@ import click
 
 
 def _utc(text: str) -> datetime:
-    time = datetime.fromisoformat(text)
-    return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+    try:
+        time = datetime.fromisoformat(text)
+        return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+    except (ValueError, OverflowError):
+        raise click.BadParameter(f"{text!r} is not a time. Write it like 2024-03-01T18:00") from None
 
 
 model_option = click.option(
@@ -16,7 +19,7 @@ model_option = click.option(
     type=click.Path(path_type=Path),
     default="lateetl.yaml",
     show_default=True,
-    help="The model file.",
+    help="The model file, or its folder.",
 )
 now_option = click.option(
     "--now",
@@ -24,3 +27,4 @@ now_option = click.option(
     metavar="TIME",
     help="Act as if it were this ISO time, in UTC unless it has an offset.",
 )
+tables_argument = click.argument("tables", nargs=-1, callback=lambda _, __, names: names or None)

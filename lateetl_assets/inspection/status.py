@@ -66,6 +66,8 @@ class Status:
     is_new: bool = False
     # The model differs from that of the last load.
     model_changed: bool = False
+    # The load that is running. The figures are those that it last committed.
+    busy_with: str | None = None
 
     @property
     def tables(self) -> dict[str, TableStatus]:
@@ -86,6 +88,7 @@ def status(warehouse: Warehouse) -> Status:
         {name: _of(DimensionStatus, each, warehouse.state, ledger) for name, each in star.dimensions.items()},
         is_new=warehouse.is_new,
         model_changed=model_changed(warehouse),
+        busy_with=warehouse.busy_with,
     )
 
 

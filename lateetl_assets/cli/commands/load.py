@@ -1,23 +1,33 @@
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 import click
 
-from lateetl_assets.cli.options import model_option, now_option
+from lateetl_assets.cli.options import model_option, now_option, tables_argument
+from lateetl_assets.cli.output import print_result, progress
 
 
 @click.command()
+@tables_argument
 @model_option
 @now_option
-def load(model: Path, now: datetime | None) -> None:
-    """Load what is new: dimensions, then facts."""
+def load(tables: tuple[str, ...] | None, model: Path, now: datetime | None) -> None:
+    """Load what is new: dimensions, then facts.
+
+    TABLES are names from the model. With none, every table loads.
+    """
     from lateetl_assets.audit.execution import Run, utc_now
     from lateetl_assets.loading import loader
     from lateetl_assets.model.reading import read_model
 
-    result = loader.load(read_model(model), run=Run(now=now or utc_now()))
-    for table in result.tables.values():
-        for line in filter(None, (table.cause, *table.refusals, *table.warnings)):
-            click.echo(f"{table.name}: {line}", err=True)
-    if not result.ok:
-        raise SystemExit(1)
+    star = read_model(model)
+    turns, total = count(1), len(set(tables or star.tables))
+    with progress("Opening the warehouse") as show:
+        result = loader.load(
+            star,
+            tables=tables,
+            run=Run(now=now or utc_now()),
+            on_table=lambda table: show(f"Loading {table.name} ({next(turns)} of {total})"),
+        )
+    print_result(star, result)
