@@ -4,6 +4,7 @@ from lateetl_assets.audit.ledger import DATAFEED, GONE, SET_ASIDE
 from lateetl_assets.dimensions.calendar import CALENDAR, CALENDAR_COLUMNS
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.facts.stored import recall
+from lateetl_assets.loading.waiting import can_queue, waiting
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import VALUE_NAME, Columns, DimensionTable, FactTable, StarTable
 from lateetl_assets.model.types import INTEGER, TEXT, table_columns
@@ -19,10 +20,12 @@ def views(star: Star) -> dict[str, Sql]:
     found = {f"dim_{role}": _role(role, each.table, each.columns) for role, each in star.roles.items()}
     found |= {f"dim_{role}": _role(role, CALENDAR, CALENDAR_COLUMNS) for role in sorted(star.date_roles)}
     for table in star.tables.values():
-        found[f"rejects_{table.name}"] = _rejects(table)
+        found[f"rejects_{table.name}"] = rejects_of(table)
         if isinstance(table, FactTable) or table.links or table.declared.filter:
             found[f"queue_{table.name}"] = _held(table, "queued")
             found[f"discards_{table.name}"] = _discards(table)
+        if isinstance(table, FactTable) or can_queue(table):
+            found[f"waiting_{table.name}"] = waiting(table)
     for fact in star.facts.values():
         found[fact.table] = _active(fact)
         found[f"{fact.table}_history"] = _history(fact)
@@ -78,6 +81,11 @@ def _placed(columns: dict[str, Value], rows: Sql, about: dict[str, Value]) -> Sq
     return select(columns | renamed, template("loading/with_path", rows=rows, datafeed=DATAFEED))
 
 
+def discarded_by_policy(table: StarTable) -> Sql:
+    rows, reason = _stored(table, "discarded")
+    return select({"reason": reason, "datafeed_key": "datafeed_key"}, rows)
+
+
 def _stored(table: StarTable, state: str) -> tuple[Sql, Value]:
     """The stored rows in a state, and what gives each one's reason."""
     if isinstance(table, FactTable):
@@ -99,7 +107,7 @@ def _discards(table: StarTable) -> Sql:
     return union_all([discarded, _placed(dict.fromkeys(_as_given(table)), filtered, about)])
 
 
-def _rejects(table: StarTable) -> Sql:
+def rejects_of(table: StarTable) -> Sql:
     holes = {"set_aside": SET_ASIDE, "datafeed": DATAFEED, "gone": GONE}
     return template("loading/rejects", table=text(table.name), **holes)
 

@@ -1,0 +1,54 @@
+"""What each expectation made of each delivery. It holds no value from a row, only where the rows are."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+from lateetl_assets.audit.execution import Execution
+from lateetl_assets.model.types import BOOLEAN, DOUBLE, INTEGER, TEXT, table_columns
+from lateetl_assets.warehouse.relations import is_in
+from lateetl_assets.warehouse.sql import sql, text
+
+RESULTS = "expectation_results"
+_OUTCOME_COLUMNS = table_columns(
+    datafeed_key=INTEGER,
+    check_name=TEXT,
+    expectation=TEXT,
+    kwargs=TEXT,
+    when_failed=TEXT,
+    success=BOOLEAN,
+    rows_checked=INTEGER,
+    rows_unexpected=INTEGER,
+    first_lines=TEXT,
+    observed=DOUBLE,
+    error=TEXT,
+)
+RESULT_COLUMNS = (*table_columns(table_name=TEXT, audit_key=INTEGER), *_OUTCOME_COLUMNS)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    datafeed_key: int
+    check_name: str
+    expectation: str
+    # As JSON.
+    kwargs: str
+    when_failed: str
+    success: bool
+    rows_checked: int
+    rows_unexpected: int
+    # The first few unexpected lines, as in "2, 7". Empty if the delivery was judged as a whole.
+    first_lines: str
+    # The figure that an expectation about a whole delivery found, such as a mean.
+    observed: float | None
+    error: str | None
+
+
+def record_outcomes(outcomes: Sequence[Outcome], execution: Execution) -> None:
+    """A refused file is validated again by each load, and only its latest outcomes are kept."""
+    if not outcomes:
+        return
+    is_redone = is_in("datafeed_key", sorted({each.datafeed_key for each in outcomes}))
+    doomed = "DELETE FROM $results WHERE table_name = $table AND $is_redone"
+    execution.engine.run(sql(doomed, results=RESULTS, table=text(execution.name), is_redone=is_redone))
+    rows = [(execution.name, execution.key, *astuple(each)) for each in outcomes]
+    execution.engine.insert_values(RESULTS, RESULT_COLUMNS, rows)

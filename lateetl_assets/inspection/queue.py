@@ -1,0 +1,51 @@
+"""The queued-record report, as plain data and as a CSV file for the source's owner."""
+
+import csv
+from collections.abc import Mapping, Sequence
+from typing import Any, TextIO
+
+from sqlglot import exp
+
+from lateetl_assets.loading.waiting import waiting
+from lateetl_assets.model.tables import StarTable
+from lateetl_assets.warehouse.opening import Warehouse
+from lateetl_assets.warehouse.sql import sql
+
+Entry = dict[str, Any]
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def queue_report(
+    warehouse: Warehouse, table: StarTable, limit: int | None = None, *, oldest_first: bool = False
+) -> list[Entry]:
+    """The rows of `waiting_<table>`, with the keys that hold most rows first."""
+    if not warehouse.state.of(table.name).counts.get("queued"):
+        return []
+    report = waiting(table)
+    ordered = sql(
+        "SELECT * FROM $report AS r ORDER BY $age, queued_rows DESC, waiting_since, reference, missing_key",
+        report=report,
+        age=["waiting_since"] * oldest_first,
+    )
+    assert isinstance(report, exp.Query) and isinstance(ordered, exp.Query)
+    rows = warehouse.engine.rows(ordered if limit is None else ordered.limit(limit))
+    return [dict(zip(report.named_selects, row, strict=True)) for row in rows]
+
+
+def write_csv(reports: Mapping[str, Sequence[Entry]], file: TextIO) -> None:
+    """Several tables' reports as one. A measure is empty on the rows of a table that lacks it."""
+    entries = [{"table": table, **entry} for table, report in reports.items() for entry in report]
+    first = ["table", "reference", "missing_key", "queued_rows", "waiting_since"]
+    writer = csv.DictWriter(file, list(dict.fromkeys([*first, *(name for each in entries for name in each)])))
+    writer.writeheader()
+    writer.writerows({name: _kept_as_text(value) for name, value in each.items()} for each in entries)
+
+
+def _kept_as_text(value: object) -> object:
+    """A spreadsheet runs a cell that looks like a formula, unless an apostrophe comes first.
+
+    >>> _kept_as_text("=1+1"), _kept_as_text("P1"), _kept_as_text(-5)
+    ("'=1+1", 'P1', -5)
+    """
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
