@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
-from lateetl_assets.audit.ledger import Ledger
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.state import State
@@ -30,7 +29,8 @@ class TableStatus:
     refused: dict[str, str] = field(default_factory=dict)
     # The tables, or the model, whose changes its next load will catch up with.
     behind: list[str] = field(default_factory=list)
-    # When the next queued row runs out of max_wait, in UTC.
+    # When it last had work, and when its next queued row runs out of max_wait. Both are in UTC.
+    loaded_at: datetime | None = None
     next_expiry: datetime | None = None
 
 
@@ -82,10 +82,9 @@ _Kind = TypeVar("_Kind", bound=TableStatus)
 
 def status(warehouse: Warehouse) -> Status:
     star = warehouse.star
-    ledger = None if warehouse.is_new or warehouse.busy_with else Ledger(warehouse.engine)
     return Status(
-        {name: _of(FactStatus, each, warehouse.state, ledger) for name, each in star.facts.items()},
-        {name: _of(DimensionStatus, each, warehouse.state, ledger) for name, each in star.dimensions.items()},
+        {name: _of(FactStatus, each, warehouse.state) for name, each in star.facts.items()},
+        {name: _of(DimensionStatus, each, warehouse.state) for name, each in star.dimensions.items()},
         is_new=warehouse.is_new,
         model_changed=model_changed(warehouse),
         busy_with=warehouse.busy_with,
@@ -99,40 +98,34 @@ def model_changed(warehouse: Warehouse) -> bool:
 def behind(table: StarTable, state: State) -> list[str]:
     """What has changed since the table last loaded."""
     own = state.of(table.name)
-    changed = [each.name for each in table.inputs if 0 < state.of(each.name).changed_key >= own.seen_key]
-    return changed + ["the model"] * own.needs_rebuild
+    changed = [each.name for each in table.inputs if state.is_behind(table.name, each.name)]
+    # With no rows, there is nothing to bring up to date.
+    return changed + ["the model"] * own.needs_rebuild if own.received else []
 
 
-def _of(kind: type[_Kind], table: StarTable, state: State, ledger: Ledger | None) -> _Kind:
+def _of(kind: type[_Kind], table: StarTable, state: State) -> _Kind:
     own, totals = state.of(table.name), state.of(table.name).totals
     about: dict[str, Any] = {each.name: totals[each.name] for each in fields(kind) if each.name in totals}
-    refused = ledger.refusals(table.name) if ledger else {}
-    waiting = _obstacle(table, state, ledger) if ledger else None
-    lagging = behind(table, state) if own.received else []
+    waiting = state.obstacle(table)
+    lagging = behind(table, state)
     matters: dict[Condition, object] = {
         "failed": own.failure,
         "waiting": waiting,
-        "refused": refused,
+        "refused": own.refusals,
         "behind": lagging,
-        "up to date": own.received or own.counts,
+        "up to date": own.loaded_at or own.counts,
     }
     return kind(
         **about,
         condition=next((name for name, holds in matters.items() if holds), "not loaded"),
         failure=own.failure,
         waiting=waiting,
-        refused=refused,
+        refused=own.refusals,
         behind=lagging,
-        next_expiry=datetime.fromisoformat(own.next_expiry) if own.next_expiry else None,
+        loaded_at=_time(own.loaded_at),
+        next_expiry=_time(own.next_expiry),
     )
 
 
-def _obstacle(table: StarTable, state: State, ledger: Ledger) -> str | None:
-    for needed in table.inputs:
-        if refusals := ledger.refusals(needed.name):
-            return f"{needed.name} has a refused file, {next(iter(refusals))}"
-        if state.of(needed.name).failure:
-            return f"the last load of {needed.name} failed"
-        if obstacle := _obstacle(needed, state, ledger):
-            return obstacle
-    return None
+def _time(stored: str | None) -> datetime | None:
+    return datetime.fromisoformat(stored) if stored else None

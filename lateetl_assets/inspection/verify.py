@@ -64,7 +64,7 @@ def verify(
         return Verification(skipped="the model has changed since the last load")
     result = Verification()
     for table in chosen:
-        if warehouse.state.of(table.name).received and (lagging := behind(table, warehouse.state)):
+        if lagging := behind(table, warehouse.state):
             result.behind[table.name] = lagging
     planned = [rule for table in chosen for rule in _rules(table, warehouse)]
     for rule in (*planned, *(shared_rules() if tables is None else ())):

@@ -152,7 +152,8 @@ def _overlooked(fact: FactTable, lookup: Lookup, state: State) -> Sql | None:
     if isinstance(lookup, GroupLink):
         return template(
             "inspection/complete_groups",
-            rows=rows,
+            rows=fact.rows,
+            missing=lookup.missing,
             grain=comparable(fact.grain),
             spelled=spelled_key(fact.grain),
             signature=key[0],
