@@ -93,10 +93,12 @@ def conclude(
         update_fact(table, execution, also)
     elif has_news or has_upkeep(table, execution):
         update_dimension(table, execution, also)
+    state.refusals = ledger.refusals(table.name)
+    if had_work := has_news or state.changed_key == execution.key:
+        state.loaded_at = execution.run.now.isoformat()
+        execution.record()
     execution.table_state = replace(state, seen_key=execution.key, needs_rebuild=False, failure=None)
     execution.state.put(table.name, execution.table_state)
-    if had_work := has_news or state.changed_key == execution.key:
-        execution.record()
     return had_work
 
 
