@@ -12,7 +12,7 @@ from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION, Indicator
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, table_columns
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.opening import Warehouse
-from lateetl_assets.warehouse.sql import sql
+from lateetl_assets.warehouse.sql import Sql, sql
 from lateetl_assets.warehouse.state import State, TableState
 
 AUDIT = "dim_audit"
@@ -56,6 +56,8 @@ class Execution:
         self.key = (warehouse.state.highest_key(AUDIT) + 1) * KEYS_PER_EXECUTION
         self.table_state: TableState = warehouse.state.of(name)
         self.counts: Counter[str] = Counter()
+        # New fact rows that are written only once they have been judged with their rivals.
+        self.pending: list[Sql] = []
         # Audit key -> how many rows were stamped with it.
         self._stamped: Counter[int] = Counter()
         self._started = monotonic()

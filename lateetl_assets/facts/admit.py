@@ -1,72 +1,84 @@
-"""New rows enter the table.
+"""New rows enter the table, and each is written once.
 
-Most rows are alone in their grain and find their members, so each is written once, with the state that
-its own lookups give. The few that need more are then settled like any other stored row.
+Most are alone in their grain, so their own lookups decide their state and they go straight in. The
+others are left pending, to be settled together with their rivals before the execution ends.
 """
 
+from collections.abc import Iterator
+
 from lateetl_assets.audit.execution import Execution
+from lateetl_assets.dimensions.members import infer_members
 from lateetl_assets.facts.lookups import look_up, with_outcome
-from lateetl_assets.facts.stored import as_stored, former, units_of
-from lateetl_assets.model.tables import POSITION, SOURCE, FactTable
-from lateetl_assets.model.types import INTEGER, TEXT
-from lateetl_assets.warehouse.relations import among, where
-from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, select, sql, template, text, union_all
+from lateetl_assets.facts.stored import as_stored, former_columns, units_of
+from lateetl_assets.facts.supersession import with_rivals
+from lateetl_assets.model.tables import POSITION, SOURCE, FactTable, Link
+from lateetl_assets.model.types import INTEGER
+from lateetl_assets.warehouse.relations import among, not_among, where
+from lateetl_assets.warehouse.sql import Sql, Value, cast, select, sql, template, text, union_all
 
 
-def admit(fact: FactTable, source_name: str, staged: Value, execution: Execution) -> int:
-    given = _given(fact, source_name, execution)
-    if fact.groups:
-        return _store_unjudged(fact, given, staged, "pending", execution)
-    past: dict[str, Value] = {former(key.name): cast(None, INTEGER) for key in fact.member_keys}
-    past |= {former("state"): cast(None, TEXT), former("reason"): cast(None, TEXT)}
-    past |= {"_created_audit_key": cast(None, INTEGER), "_flags": "_flags"}
-    resolved = with_outcome(fact, look_up(fact, select(given | past, staged), execution))
-    judged = template("facts/first_verdict", rows=resolved, key=[link.surrogate_key for link in fact.links])
-    unset: dict[str, Value] = {share.part.name: None for share in fact.shares}
-    unset |= {"_is_conflict": False, "_is_held_back": False}
-    return execution.engine.insert(fact.rows, fact.columns, as_stored(fact, judged, execution, unset))
+def admit(fact: FactTable, source_name: str, staged: Value, execution: Execution) -> None:
+    rows = _received(fact, source_name, staged, execution)
+    if fact.groups or fact.shares or (fact.editions and not fact.is_wide):
+        _leave_pending(fact, rows, "pending", execution)
+        return
+    contests = list(_contests(fact, rows, execution))
+    if contests and (contested := execution.engine.work_table("contested", union_all(contests))):
+        _leave_pending(fact, among(rows, fact.unit, contested.name), "pending", execution)
+        rows = not_among(rows, fact.unit, contested.name)
+    for link in fact.links:
+        if link.policy.may("infer"):
+            _infer_ahead(fact, link, rows, execution)
+    judged = template("facts/sole_verdict", rows=_resolved(fact, rows, execution))
+    execution.engine.insert(fact.rows, fact.columns, as_stored(fact, judged, execution))
 
 
 def mark_rejected(fact: FactTable, source_name: str, rejected: Value, execution: Execution) -> None:
     """A rejected row holds its place in its grain: it is a correction held back, and not an absence."""
     if not fact.declared.append_only:
-        placed = where(rejected, "all_of($part IS NOT NULL)", part=[p for p in fact.grain if p != SOURCE])
-        _store_unjudged(fact, _given(fact, source_name, execution), placed, "rejected", execution)
+        rows = _received(fact, source_name, rejected, execution)
+        _leave_pending(fact, where(rows, "all_of($part IS NOT NULL)", part=fact.grain), "rejected", execution)
 
 
-def _given(fact: FactTable, source_name: str, execution: Execution) -> dict[str, Value]:
-    staged: dict[str, Value] = {column.name: column for column in (*POSITION, *fact.given)}
-    return staged | {SOURCE.name: text(source_name), "_received_at": execution.run.now}
+def _received(fact: FactTable, source_name: str, staged: Value, execution: Execution) -> Sql:
+    columns: dict[str, Value] = {column.name: column for column in (*POSITION, *fact.given)}
+    columns |= {SOURCE.name: text(source_name), "_received_at": execution.run.now, "_flags": "_flags"}
+    return select(columns, staged)
 
 
-def _store_unjudged(
-    fact: FactTable, given: dict[str, Value], staged: Value, state: str, execution: Execution
-) -> int:
+def _leave_pending(fact: FactTable, rows: Sql, state: str, execution: Execution) -> None:
     audit_key = sql("$key + _flags", key=execution.key)
-    columns = given | {"_state": text(state), "audit_key": audit_key, "created_audit_key": audit_key}
-    stored = [column for column in fact.columns if column.name in columns]
-    return execution.engine.insert(fact.rows, stored, select(columns, staged))
+    columns: dict[str, Value] = {column.name: cast(None, column.type) for column in fact.columns}
+    columns |= {column.name: column for column in (*POSITION, SOURCE, *fact.given)}
+    columns |= {"_received_at": "_received_at", "_state": text(state)}
+    execution.pending.append(select(columns | {"audit_key": audit_key, "created_audit_key": audit_key}, rows))
 
 
-def contested(fact: FactTable, execution: Execution) -> Sql:
-    """The units of new rows whose first verdict may not stand."""
-    new = where(fact.rows, "created_audit_key >= $first_key", first_key=execution.key)
-    if fact.editions and not fact.is_wide:
-        return units_of(fact, new)
-    undecided = "_state = 'pending' OR ($is_wide AND _state = 'queued')"
-    found = [units_of(fact, where(new, undecided, is_wide=fact.is_wide))]
+def _contests(fact: FactTable, rows: Sql, execution: Execution) -> Iterator[Sql]:
+    """The units in which a new row's state may depend on another row."""
+    yield from (units_of(fact, pending) for pending in execution.pending)
     if not fact.declared.append_only:
-        # One source row gives many values, so there it takes two lines to make a contest.
-        rivals = (
-            "min(_line) < max(_line) OR min(datafeed_key) < max(datafeed_key)"
-            if fact.is_wide
-            else "count(*) > 1"
-        )
-        repeated = template(
-            "facts/repeated", rows=new, unit=fact.unit, compared=comparable(fact.unit), rivals=sql(rivals)
-        )
-        found.append(units_of(fact, repeated))
+        yield units_of(fact, with_rivals(fact, rows))
         if execution.table_state.counts:
-            old = where(fact.rows, "created_audit_key < $first_key", first_key=execution.key)
-            found.append(units_of(fact, among(old, fact.unit, new)))
-    return union_all(found)
+            yield units_of(fact, among(fact.rows, fact.unit, rows))
+    if fact.is_wide and fact.values and fact.values.may_wait:
+        yield units_of(fact, where(_resolved(fact, rows, execution), "_outcome = 'queued'"))
+
+
+def _resolved(fact: FactTable, rows: Value, execution: Execution) -> Sql:
+    no_past: dict[str, Value] = {name: cast(None, each.type) for name, each in former_columns(fact).items()}
+    candidates = select(no_past | {"_created_audit_key": cast(None, INTEGER)}, rows, keep_all=True)
+    return with_outcome(fact, look_up(fact, candidates, execution))
+
+
+def _infer_ahead(fact: FactTable, link: Link, rows: Sql, execution: Execution) -> None:
+    """Only a row that loads may infer a member, so those that lack one are looked up in advance."""
+    suspects: Value = rows
+    if {part.name for part in link.key} <= {column.name for column in (SOURCE, *fact.given)}:
+        strangers = not_among(rows, link.key, where(link.target.table, "is_current"), link.target.key)
+        if not (found := execution.engine.work_table("strangers", strangers)):
+            return
+        suspects = found.name
+    is_orphan = "_outcome = 'active' AND $key IS NULL"
+    orphans = where(_resolved(fact, suspects, execution), is_orphan, key=link.surrogate_key)
+    infer_members(link.target, orphans, link.key, execution)

@@ -3,19 +3,25 @@
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags_of
 from lateetl_assets.model.tables import FactTable, Share
-from lateetl_assets.warehouse.relations import among, where
+from lateetl_assets.warehouse.engine import WorkTable
+from lateetl_assets.warehouse.relations import among, not_among, where
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, select, sql, template, union_all
 
 
-def allocate(fact: FactTable, share: Share, former_rows: list[Value], execution: Execution) -> None:
-    """Spread again for each header with a line that was written now, or that one of `former_rows` had."""
-    written = where(fact.rows, "audit_key >= $first_key", first_key=execution.key)
+def allocate(
+    fact: FactTable, share: Share, changed: WorkTable | None, former_rows: list[Value], execution: Execution
+) -> WorkTable:
+    """Add new shares to the rows that are about to be written, for each header that these rows touch."""
+    columns: dict[str, Value] = {column.name: column for column in fact.columns}
+    due = select(columns, changed.name if changed else where(fact.rows, "false"))
     headers = union_all(
-        select({each.name: each for each in share.over}, rows) for rows in (written, *former_rows)
+        select({each.name: each for each in share.over}, rows) for rows in (due, *former_rows)
     )
-    lines = among(where(fact.rows, "_state = 'active'"), share.over, headers)
-    if changed := execution.engine.work_table("allocated", _spread(fact, share, lines, execution)):
-        execution.engine.replace(fact.rows, fact.columns, fact.identity, changed.name)
+    staying = not_among(among(fact.rows, share.over, headers), fact.identity, due)
+    lines = where(union_all([due.copy(), select(columns, staying)]), "_state = 'active'")
+    spread = execution.engine.work_table("spread", _spread(fact, share, lines, execution)).name
+    merged = union_all([select(columns, spread), not_among(due, fact.identity, spread)])
+    return execution.engine.work_table("allocated", merged)
 
 
 def _spread(fact: FactTable, share: Share, lines: Sql, execution: Execution) -> Sql:

@@ -6,8 +6,8 @@ from lateetl_assets.audit.execution import Execution
 from lateetl_assets.dimensions.groups import entry_key, find_groups
 from lateetl_assets.dimensions.members import infer_members, key_when_empty, spelled_key
 from lateetl_assets.dimensions.time import lookup_time
-from lateetl_assets.dimensions.waiting import policy_now
-from lateetl_assets.facts.lookups import version_holds
+from lateetl_assets.facts.lookups import applied_policy, discards_empty, version_holds
+from lateetl_assets.facts.stored import former
 from lateetl_assets.model.tables import FactTable, GroupLink
 from lateetl_assets.warehouse.relations import Step, is_in, where
 from lateetl_assets.warehouse.sql import Hole, Sql, comparable, numbered, select, sql, template, text
@@ -36,7 +36,7 @@ class Grouping:
         is_absent = is_in("_source", link.absent_from)
         case = {
             "_time": lookup_time(link.as_of if link.target.has_versions else None, self.fact.timezone),
-            "_policy": policy_now(link, self.execution),
+            "_policy": applied_policy(link, self.execution),
             "_special_key": sql(
                 "CASE WHEN $absent THEN -2 ELSE $empty END", absent=is_absent, empty=key_when_empty(link)
             ),
@@ -61,7 +61,7 @@ class Grouping:
             spelled=spelled_key(entry_key(link.target)),
             name=text(link.name),
             discards_empty=sql(
-                "$discards AND NOT $absent", discards=link.when_empty == "discard", absent=is_absent
+                "$discards AND $key IS NULL", discards=discards_empty(link), key=former(link.surrogate_key)
             ),
             is_broken=self._is_broken,
             missing=link.missing,

@@ -5,52 +5,76 @@ from collections.abc import Sequence
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.dimensions.calendar import cover_dates
 from lateetl_assets.dimensions.waiting import earliest_expiry
-from lateetl_assets.facts.admit import contested
 from lateetl_assets.facts.allocation import allocate
 from lateetl_assets.facts.carrying import fill_inferred
 from lateetl_assets.facts.settle import settle
 from lateetl_assets.facts.stale import stale_rows
 from lateetl_assets.facts.stored import units_of
 from lateetl_assets.model.tables import FactTable
-from lateetl_assets.warehouse.sql import Value, sql, template, union_all
+from lateetl_assets.warehouse.engine import WorkTable
+from lateetl_assets.warehouse.relations import among, where
+from lateetl_assets.warehouse.sql import Sql, Value, select, sql, template, union_all
 
 
 def update_fact(fact: FactTable, execution: Execution, also: Sequence[Value] = ()) -> None:
-    """Settle what new rows contest, what other tables' changes call for, and the units of the rows in `also`.
+    """Settle the pending rows, what other tables' changes call for, and the units of the rows in `also`.
 
-    `also` holds rows of the fact's table, which may have been deleted from it since.
+    `also` holds rows of the fact's table, which may have been altered or deleted there since.
     """
-    state = execution.table_state
-    units = [units_of(fact, rows) for rows in also]
-    if execution.counts["rows_received"] or execution.counts["rows_replayed"]:
-        units.append(contested(fact, execution))
-    if state.counts:
-        units += [units_of(fact, rows) for rows in stale_rows(fact, execution)]
-    if not (units or state.needs_rebuild):
-        return
-    former_rows = settle(fact, None if state.needs_rebuild else union_all(units), execution)
-    for share in fact.shares:
-        allocate(fact, share, [*also, *filter(None, [former_rows])], execution)
-    if execution.count_written(fact.rows, "audit_key") or also:
+    state, engine = execution.table_state, execution.engine
+    scope = _scope(fact, execution, also)
+    changed = settle(fact, scope.name, execution) if scope else None
+    for share in fact.shares if scope or also else ():
+        changed = allocate(fact, share, changed, [*also, *([scope.name] if scope else [])], execution)
+    if changed:
+        if state.counts:
+            engine.delete(fact.rows, fact.identity, changed.name)
+        engine.insert(fact.rows, fact.columns, changed.name)
+
+    starts_afresh = bool(also or state.needs_rebuild or (changed and fact.shares))
+    if execution.count_written(fact.rows, "audit_key") or starts_afresh:
         state.changed_key = execution.key
-        _follow_up(fact, execution)
-        state.counts = _count_states(fact, execution)
+        written = where(fact.rows, "audit_key >= $first_key", first_key=execution.key)
+        _follow_up(fact, written, execution)
+        if starts_afresh:
+            state.counts = _count_states(fact, fact.rows, execution)
+        else:
+            replaced = among(scope.name, fact.identity, changed.name) if scope and changed else None
+            state.counts = _counts_after(fact, written, replaced, execution)
     state.next_expiry = earliest_expiry(fact.rows, {each: each.missing for each in fact.lookups}, execution)
 
 
-def _follow_up(fact: FactTable, execution: Execution) -> None:
-    dates = sql(
-        "SELECT DISTINCT $date_key FROM $rows WHERE audit_key >= $first_key",
-        date_key=[sql("$key - $key % 10000", key=key) for key in fact.dates],
-        rows=fact.rows,
-        first_key=execution.key,
-    )
-    cover_dates((key for row in execution.engine.rows(dates) for key in row), execution)
+def _scope(fact: FactTable, execution: Execution, also: Sequence[Value]) -> WorkTable | None:
+    """The rows to settle: the pending ones, and every stored row of each unit that is in question."""
+    state, engine = execution.table_state, execution.engine
+    parts = [engine.work_table("pending", union_all(execution.pending)).name] if execution.pending else []
+    rows: list[Sql] = [where(name, "true") for name in parts]
+    if state.needs_rebuild:
+        rows.append(where(fact.rows, "true"))
+    elif state.counts and (in_question := [*parts, *also, *stale_rows(fact, execution)]):
+        units = union_all(units_of(fact, each) for each in in_question)
+        if distinct := engine.work_table("units", sql("SELECT DISTINCT * FROM $units AS unit", units=units)):
+            rows.append(among(fact.rows, fact.unit, distinct.name))
+    columns: dict[str, Value] = {column.name: column for column in fact.columns}
+    return engine.work_table("scope", union_all(select(columns, each) for each in rows)) if rows else None
+
+
+def _follow_up(fact: FactTable, written: Sql, execution: Execution) -> None:
+    years = sql("SELECT DISTINCT $key - $key % 10000 FROM $rows AS fact", key=[*fact.dates], rows=written)
+    cover_dates((key for row in execution.engine.rows(years) for key in row), execution)
     for link in fact.links:
         for attribute in link.carry:
             fill_inferred(link.target, attribute, execution)
 
 
-def _count_states(fact: FactTable, execution: Execution) -> dict[str, int]:
+def _counts_after(
+    fact: FactTable, written: Sql, replaced: Sql | None, execution: Execution
+) -> dict[str, int]:
+    before, gained = execution.table_state.counts, _count_states(fact, written, execution)
+    lost = _count_states(fact, replaced, execution) if replaced is not None and before else {}
+    return {name: before.get(name, 0) + count - lost.get(name, 0) for name, count in gained.items()}
+
+
+def _count_states(fact: FactTable, rows: Value, execution: Execution) -> dict[str, int]:
     missing = [lookup.missing for lookup in fact.lookups]
-    return execution.engine.counts(template("facts/count_states", rows=fact.rows, missing=missing))
+    return execution.engine.counts(template("facts/count_states", rows=rows, missing=missing))

@@ -50,14 +50,28 @@ def with_outcome(fact: FactTable, rows: Value) -> Sql:
     )
 
 
-def applied_policy(link: Link, execution: Execution) -> Sql:
-    """A row that has loaded without its member is not taken out again by a stricter policy."""
-    is_strict = link.policy.when_missing in ("queue", "discard") and not link.depends_on
+def applied_policy(lookup: Lookup, execution: Execution) -> Sql:
+    """A row that has loaded without what it looks up is not taken out again by a stricter policy."""
+    policy = policy_now(lookup, execution)
+    if lookup.policy.when_missing not in ("queue", "discard"):
+        return policy
+    did_without = sql("_former_state = 'active' AND $was_missing", was_missing=former(lookup.missing))
+    if isinstance(lookup, Link) and not lookup.depends_on:
+        did_without = sql("$active OR $key = -1", active=did_without, key=former(lookup.surrogate_key))
+    lenient = text("infer" if lookup.policy.then == "infer" else "unknown")
     return sql(
-        "CASE WHEN $is_strict AND $former_key = -1 THEN 'unknown' ELSE $policy END",
-        is_strict=is_strict,
-        former_key=former(link.surrogate_key),
-        policy=policy_now(link, execution),
+        "CASE WHEN $did THEN $lenient ELSE $policy END", did=did_without, lenient=lenient, policy=policy
+    )
+
+
+def discards_empty(link: Link) -> Sql:
+    """Whether an empty key discards the row. One that has loaded with an empty key stays loaded."""
+    return sql(
+        "$discards AND NOT $is_absent AND NOT ($is_own AND coalesce($key < 0, false))",
+        discards=link.when_empty == "discard",
+        is_absent=is_in("_source", link.absent_from),
+        is_own=not link.depends_on,
+        key=former(link.surrogate_key),
     )
 
 
@@ -94,7 +108,7 @@ def _inherit(header: HeaderLink, headers: str, execution: Execution, rows: Value
         ours=[*header.inherited.values()],
         missing=header.missing,
         applied=header.applied,
-        policy=policy_now(header, execution),
+        policy=applied_policy(header, execution),
     )
 
 
@@ -102,7 +116,7 @@ def _translate(translation: Translation, applies: Value, execution: Execution, r
     source, code = translation.target.key
     standard = sql(
         "coalesce(own.standard, shared.standard, CASE WHEN $policy = 'infer' THEN fact.$code END)",
-        policy=sql("fact.$policy", policy=policy_now(translation, execution)),
+        policy=sql("fact.$policy", policy=applied_policy(translation, execution)),
         code=translation.key[0],
     )
     return template(
@@ -119,7 +133,7 @@ def _translate(translation: Translation, applies: Value, execution: Execution, r
         standard=translation.standard,
         missing=translation.missing,
         applied=translation.applied,
-        policy=policy_now(translation, execution),
+        policy=applied_policy(translation, execution),
     )
 
 
@@ -163,7 +177,7 @@ def _find_member(fact: FactTable, link: Link, execution: Execution, rows: Value)
         supplier_missing=[each.missing for each in link.depends_on],
         empty_key=key_when_empty(link),
         found_key=f"_{link.name}_found",
-        discards_empty=link.when_empty == "discard",
+        discards_empty=discards_empty(link),
         stays_unknown=sql(
             "NOT $repair AND $former = -1", repair=link.repair, former=former(link.surrogate_key)
         ),

@@ -1,4 +1,4 @@
-"""The heart of a fact's load: work out stored rows afresh, and write back those that differ.
+"""The heart of a fact's load: work out rows afresh, and find those that differ from what is stored.
 
 A row's state and keys are a function of the rows in its unit and of the dimensions as they are now.
 New rivals, a late member, a moved version, an expired wait, a replay and a retraction therefore differ
@@ -11,29 +11,20 @@ from lateetl_assets.audit.ledger import GONE
 from lateetl_assets.dimensions.members import infer_members
 from lateetl_assets.facts.grouping import Grouping
 from lateetl_assets.facts.lookups import look_up, with_outcome
-from lateetl_assets.facts.stored import as_stored, former, recall
+from lateetl_assets.facts.stored import as_stored, former, former_columns, recall
 from lateetl_assets.facts.supersession import with_states
 from lateetl_assets.model.tables import POSITION, SOURCE, FactTable, Link
-from lateetl_assets.warehouse.relations import among, chain, where
-from lateetl_assets.warehouse.sql import Sql, Value, comparable, sql, template, text
+from lateetl_assets.warehouse.engine import WorkTable
+from lateetl_assets.warehouse.relations import chain, where
+from lateetl_assets.warehouse.sql import Sql, comparable, sql, template, text
 
 _OF_LOOKUPS = Indicator.has_unknown_member | Indicator.has_inferred_member
 
 
-def settle(fact: FactTable, units: Value, execution: Execution) -> str | None:
-    """Settle some units, or with None all of them. Gives the work table of their rows as they were."""
+def settle(fact: FactTable, scope: str, execution: Execution) -> WorkTable:
+    """Judge the rows of whole units, and give those that must be written."""
     engine = execution.engine
-    scope = sql("SELECT * FROM $rows", rows=fact.rows)
-    if units is not None:
-        if not (
-            wanted := engine.work_table("units", sql("SELECT DISTINCT * FROM $units AS unit", units=units))
-        ):
-            return None
-        scope = among(fact.rows, fact.unit, wanted.name)
-    if not (stored := engine.work_table("stored", scope)):
-        return None
-
-    found = look_up(fact, _candidates(fact, stored.name, execution), execution)
+    found = look_up(fact, _candidates(fact, scope, execution), execution)
     groupings = [Grouping(fact, link, execution) for link in fact.groups]
     for grouping in groupings:
         found = grouping.look_up(found)
@@ -49,15 +40,13 @@ def settle(fact: FactTable, units: Value, execution: Execution) -> str | None:
 
     differences = template(
         "facts/differences",
-        judged=as_stored(fact, keyed, execution, {}),
-        stored=stored.name,
+        judged=as_stored(fact, keyed, execution),
+        stored=scope,
         identity=fact.identity,
         verdict=[*fact.outcomes, "_state", "_reason", "_is_conflict", "_is_held_back"],
         flags=flags_of("audit_key"),
     )
-    if changed := engine.work_table("changed", differences):
-        engine.replace(fact.rows, fact.columns, fact.identity, changed.name)
-    return stored.name
+    return engine.work_table("changed", differences)
 
 
 def _candidates(fact: FactTable, stored: str, execution: Execution) -> Sql:
@@ -68,8 +57,8 @@ def _candidates(fact: FactTable, stored: str, execution: Execution) -> Sql:
         "facts/candidates",
         rows=recall(fact, stored),
         given=[*POSITION, SOURCE, *fact.given, *(share.part for share in fact.shares)],
-        key=fact.member_keys,
-        former_key=[former(key.name) for key in fact.member_keys],
+        remembered=[*former_columns(fact).values()],
+        former=[*former_columns(fact)],
         flags=flags_of("audit_key", ~_OF_LOOKUPS),
         first_key=execution.key,
         gone=gone,

@@ -14,6 +14,12 @@ from lateetl_assets.warehouse.sql import Sql, comparable, sql, template
 
 
 def stale_rows(fact: FactTable, execution: Execution) -> Iterator[Sql]:
+    """Rows that this execution admitted are fresh already."""
+    for rows in _in_question(fact, execution):
+        yield where(rows, "created_audit_key < $first_key", first_key=execution.key)
+
+
+def _in_question(fact: FactTable, execution: Execution) -> Iterator[Sql]:
     for lookup in fact.lookups:
         if execution.has_changed(lookup.target.name):
             yield from _affected(fact, lookup, execution)

@@ -4,11 +4,10 @@ A row that points to its member does not repeat the member's natural key, which 
 space. `recall` puts those keys back.
 """
 
-from collections.abc import Mapping
-
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags
 from lateetl_assets.model.tables import FactTable
+from lateetl_assets.model.types import TableColumn
 from lateetl_assets.warehouse.sql import Sql, Value, select, sql, template
 
 # A row in any other state has no keys. Two states are not counted here: `pending` lasts only within
@@ -37,8 +36,8 @@ def recall(fact: FactTable, rows: Value) -> Sql:
     )
 
 
-def as_stored(fact: FactTable, rows: Value, execution: Execution, others: Mapping[str, Value]) -> Sql:
-    """Judged rows as the table keeps them. `others` gives the columns that `rows` lacks."""
+def as_stored(fact: FactTable, rows: Value, execution: Execution) -> Sql:
+    """Judged rows as the table keeps them."""
     is_loaded = sql(IS_LOADED)
     audit_key = sql("$key + $flags", key=execution.key, flags=_indicators(fact, is_loaded))
     columns: dict[str, Value] = {column.name: column for column in fact.columns}
@@ -54,7 +53,7 @@ def as_stored(fact: FactTable, rows: Value, execution: Execution, others: Mappin
         )
     columns["audit_key"] = audit_key
     columns["created_audit_key"] = sql("coalesce(_created_audit_key, $audit_key)", audit_key=audit_key)
-    return select(columns | dict(others), rows)
+    return select(columns, rows)
 
 
 def _indicators(fact: FactTable, is_loaded: Sql) -> Sql:
@@ -86,7 +85,18 @@ def _indicators(fact: FactTable, is_loaded: Sql) -> Sql:
 
 def former(column: str) -> str:
     """The working column that holds what an earlier execution stored in this one."""
-    return f"_former_{column}"
+    return f"_former_{column.lstrip('_')}"
+
+
+def former_columns(fact: FactTable) -> dict[str, TableColumn]:
+    """What a row's next verdict depends on, of its last one."""
+    names = {
+        "_state",
+        "_reason",
+        *(key.name for key in fact.member_keys),
+        *(each.missing for each in fact.lookups),
+    }
+    return {former(column.name): column for column in fact.columns if column.name in names}
 
 
 def units_of(fact: FactTable, rows: Value) -> Sql:

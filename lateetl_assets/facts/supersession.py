@@ -2,7 +2,7 @@
 
 from lateetl_assets.facts.grouping import Grouping
 from lateetl_assets.model.tables import POSITION, Editions, FactTable
-from lateetl_assets.warehouse.relations import where
+from lateetl_assets.warehouse.relations import among, where
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, numbered, select, sql, template, union_all
 
 
@@ -21,14 +21,33 @@ def with_states(fact: FactTable, resolved: str) -> Sql:
         "_former_state": "_former_state",
     }
     # With `replace_by: file`, a row that its file no longer has is out of the contest.
-    contenders = where(resolved, "NOT ($by_file AND _is_gone)", by_file=fact.declared.replace_by == "file")
+    is_withdrawn = sql("$by_file AND _is_gone", by_file=fact.declared.replace_by == "file")
+    contenders = where(resolved, "NOT $is_withdrawn", is_withdrawn=is_withdrawn)
+    if not fact.editions:
+        contenders = among(contenders, fact.grain, with_rivals(fact, resolved))
     ranked = [select(columns, contenders)]
     if fact.editions:
         ranked.append(_absences(fact, fact.editions, contenders, columns, grain))
     verdicts = template(
         "facts/supersede", rows=union_all(ranked), identity=fact.identity, grain=grain, value=values
     )
-    return template("facts/with_states", rows=resolved, verdicts=verdicts, identity=fact.identity)
+    return template(
+        "facts/with_states",
+        rows=resolved,
+        verdicts=verdicts,
+        identity=fact.identity,
+        is_withdrawn=is_withdrawn,
+    )
+
+
+def with_rivals(fact: FactTable, rows: Value) -> Sql:
+    """The units that have more than one source row. A wide one gives many values, which are no rivals."""
+    rivals = (
+        "min(_line) < max(_line) OR min(datafeed_key) < max(datafeed_key)" if fact.is_wide else "count(*) > 1"
+    )
+    return template(
+        "facts/repeated", rows=rows, unit=fact.unit, compared=comparable(fact.unit), rivals=sql(rivals)
+    )
 
 
 def _outcome(fact: FactTable) -> Value:

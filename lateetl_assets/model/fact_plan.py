@@ -228,13 +228,14 @@ class FactPlanner:
         is_open = any(values.source for values in by_source)
         metadata = self.dimensions["metadata"]
         key = key_like((SOURCE.name, VALUE_NAME.name), metadata)
+        codesets = [name for name in self.model.codesets if is_open or name in named]
+        waits = [self.model.codesets[name] for name in codesets] + by_source * (is_open or len(by_source) > 1)
         return ObservedValues(
+            may_wait=any(policy.when_missing == "queue" for policy in waits),
             metadata=Link(
                 name="metadata", policy=by_source[0], key=key, target=metadata, when_empty="discard"
             ),
-            translations=tuple(
-                self._value_translation(n) for n in self.model.codesets if is_open or n in named
-            ),
+            translations=tuple(map(self._value_translation, codesets)),
             units={
                 each.key[0]: f"_{role}_or_kind"
                 for role, each in self.fact.references.items()

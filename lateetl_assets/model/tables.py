@@ -261,6 +261,8 @@ class ObservedValues:
     translations: tuple[Translation, ...]
     # The row's unit column -> the key that falls back to the mapping's unit, or the kind of value.
     units: dict[str, str]
+    # Whether one value can be queued while the others of its row are not.
+    may_wait: bool
 
 
 @dataclass(frozen=True, eq=False)

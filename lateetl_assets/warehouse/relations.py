@@ -7,22 +7,28 @@ from sqlglot import exp
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, constant, sql
 
+Key = Sequence[TableColumn]
 Step = Callable[[Value], Sql]
 
 
-def among(
-    rows: Value, key: Sequence[TableColumn], wanted: Value, wanted_key: Sequence[TableColumn] = ()
-) -> Sql:
-    """The rows whose key occurs in `wanted`, under the same names unless `wanted_key` gives others."""
-    return sql(
-        """
-        SELECT * FROM $rows AS candidate
-        WHERE EXISTS (SELECT 1 FROM $wanted AS wanted WHERE all_of(wanted.$wanted_key = candidate.$key))
-        """,
-        rows=rows,
+def among(rows: Value, key: Key, others: Value, other_key: Key = ()) -> Sql:
+    """The rows whose key occurs in `others`, under the same names unless `other_key` gives different ones."""
+    return _filtered("$found", rows, key, others, other_key)
+
+
+def not_among(rows: Value, key: Key, others: Value, other_key: Key = ()) -> Sql:
+    return _filtered("NOT $found", rows, key, others, other_key)
+
+
+def _filtered(condition: str, rows: Value, key: Key, others: Value, other_key: Key) -> Sql:
+    found = sql(
+        "EXISTS (SELECT 1 FROM $others AS other WHERE all_of(other.$other_key = candidate.$key))",
+        others=others,
+        other_key=comparable(other_key or key),
         key=comparable(key),
-        wanted=wanted,
-        wanted_key=comparable(wanted_key or key),
+    )
+    return sql(
+        "SELECT * FROM $rows AS candidate WHERE $condition", rows=rows, condition=sql(condition, found=found)
     )
 
 

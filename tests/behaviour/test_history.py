@@ -114,7 +114,11 @@ def test_a_redundant_version_stays_until_its_facts_have_moved(project):
 def test_a_member_absent_from_three_snapshots_is_deleted_once(project):
     project.model("""
         dimensions:
-          member: {source: members, key: [id], snapshot: true, columns: {id: text, value: {type: text, scd: 2}}}
+          member:
+            source: members
+            key: [id]
+            snapshot: true
+            columns: {id: text, value: {type: text, scd: 2}}
     """)
     for day, members in enumerate(["MN", "N", "N", "N"], 1):
         project.deliver(f"members/2024-01-0{day}.csv", "id,value\n" + "".join(f"{id},A\n" for id in members))

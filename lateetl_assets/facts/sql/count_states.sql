@@ -1,11 +1,17 @@
+WITH kinds AS (
+    SELECT _state, _is_conflict, _is_held_back, $missing, count(*) AS row_count
+    FROM $rows AS fact
+    GROUP BY _state, _is_conflict, _is_held_back, $missing
+)
+
 SELECT
-    count(*) FILTER (WHERE _state = 'active') AS active,
-    count(*) FILTER (WHERE _state = 'superseded') AS superseded,
-    count(*) FILTER (WHERE _state = 'duplicate') AS duplicate,
-    count(*) FILTER (WHERE _state = 'deleted') AS deleted,
-    count(*) FILTER (WHERE _state = 'queued') AS queued,
-    count(*) FILTER (WHERE _state = 'discarded') AS discarded,
-    count(*) FILTER (WHERE _is_conflict) AS conflicts,
-    count(*) FILTER (WHERE _is_held_back) AS held_back,
-    count(*) FILTER (WHERE $missing) AS $missing
-FROM $rows
+    sum(row_count) FILTER (WHERE _state = 'active') AS active,
+    sum(row_count) FILTER (WHERE _state = 'superseded') AS superseded,
+    sum(row_count) FILTER (WHERE _state = 'duplicate') AS duplicate,
+    sum(row_count) FILTER (WHERE _state = 'deleted') AS deleted,
+    sum(row_count) FILTER (WHERE _state = 'queued') AS queued,
+    sum(row_count) FILTER (WHERE _state = 'discarded') AS discarded,
+    sum(row_count) FILTER (WHERE _is_conflict) AS conflicts,
+    sum(row_count) FILTER (WHERE _is_held_back) AS held_back,
+    sum(row_count) FILTER (WHERE $missing) AS $missing
+FROM kinds

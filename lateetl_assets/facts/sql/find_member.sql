@@ -7,7 +7,7 @@ WITH found AS (
         NOT $is_empty AND (member.is_inferred IS DISTINCT FROM false OR coalesce(fact.$stays_unknown, false)) AS $missing,
         CASE
             WHEN $is_empty THEN CASE
-                WHEN $discards_empty AND NOT fact.$is_absent AND NOT any_of(fact.$supplier_missing) THEN 'discard'
+                WHEN fact.$discards_empty AND NOT any_of(fact.$supplier_missing) THEN 'discard'
             END
             WHEN fact.$stays_unknown THEN 'unknown'
             WHEN NOT member.is_inferred THEN NULL
