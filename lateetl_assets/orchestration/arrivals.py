@@ -1,0 +1,169 @@
+"""The arrival sensor: a delivery that has stopped growing starts a run of the tables that it affects.
+
+It lists the landing folder and keeps a digest of each source, so it never opens the warehouse.
+"""
+
+import heapq
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from operator import attrgetter
+
+import dagster as dg
+import xxhash
+from pydantic import BaseModel
+
+from lateetl_assets.intake.contract import Landed
+from lateetl_assets.intake.landing import EPOCH, list_landed
+from lateetl_assets.model.source import Source
+from lateetl_assets.orchestration import runs
+from lateetl_assets.orchestration.assets import load_request
+from lateetl_assets.orchestration.deployment import Deployment
+from lateetl_assets.orchestration.limits import Limits, SourceLimit, was_just_written
+from lateetl_assets.orchestration.metadata import readable_failures
+
+# A file that is being written is among the newest, whatever the clock of the machine that writes it.
+WATCHED_FILES = 100
+# How long a delivery waits for another that is still being written.
+LONGEST_HOLD = timedelta(minutes=5)
+NOTHING = ""
+
+
+class _Watched(BaseModel):
+    size: int
+    modified_at: datetime
+    same_since: datetime
+
+
+class _SourceMemory(BaseModel):
+    # The digest of what the last run was asked to load.
+    digest: str = NOTHING
+    files: int = 0
+    watched: dict[str, _Watched] = {}
+    held_since: datetime | None = None
+
+
+class _Cursor(BaseModel):
+    model_version: str | None = None
+    sources: dict[str, _SourceMemory] = {}
+    # The sources of the last run. Unless it succeeded, the next one takes them on.
+    asked_for: list[str] = []
+
+
+@dataclass(frozen=True)
+class _Sighting:
+    digest: str
+    limit: SourceLimit
+    files: int = 0
+    is_growing: bool = False
+
+
+def arrival_sensor(deployment: Deployment, job: dg.JobDefinition) -> dg.SensorDefinition:
+    @dg.sensor(
+        name=deployment.named("arrivals"),
+        description="Loads each delivery once it has stopped growing, dimensions before facts.",
+        job=job,
+        minimum_interval_seconds=runs.TICK_SECONDS,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def arrivals(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        cursor = _Cursor.model_validate_json(context.cursor or "{}")
+        with readable_failures():
+            outcome = _Tick(deployment, context.instance, cursor).decide()
+        context.update_cursor(cursor.model_dump_json())
+        return outcome
+
+    return arrivals
+
+
+class _Tick:
+    def __init__(self, deployment: Deployment, instance: dg.DagsterInstance, cursor: _Cursor) -> None:
+        self.deployment, self.instance, self.cursor = deployment, instance, cursor
+        self.now, self.automation = deployment.clock(), deployment.star.model.automation
+        sources = {name: source for name, source in deployment.sources.items() if not source.window}
+        cursor.sources = {name: cursor.sources.get(name, _SourceMemory()) for name in sources}
+        self.seen = {name: self._look_at(name, source) for name, source in sources.items()}
+
+    def decide(self) -> dg.RunRequest | dg.SkipReason:
+        unfinished = runs.unfinished_runs(self.deployment, self.instance)
+        if any(run.tags.get(runs.CAUSE_TAG) == "arrival" for run in unfinished):
+            return dg.SkipReason("The last run has not finished.")
+        changed = [
+            name for name, each in self.seen.items() if each.digest != self.cursor.sources[name].digest
+        ]
+        held = {name for name in changed if self._is_held(name)}
+        version = self.deployment.star.version
+        if (ready := {*changed} - held) or self.cursor.model_version not in (None, version):
+            return self._request(ready, held)
+        growing = ", ".join(name for name, each in self.seen.items() if each.is_growing)
+        return dg.SkipReason(f"Files are still being written: {growing}." if growing else "Nothing is new.")
+
+    def _request(self, ready: set[str], held: Collection[str]) -> dg.RunRequest:
+        deployment, cursor = self.deployment, self.cursor
+        last = runs.latest(deployment, self.instance, "arrival")
+        sources = ready.union(() if last and last.is_success else cursor.asked_for)
+        tables = deployment.with_dependants(deployment.fed_by(sources))
+        if cursor.model_version != deployment.star.version:
+            tables = list(deployment.star.tables.values())
+        cursor.model_version, cursor.asked_for = deployment.star.version, sorted(sources)
+        for name in ready:
+            seen, watched = self.seen[name], cursor.sources[name].watched
+            cursor.sources[name] = _SourceMemory(digest=seen.digest, files=seen.files, watched=watched)
+        limits = Limits(
+            quiet_since=(self.now - self.automation.settle).isoformat(),
+            sources={name: each.limit for name, each in self.seen.items() if name not in held},
+        )
+        return load_request(deployment, tables, limits, runs.tags(deployment, "arrival"))
+
+    def _is_held(self, name: str) -> bool:
+        memory, seen = self.cursor.sources[name], self.seen[name]
+        is_being_rewritten = seen.is_growing and seen.files < memory.files
+        # Were a fact loaded while its members are still being written, `discard` would drop it.
+        before = [self.seen[other] for other in self.deployment.sources_before(name) if other in self.seen]
+        if not (is_being_rewritten or any(each.is_growing for each in before)):
+            return False
+        memory.held_since = memory.held_since or self.now
+        return self.now - memory.held_since < LONGEST_HOLD
+
+    def _look_at(self, name: str, source: Source) -> _Sighting:
+        if not source.is_files:
+            return _Sighting(self._edition(source), SourceLimit(up_to=self.now.isoformat()))
+        files = list_landed(self.deployment.star.landing, name, source)
+        growing = self._watch(self.cursor.sources[name], files)
+        settled = [
+            each
+            for each in files
+            if each.path not in growing and not was_just_written(each, self.now, self.automation.settle)
+        ]
+        newest = max((each.modified_at for each in settled), default=datetime.min)
+        limit = SourceLimit(up_to=newest.isoformat(), growing=sorted(growing))
+        return _Sighting(
+            _digest(settled, self.now), limit, len(settled), is_growing=len(settled) < len(files)
+        )
+
+    def _watch(self, memory: _SourceMemory, files: Sequence[Landed]) -> set[str]:
+        """Remember how the newest files look, and say which have not looked the same for long enough."""
+        before, memory.watched = memory.watched, {}
+        for file in heapq.nlargest(WATCHED_FILES, files, key=attrgetter("modified_at")):
+            known = before.get(file.path)
+            if known is None or (known.size, known.modified_at) != (file.size, file.modified_at):
+                known = _Watched(size=file.size, modified_at=file.modified_at, same_since=self.now)
+            memory.watched[file.path] = known
+        settled_by = self.now - self.automation.settle
+        return {path for path, each in memory.watched.items() if each.same_since > settled_by}
+
+    def _edition(self, source: Source) -> str:
+        """A table has changed when its asset was materialized. With no asset, it may have at any time."""
+        if source.asset is None:
+            return f"poll {(self.now - EPOCH) // self.automation.poll}"
+        key = dg.AssetKey.from_user_string(source.asset)
+        latest = self.instance.fetch_materializations(key, limit=1).records
+        return f"materialization {latest[0].storage_id}" if latest else NOTHING
+
+
+def _digest(files: Sequence[Landed], now: datetime) -> str:
+    # A file dated in the future looks freshly written as its time passes, so a run may have left it then.
+    listing = "\n".join(
+        f"{each.path} {each.size} {each.modified_at} {each.modified_at > now}" for each in files
+    )
+    return xxhash.xxh3_64_hexdigest(listing.encode()) if files else NOTHING

@@ -1,0 +1,59 @@
+"""The tables' checks as asset checks. Their figures are numbers, so Dagster plots them."""
+
+from collections.abc import Collection, Iterator
+from datetime import datetime
+
+import dagster as dg
+
+from lateetl_assets.errors import LateEtlError
+from lateetl_assets.inspection.checks import Check, Measurement, checks_of
+from lateetl_assets.model.tables import StarTable
+from lateetl_assets.orchestration.deployment import Deployment
+from lateetl_assets.orchestration.metadata import as_table, without_credentials
+from lateetl_assets.warehouse.opening import Warehouse
+
+Checks = dict[dg.AssetCheckKey, Check]
+
+
+def all_checks(deployment: Deployment) -> Checks:
+    star = deployment.star
+    return {
+        dg.AssetCheckKey(key, check.name): check
+        for key, table in deployment.tables_by_key.items()
+        for check in checks_of(star, table)
+    }
+
+
+def check_specs(checks: Checks) -> list[dg.AssetCheckSpec]:
+    return [
+        dg.AssetCheckSpec(key.name, asset=key.asset_key, description=check.description)
+        for key, check in checks.items()
+    ]
+
+
+def checks_on(deployment: Deployment, checks: Checks, tables: Collection[StarTable]) -> set[dg.AssetCheckKey]:
+    return {key for key in checks if deployment.tables_by_key[key.asset_key] in tables}
+
+
+def evaluate(
+    checks: Checks, chosen: Collection[dg.AssetCheckKey], warehouse: Warehouse, now: datetime
+) -> Iterator[dg.AssetCheckEvaluation]:
+    """An evaluation costs Dagster one event where a result costs two, and an op can report one too."""
+    for key, check in checks.items():
+        if key in chosen:
+            found = _measure(check, warehouse, now)
+            yield dg.AssetCheckEvaluation(
+                asset_key=key.asset_key,
+                check_name=key.name,
+                passed=found.passed,
+                severity=dg.AssetCheckSeverity(check.severity.upper()),
+                description=without_credentials(found.message),
+                metadata={**found.figures, **({"worst": as_table(found.worst)} if found.worst else {})},
+            )
+
+
+def _measure(check: Check, warehouse: Warehouse, now: datetime) -> Measurement:
+    try:
+        return check.measure(warehouse, now)
+    except LateEtlError as error:
+        return Measurement(False, {}, f"It could not be measured: {error}")
