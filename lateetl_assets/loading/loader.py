@@ -1,21 +1,28 @@
 """A load: each table in turn, dimensions first. The command line and the Dagster assets both come here."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.ledger import Ledger
-from lateetl_assets.errors import LateEtlError, UsageError
-from lateetl_assets.intake.intake import Intake
+from lateetl_assets.errors import LateEtlError, UsageError, WarehouseError
+from lateetl_assets.loading.forgotten import ForgetfulIntake
 from lateetl_assets.loading.inbox import Accept, Inbox
+from lateetl_assets.loading.model_change import apply_plan, checked_plan, is_in_line
+from lateetl_assets.loading.plan import Step
+from lateetl_assets.loading.publish import publish_if_stale
 from lateetl_assets.loading.results import LoadResult, Refusal, TableResult
-from lateetl_assets.loading.schema import ensure_schema
 from lateetl_assets.loading.sweep import sweep
-from lateetl_assets.loading.table_load import ChangedWhileRead, load_table
+from lateetl_assets.loading.table_load import ChangedWhileRead, has_upkeep, load_table
+from lateetl_assets.loading.unfinished import note_end, note_start, unfinished_run
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
+
+# Set with a change whose former values must not linger in storage, and cleared once they are erased.
+NEEDS_PURGE = "needs purge"
 
 
 def accept_all(*_: object) -> bool:
@@ -47,10 +54,22 @@ def choose_tables(star: Star, names: Collection[str] | None) -> list[StarTable]:
 class Loader:
     """Carries out operations on an open warehouse, once it has been brought into line with the model."""
 
-    def __init__(self, warehouse: Warehouse, run: Run, frames: Mapping[str, object] | None = None) -> None:
-        ensure_schema(warehouse, run)
-        self.warehouse, self.run = warehouse, run
-        self.intake = Intake(warehouse.engine, warehouse.star.landing, frames)
+    def __init__(
+        self,
+        warehouse: Warehouse,
+        run: Run,
+        frames: Mapping[str, object] | None = None,
+        *,
+        drop: Collection[str] = (),
+        publishes: bool = True,
+    ) -> None:
+        """`drop` has what a change of model may lose. One step of a longer run need not publish."""
+        self.warehouse, self.run, self._publishes = warehouse, run, publishes
+        self.intake = ForgetfulIntake(warehouse, frames)
+        self.model_steps: list[Step] = []
+        self._is_working = False
+        if drop or not is_in_line(warehouse):
+            self._change_model(drop)
         self.ledger = Ledger(warehouse.engine)
 
     def load(
@@ -63,8 +82,7 @@ class Loader:
         for table in tables:
             on_table(table)
             result.tables[table.name] = self.attempt(table, lambda each: self._load(each, accept))
-        sweep(self.warehouse)
-        return result
+        return self.finish(result)
 
     def execution(self, table: StarTable) -> Execution:
         return Execution(self.warehouse, self.run, table.name, table.table)
@@ -73,33 +91,70 @@ class Loader:
         """Carry out an operation on one table. If it fails, that is recorded, and other tables may go on."""
         before = self.warehouse.state.of(table.name)
         try:
-            obstacle = self.obstacle(table)
+            obstacle = self.warehouse.state.obstacle(table)
             result = TableResult(table.name, "waiting", obstacle) if obstacle else operation(table)
         except LateEtlError as error:
             result = TableResult(table.name, "failed", str(error))
-            self._record_failure(table, str(error))
+            self._record_failure(table, error)
         after = self.warehouse.state.of(table.name)
         result.changed = after.changed_key != before.changed_key
         result.totals_before, result.totals = before.totals, after.totals
         result.refusals = [Refusal(*each) for each in self.ledger.refusals(table.name).items()]
         return result
 
-    def obstacle(self, table: StarTable) -> str | None:
-        """Against a dimension that is known to be incomplete, policies would hit the wrong rows."""
-        for needed in table.inputs:
-            if refusals := self.ledger.refusals(needed.name):
-                return f"{needed.name} has a refused file, {next(iter(refusals))}"
-            if self.warehouse.state.of(needed.name).failure:
-                return f"the last load of {needed.name} failed"
-            if obstacle := self.obstacle(needed):
-                return obstacle
-        return None
+    def begin_work(self) -> None:
+        """Call this before an execution is made. A run that finds nothing to do writes nothing."""
+        if not self._is_working:
+            note_start(self.warehouse, self.run)
+            self._is_working = True
+
+    @contextmanager
+    def noting_failure(self) -> Iterator[None]:
+        """For work that is not one table's, and whose failure ends the run."""
+        try:
+            yield
+        except LateEtlError as error:
+            with suppress(WarehouseError):
+                if self._is_working:
+                    note_end(self.warehouse, self.run, str(error))
+            raise
+
+    def finish(self, result: LoadResult) -> LoadResult:
+        """End the run: clean up, publish, and bring the result's totals up to date."""
+        warehouse = self.warehouse
+        if unfinished_run(warehouse):
+            self.begin_work()
+        with self.noting_failure():
+            sweep(warehouse)
+            if warehouse.state.get(NEEDS_PURGE):
+                warehouse.engine.purge()
+                with warehouse.transaction():
+                    warehouse.state.set(NEEDS_PURGE, False)
+        if self._is_working:
+            note_end(warehouse, self.run)
+            self._is_working = False
+        if self._publishes:
+            publish_if_stale(warehouse)
+        for name, table in result.tables.items():
+            table.totals = warehouse.state.of(name).totals
+        return result
+
+    def _change_model(self, drop: Collection[str]) -> None:
+        plan = checked_plan(self.warehouse, drop)
+        if not self.warehouse.is_new:
+            self.begin_work()
+            self.model_steps = plan.steps
+        with self.noting_failure():
+            apply_plan(plan, self.warehouse, self.run, self.intake)
 
     def _load(self, table: StarTable, accept: Accept) -> TableResult:
         unsteady: set[str] = set()
         while True:
-            inbox, execution = Inbox(table, self.ledger, self.intake, self.run, accept), self.execution(table)
+            inbox = Inbox(table, self.ledger, self.intake, self.run, accept)
             inbox.refuse(unsteady, "it changed while it was being read. The next load tries it again")
+            if inbox.deliveries or has_upkeep(table, self.execution(table)):
+                self.begin_work()
+            execution = self.execution(table)
             try:
                 result = load_table(table, inbox, self.intake, self.ledger, execution)
             except ChangedWhileRead as changed:
@@ -108,9 +163,13 @@ class Loader:
             else:
                 return replace(result, counts=dict(+execution.counts))
 
-    def _record_failure(self, table: StarTable, error: str) -> None:
-        self.ledger = Ledger(self.warehouse.engine)
-        with self.warehouse.transaction():
-            execution = self.execution(table)
-            execution.record(error)
-            self.warehouse.state.put(table.name, replace(execution.table_state, failure=error))
+    def _record_failure(self, table: StarTable, error: LateEtlError) -> None:
+        try:
+            self.ledger = Ledger(self.warehouse.engine)
+            with self.warehouse.transaction():
+                execution = self.execution(table)
+                execution.record(str(error))
+                self.warehouse.state.put(table.name, replace(execution.table_state, failure=str(error)))
+        except WarehouseError:
+            # With the disk full, say, nothing more can be written. The next run records this one as stopped.
+            raise WarehouseError(f"the load of {table.name} failed, and was rolled back: {error}") from error

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,10 +11,14 @@ from sqlglot import exp
 
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.warehouse.engine import Engine, Row, WorkTable
-from lateetl_assets.warehouse.sql import Sql, render, sql
+from lateetl_assets.warehouse.sql import Sql, node, render, sql, text
 
 log = logging.getLogger(__name__)
 
+# BI tools embed DuckDB 1.x, which cannot open the newer format.
+STORAGE_VERSION = "v1.0.0"
+
+_COPY = "lateetl_copy"
 _OWN_FUNCTIONS = {
     "to_local": "timezone($zone, timezone('UTC', $time))",
     "to_utc": "timezone('UTC', timezone($zone, $time))",
@@ -26,8 +30,7 @@ def connect(
 ) -> duckdb.DuckDBPyConnection:
     """Open a file, or with no path a scratch database, with the settings that loads rely on."""
     config: dict[str, str | bool | int | float | list[str]] = {
-        # BI tools embed DuckDB 1.x, which cannot open the newer format.
-        "storage_compatibility_version": "v1.0.0",
+        "storage_compatibility_version": STORAGE_VERSION,
         "autoinstall_known_extensions": False,
     }
     if memory_limit:
@@ -83,6 +86,31 @@ class DuckDBEngine(Engine):
             tables.setdefault(table, {})[column] = column_type
         return tables
 
+    def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
+        """Write a new file with everything, or with these tables and views as tables."""
+        for stale in (path, path.with_name(f"{path.name}.wal")):
+            stale.unlink(missing_ok=True)
+        [(own,)] = self._execute("SELECT current_database()")
+        self._execute(
+            f"ATTACH {render(text(str(path)))} AS {_COPY} (TYPE duckdb, STORAGE_VERSION '{STORAGE_VERSION}')"
+        )
+        try:
+            if tables is None:
+                self._execute(f"COPY FROM DATABASE {render(node(own))} TO {_COPY}")
+            for name in tables or ():
+                self.run(sql("CREATE TABLE $copy.main.$name AS SELECT * FROM $name", copy=_COPY, name=name))
+            self._execute(f"CHECKPOINT {_COPY}")
+        except BaseException:
+            path.unlink(missing_ok=True)
+            raise
+        finally:
+            with suppress(WarehouseError):
+                self._execute(f"DETACH {_COPY}")
+
+    def export(self, table: str, path: Path) -> None:
+        rows = render(sql("SELECT * FROM $table", table=table))
+        self._execute(f"COPY ({rows}) TO {render(text(str(path)))} (FORMAT parquet, COMPRESSION zstd)")
+
     def close(self) -> None:
         self.local.close()
 
@@ -90,6 +118,13 @@ class DuckDBEngine(Engine):
         started = time.perf_counter()
         try:
             return self.local.execute(statement).fetchall()
+        except duckdb.InterruptException:
+            raise KeyboardInterrupt from None
+        except duckdb.OutOfMemoryException as error:
+            cause = str(error).splitlines()[0]
+            raise WarehouseError(
+                f"{cause}. Raise memory_limit in the model, or deliver smaller files"
+            ) from error
         except duckdb.Error as error:
             raise WarehouseError(str(error)) from error
         finally:

@@ -84,8 +84,24 @@ class Engine(ABC):
         schema = exp.Schema(this=_table(name), expressions=[_definition(column) for column in columns])
         self.run(exp.Create(this=schema, kind="TABLE"))
 
-    def add_column(self, table: str, column: TableColumn) -> None:
-        self.run(exp.Alter(this=_table(table), kind="TABLE", actions=[_definition(column)]))
+    def rewrite_table(
+        self, name: str, columns: Sequence[TableColumn], rows: Value, *, by_date: str | None = None
+    ) -> None:
+        """Give a table other columns, and the rows of a query, which may read the table as it was."""
+        draft = f"lateetl_draft_{next(self._serials)}"
+        self.create_table(draft, columns, by_date=by_date)
+        self.insert(draft, columns, rows)
+        self.drop_table(name)
+        self.run(exp.Alter(this=_table(draft), kind="TABLE", actions=[exp.AlterRename(this=_table(name))]))
+
+    def drop_table(self, name: str) -> None:
+        self.run(sql("DROP TABLE $name", name=name))
+
+    def drop_view(self, name: str) -> None:
+        self.run(sql("DROP VIEW $name", name=name))
+
+    def purge(self) -> None:  # noqa: B027
+        """Outside a transaction, erase what storage still holds of deleted and overwritten rows."""
 
     def create_view(self, name: str, query: Sql) -> None:
         self.run(exp.Create(this=_table(name), kind="VIEW", expression=query, replace=True))

@@ -4,6 +4,7 @@ import logging
 import math
 import os
 import re
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -46,13 +47,32 @@ def open_file(
     lock = Lock(path, writes=not read_only)
     try:
         holder = _take_turn(lock, _Wait(star), read_only, or_last_state)
-        with closing(_stand_in(holder) if holder else _connect(star, read_only)) as engine:
+        with closing(_stand_in(holder) if holder else _FileEngine(star, read_only)) as engine:
             if not read_only:
                 engine.after_commit = lambda: lock.share_state(_state_rows(engine))
                 engine.after_commit()
             yield engine, holder
     finally:
         lock.release()
+
+
+class _FileEngine(DuckDBEngine):
+    def __init__(self, star: Star, read_only: bool) -> None:
+        super().__init__(_connect(star, read_only))
+        self._star = star
+
+    def purge(self) -> None:
+        """Freed blocks and statistics keep old values, so the live rows move to a new file."""
+        path = warehouse_path(self._star)
+        draft = _draft(path)
+        self._execute("CHECKPOINT")
+        self.copy_to(draft)
+        shutil.copymode(path, draft)
+        self.local.close()
+        try:
+            draft.replace(path)
+        finally:
+            self.local = _connect(self._star, read_only=False)
 
 
 class _Wait:
@@ -63,7 +83,7 @@ class _Wait:
         self._started, self._has_told = time.monotonic(), False
 
     def pause(self, holder: object, *, is_in_line: bool = False) -> None:
-        """A load that is in line behind another waits however long that takes, unless the model says not to."""
+        """A load in line behind another waits however long that takes, unless the model sets a limit."""
         limit = math.inf if is_in_line and not self._is_limit_stated else self._limit
         waited = time.monotonic() - self._started
         if waited >= limit:
@@ -92,13 +112,13 @@ def _take_turn(lock: Lock, wait: _Wait, read_only: bool, or_last_state: bool) ->
     return None
 
 
-def _connect(star: Star, read_only: bool) -> DuckDBEngine:
+def _connect(star: Star, read_only: bool) -> duckdb.DuckDBPyConnection:
     wait = _Wait(star)
     while True:
         try:
             if not (read_only or wait.path.exists()):
                 _create(wait.path)
-            return DuckDBEngine(connect(wait.path, read_only=read_only, memory_limit=star.model.memory_limit))
+            return connect(wait.path, read_only=read_only, memory_limit=star.model.memory_limit)
         except (duckdb.Error, OSError) as error:
             if not (holder := _foreign_holder(str(error))):
                 raise WarehouseError(f"cannot open {wait.path}: {error}") from error
@@ -107,12 +127,16 @@ def _connect(star: Star, read_only: bool) -> DuckDBEngine:
 
 def _create(path: Path) -> None:
     """DuckDB cannot open a file whose creation was cut short, so the file appears whole."""
-    draft = path.with_name(f"{path.name}.new")
+    draft = _draft(path)
     draft.unlink(missing_ok=True)
     connect(draft).close()
     # The log of a deleted warehouse would be replayed into this one.
     path.with_name(f"{path.name}.wal").unlink(missing_ok=True)
     draft.replace(path)
+
+
+def _draft(path: Path) -> Path:
+    return path.with_name(f"{path.name}.locks") / "draft.duckdb"
 
 
 def _foreign_holder(message: str) -> str | None:

@@ -1,0 +1,29 @@
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from lateetl_assets.cli.commands.plan import drop_option
+from lateetl_assets.cli.options import model_option, now_option
+from lateetl_assets.cli.output import print_result, progress, say
+
+
+@click.command()
+@drop_option
+@model_option
+@now_option
+def migrate(drop: tuple[str, ...], model: Path, now: datetime | None) -> None:
+    """Apply the changed model, without loading new files.
+
+    `load` applies it too, but never drops anything.
+    """
+    from lateetl_assets.audit.execution import Run, utc_now
+    from lateetl_assets.loading import migrate as migrating
+    from lateetl_assets.model.reading import read_model
+
+    star = read_model(model)
+    with progress("Applying the model"):
+        steps, result = migrating.migrate(star, drop=drop, run=Run("migrate", now=now or utc_now()))
+    for step in steps:
+        say(str(step))
+    print_result(star, result)

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+from lateetl_assets.cli.options import model_option
+from lateetl_assets.cli.output import say, warn
+
+drop_option = click.option(
+    "--drop",
+    multiple=True,
+    metavar="TABLE[.COLUMN]",
+    help="Agree to lose this. A table that is still in the model is emptied and loaded again.",
+)
+
+
+@click.command()
+@drop_option
+@model_option
+def plan(drop: tuple[str, ...], model: Path) -> None:
+    """Show what the changed model would do to the warehouse."""
+    from lateetl_assets.loading import plan as planning
+    from lateetl_assets.model.reading import read_model
+
+    found = planning.plan(read_model(model), drop=drop)
+    for step in found.steps:
+        say(str(step))
+    for refusal in found.refusals:
+        warn(f"Refused: {refusal}", "red")
+    if found.refusals:
+        raise SystemExit(2)
+    if not found.steps:
+        say("The warehouse's tables are in line with the model.")
+    elif not drop:
+        say("The next `lateetl load` does this.")

@@ -1,0 +1,33 @@
+"""The model that the warehouse was last brought into line with."""
+
+import json
+from datetime import timedelta
+
+from lateetl_assets.model.declarations import Model
+from lateetl_assets.model.star import Star
+from lateetl_assets.warehouse.opening import Warehouse
+
+# The other keys say where things are, and an address may hold credentials.
+_KEPT = {"timezone", "sources", "dimensions", "facts", "codesets"}
+
+
+def applied_star(warehouse: Warehouse) -> Star | None:
+    """None for a new warehouse."""
+    star, state = warehouse.star, warehouse.state
+    if state.get("model version") == star.version:
+        return star
+    if (declarations := state.get("model")) is None:
+        return None
+    stored = Model.model_validate(declarations)
+    return Star.of(star.model.model_copy(update={key: getattr(stored, key) for key in _KEPT}), star.folder)
+
+
+def remember_model(warehouse: Warehouse) -> None:
+    star = warehouse.star
+    declarations = star.model.model_dump(include=_KEPT, exclude_defaults=True, by_alias=True)
+    warehouse.state.set("model", json.loads(json.dumps(declarations, default=_as_written)))
+    warehouse.state.set("model version", star.version)
+
+
+def _as_written(value: object) -> str:
+    return f"{value.days}d{value.seconds}s" if isinstance(value, timedelta) else str(value)

@@ -1,0 +1,120 @@
+"""Stored rows, in the columns that a changed model calls for."""
+
+from collections.abc import Iterator, Mapping
+
+from lateetl_assets.audit.indicators import Indicator, flags, flags_of
+from lateetl_assets.dimensions.members import NOT_APPLICABLE, UNKNOWN
+from lateetl_assets.dimensions.records import record_columns
+from lateetl_assets.dimensions.time import instant
+from lateetl_assets.facts.stored import IS_LOADED, recall
+from lateetl_assets.loading.table_change import TableChange, can_convert, profile_layout
+from lateetl_assets.model.tables import Columns, DimensionTable, FactTable, Link, StarTable
+from lateetl_assets.model.types import TIMESTAMP, TableColumn
+from lateetl_assets.warehouse.relations import where
+from lateetl_assets.warehouse.sql import Sql, Value, cast, node, select, sql
+
+
+def converted_rows(change: TableChange) -> Sql:
+    """A fact's rows, with every natural key, or a dimension's records. New columns are empty."""
+    old, new = change.old, change.new
+    rows = recall(old, old.rows) if isinstance(old, FactTable) else old.records
+    values = carried_over(_stored_columns(old), _stored_columns(new), change)
+    values |= {column.name: cast(None, column.type) for column in change.added}
+    values |= {column.name: _converted(origin, column, change) for column, origin in change.origins.items()}
+    return select(values, rows)
+
+
+def carried_over(old: Columns, new: Columns, change: TableChange | None = None) -> dict[str, Value]:
+    """Each new column takes the values of its namesake, if it can hold them."""
+    by_name = {column.name.lower(): column for column in old}
+    values: dict[str, Value] = {}
+    for column in new:
+        old_name = change.old_name(column.name) if change else column.name
+        origin = by_name.get(column.name.lower()) or by_name.get(old_name.lower())
+        fits = origin and can_convert(origin.type, column.type)
+        values[column.name] = cast(origin if fits else None, column.type)
+    return values
+
+
+def finished_facts(change: TableChange, rows: Sql) -> Sql:
+    """Until the fact is rebuilt, a row points to a special member for whatever is yet to be looked up."""
+    fact = change.new
+    assert isinstance(fact, FactTable)
+    is_loaded = sql(IS_LOADED)
+    values: dict[str, Value] = {column.name: column for column in fact.columns}
+    for name, key in _placeholders(change, fact):
+        values[name] = sql("CASE WHEN $is_loaded THEN $key END", is_loaded=is_loaded, key=key)
+    values |= {lookup.missing: None for lookup in change.new_lookups}
+    for name, link in fact.recoverable.items():
+        if link not in change.new_lookups:
+            kept = "CASE WHEN $missing OR NOT ($is_loaded AND $key > 0) THEN $name END"
+            values[name] = sql(
+                kept, missing=link.missing, is_loaded=is_loaded, key=link.surrogate_key, name=name
+            )
+    return select(values, rows)
+
+
+def finished_records(change: TableChange, rows: Sql) -> Sql:
+    """Each record's times, and whether it is a deletion, as the model now has them."""
+    old, new = change.old, change.new
+    assert isinstance(old, DimensionTable) and isinstance(new, DimensionTable)
+    declared = new.declared
+    values: dict[str, Value] = {column.name: column for column in record_columns(new)}
+    values["_is_deleted"] = sql("_is_deleted OR coalesce($deleted, false)", deleted=declared.deleted)
+    if not declared.snapshot:
+        values["_ends_at"] = _instant(new, declared.ends_at)
+        values |= _dating(old, new)
+    return select(values, rows)
+
+
+def reshaped_versions(change: TableChange) -> Sql:
+    """The real and inferred versions. The dimension's rebuild then gives them their new values."""
+    old, new = change.old, change.new
+    assert isinstance(old, DimensionTable) and isinstance(new, DimensionTable)
+    values = carried_over(old.columns, new.columns, change)
+    values |= {link.surrogate_key: UNKNOWN for link in new.links if link in change.new_lookups}
+    if new.of_type(5) and not (old.of_type(5) and profile_layout(old) == profile_layout(new)):
+        values[new.profile_key] = UNKNOWN
+    return select(values, where(old.table, "$key > 0", key=old.surrogate_key))
+
+
+def _placeholders(change: TableChange, fact: FactTable) -> Iterator[tuple[str, Value]]:
+    """A row with -1 stays loaded under any policy, but under `repair: false` it would keep that key."""
+    old_columns = {column.name for column in _stored_columns(change.old)}
+    for link in (each for each in change.new_lookups if isinstance(each, Link)):
+        yield link.surrogate_key, UNKNOWN if link.repair else NOT_APPLICABLE
+    for link in fact.profiled:
+        was = change.old_lookup(link)
+        if not (isinstance(was, Link) and profile_layout(was.target) == profile_layout(link.target)):
+            yield link.profile_key, UNKNOWN
+    yield from ((name, UNKNOWN) for name in fact.dates if name not in old_columns)
+
+
+def _dating(old: DimensionTable, new: DimensionTable) -> Mapping[str, Value]:
+    stated = _instant(new, new.declared.effective_at)
+    needs_date = bool(new.declared.effective_at) or new.has_versions or new.has_profiles
+    undated = Indicator.has_defaulted_date | Indicator.is_adjusted
+    audit_key = node("audit_key")
+    if new.declared.effective_at and not old.declared.effective_at:
+        audit_key = sql("audit_key - $flags", flags=flags_of("audit_key", undated))
+    is_undated = sql("$needs_date AND $stated IS NULL", needs_date=needs_date, stated=stated)
+    own = flags_of(audit_key)
+    loaded_at = "_received_at" if old.declared.effective_at != new.declared.effective_at else "_effective_at"
+    return {
+        "_effective_at": sql("coalesce($stated, $loaded_at)", stated=stated, loaded_at=loaded_at),
+        "audit_key": sql("$key - $own + $all", key=audit_key, own=own, all=flags({undated: is_undated}, own)),
+    }
+
+
+def _instant(dimension: DimensionTable, name: str | None) -> Sql:
+    return instant(dimension.column(name), dimension.timezone) if name else cast(None, TIMESTAMP)
+
+
+def _converted(origin: TableColumn, column: TableColumn, change: TableChange) -> Sql:
+    if column.type == TIMESTAMP:
+        return instant(origin, change.new.feeds[-1].timezone)
+    return cast(origin, column.type)
+
+
+def _stored_columns(table: StarTable) -> Columns:
+    return table.columns if isinstance(table, FactTable) else record_columns(table)

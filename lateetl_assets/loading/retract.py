@@ -1,0 +1,170 @@
+"""Taking back a wrong delivery, as if it had never come."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import partial
+from pathlib import Path
+
+from lateetl_assets.audit.execution import Execution, Run
+from lateetl_assets.audit.ledger import Datafeed, Ledger
+from lateetl_assets.errors import LateEtlError, UsageError
+from lateetl_assets.intake.contract import Delivery, Staged
+from lateetl_assets.loading.amending import amend
+from lateetl_assets.loading.leftovers import drop_unused_profiles, retire_unused_inferred
+from lateetl_assets.loading.loader import Loader
+from lateetl_assets.loading.receiving import receive
+from lateetl_assets.loading.repeats import is_log
+from lateetl_assets.loading.results import LoadResult
+from lateetl_assets.loading.withdrawal import Withdrawal
+from lateetl_assets.model.feed import Feed
+from lateetl_assets.model.star import Star
+from lateetl_assets.model.tables import StarTable
+from lateetl_assets.warehouse.opening import open_warehouse
+from lateetl_assets.warehouse.sql import Value
+
+Restaged = tuple[Feed, Delivery, Staged]
+
+_DELIVERIES_LISTED = 10
+
+
+def retract(
+    star: Star, path: str, *, delivery: int | None = None, every: bool = False, run: Run | None = None
+) -> LoadResult:
+    """If a path had several deliveries, `delivery` gives the datafeed key of one, or `every` takes all."""
+    with open_warehouse(star) as warehouse, ExitStack() as stack:
+        loader = Loader(warehouse, run or Run("retract"))
+        keys = _chosen(_deliveries(star, path, loader.ledger), path, delivery, every)
+        amendments = {
+            table.name: partial(
+                _retract, table, own, list(_restaged(table, own, loader, stack)), loader.ledger
+            )
+            for table in star.tables.values()
+            if (
+                own := [
+                    each.datafeed_key
+                    for each in loader.ledger.receipts(table.name, "loaded")
+                    if each.datafeed_key in keys
+                ]
+            )
+        }
+        return amend(loader, amendments, partial(_clean_up, loader, amendments))
+
+
+def _deliveries(star: Star, path: str, ledger: Ledger) -> list[Datafeed]:
+    """The path may be relative to the landing folder, or be the file's as the shell completes it."""
+    known = [
+        ledger.datafeeds[each.datafeed_key]
+        for name in star.tables
+        for each in ledger.receipts(name, "loaded")
+    ]
+    file, landing = Path(path).absolute(), Path(star.landing)
+    spellings = [
+        path,
+        *(
+            each.relative_to(landing).as_posix()
+            for each in (file, file.resolve(), star.folder / path)
+            if each.is_relative_to(landing)
+        ),
+    ]
+    if found := {each.key: each for each in known if each.path in spellings}:
+        return [found[key] for key in sorted(found)]
+    for name in star.tables:
+        for receipt in ledger.receipts(name, "retracted", "refused"):
+            if ledger.datafeeds[receipt.datafeed_key].path in spellings:
+                raise UsageError(f"{path} was {receipt.status}, so the warehouse holds nothing from it")
+    nearest = "".join(
+        f"Did you mean {each}? " for each in get_close_matches(path, [each.path for each in known], n=1)
+    )
+    raise UsageError(f"nothing was loaded from {path!r}. {nearest}dim_datafeed lists the paths")
+
+
+def _chosen(deliveries: Sequence[Datafeed], path: str, key: int | None, every: bool) -> set[int]:
+    """A file that is overwritten each night may hold years of history, so all of it is never the default."""
+    # Two sources may read the same file.
+    versions = {(each.checksum, each.run_id) for each in deliveries if key in (None, each.key)}
+    if len(versions) == 1 or (every and key is None):
+        return (
+            {each.key for each in deliveries if (each.checksum, each.run_id) in versions}
+            if key is None
+            else {key}
+        )
+    listed = "".join(
+        f"\n  --delivery {each.key}: received {each.received_at:%Y-%m-%d %H:%M:%S}, size {each.size:,}"
+        for each in deliveries[-_DELIVERIES_LISTED:]
+    )
+    raise UsageError(f"choose one of the {len(deliveries):,} deliveries of {path}, or give --all{listed}")
+
+
+def _restaged(table: StarTable, keys: Sequence[int], loader: Loader, stack: ExitStack) -> Iterator[Restaged]:
+    """A log does not record which rows a later file repeated, so that file has to tell."""
+    for datafeed in _leaning_on(table, keys, loader.ledger) if is_log(table) else ():
+        feed = next(each for each in table.feeds if each.source_name == datafeed.source)
+        landed = next((each for each in loader.intake.offered(feed) if each.path == datafeed.path), None)
+        if landed is None or loader.intake.checksum(feed, landed) != datafeed.checksum:
+            raise LateEtlError(
+                f"nothing was changed, because {datafeed.path} may repeat rows of this delivery, and is "
+                "no longer as it was loaded. Put it back, or load it as it is now, and retract again"
+            )
+        delivery = Delivery(datafeed.key, landed, datafeed.checksum)
+        yield feed, delivery, stack.enter_context(loader.intake.stage(feed, [delivery]))
+
+
+def _leaning_on(table: StarTable, keys: Sequence[int], ledger: Ledger) -> list[Datafeed]:
+    """The latest delivery of each path that may have repeated these deliveries' rows."""
+    later = [
+        each
+        for each in ledger.receipts(table.name, "loaded")
+        if each.datafeed_key > min(keys) and each.datafeed_key not in keys
+    ]
+    related = [ledger.datafeeds[key] for key in keys]
+    paths, checksums = {each.path for each in related}, {each.checksum for each in related}
+    latest: dict[str, Datafeed] = {}
+    for receipt in later:
+        datafeed = ledger.datafeeds[receipt.datafeed_key]
+        if datafeed.path in latest or (
+            receipt.repeated and (datafeed.path in paths or datafeed.checksum in checksums)
+        ):
+            latest[datafeed.path] = datafeed
+            checksums.add(datafeed.checksum)
+    return sorted(latest.values(), key=lambda each: each.key)
+
+
+def _retract(
+    table: StarTable, keys: Sequence[int], restaged: Sequence[Restaged], ledger: Ledger, execution: Execution
+) -> list[Value]:
+    also: list[Value] = []
+    for key in reversed(keys):
+        also += Withdrawal(table, key, ledger, execution).carry_out()
+        receipt = next(each for each in ledger.receipts(table.name, "loaded") if each.datafeed_key == key)
+        ledger.write_receipts(table.name, [replace(receipt, status="retracted", audit_key=execution.key)])
+    for _, delivery, _ in restaged:
+        also += Withdrawal(table, delivery.datafeed_key, ledger, execution).carry_out()
+        ledger.write_receipts(table.name, [], withdrawn=[delivery.datafeed_key])
+    for feed, delivery, staged in restaged:
+        [receipt] = receive(table, feed, [delivery], staged, ledger, execution)
+        if receipt.refusal:
+            raise LateEtlError(f"{delivery.landed.path} cannot be read again: {receipt.refusal}")
+        ledger.write_receipts(table.name, [receipt])
+        execution.counts["rows_replayed"] += receipt.received
+    _rebuild_lines(table, execution)
+    return also
+
+
+def _rebuild_lines(header: StarTable, execution: Execution) -> None:
+    """Lines find the headers that were written since they last loaded, but not those that have gone."""
+    for fact in execution.warehouse.star.facts.values():
+        if fact.header and fact.header.target is header:
+            execution.state.put(fact.name, replace(execution.state.of(fact.name), needs_rebuild=True))
+
+
+def _clean_up(loader: Loader, amended: Collection[str]) -> None:
+    warehouse, ledger = loader.warehouse, loader.ledger
+    retracted = {
+        each.datafeed_key for name in warehouse.star.tables for each in ledger.receipts(name, "retracted")
+    }
+    for dimension in warehouse.star.dimensions.values():
+        retire_unused_inferred(dimension, retracted, warehouse)
+        if dimension.name in amended:
+            drop_unused_profiles(dimension, warehouse)

@@ -1,0 +1,5 @@
+SELECT bad.datafeed_key, bad._line, delivery.path, bad.raw
+FROM $set_aside AS bad
+JOIN $datafeed AS delivery ON delivery.datafeed_key = bad.datafeed_key
+WHERE bad.table_name = $table AND delivery.source = $source
+ORDER BY bad.datafeed_key, bad._line

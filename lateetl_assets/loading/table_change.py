@@ -1,0 +1,237 @@
+"""How one table differs between the applied model and the new one, and what follows from that."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from lateetl_assets.dimensions.profiles import profile_columns, span_columns
+from lateetl_assets.model.fact_columns import DATED_BY_PATH
+from lateetl_assets.model.tables import (
+    SOURCE,
+    Columns,
+    DimensionTable,
+    FactTable,
+    GroupLink,
+    HeaderLink,
+    Link,
+    Lookup,
+    StarTable,
+)
+from lateetl_assets.model.types import DATE, TEXT, TIMESTAMP, ColumnType, TableColumn
+from lateetl_assets.warehouse.state import TableState
+
+# The declared keys from which stored rows get their times, states and keys.
+_MEANING = (
+    "effective_at",
+    "ends_at",
+    "event_at",
+    "version_at",
+    "dates",
+    "deleted",
+    "replace_by",
+    "ignore_case",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class TableChange:
+    old: StarTable
+    new: StarTable
+    state: TableState
+    # The tables that this change of model empties or removes.
+    dropped: frozenset[str]
+
+    @cached_property
+    def origins(self) -> dict[TableColumn, TableColumn]:
+        """For each given column that has stored values, the column that holds them.
+
+        A column whose name is new, but which is read from the same source column, has been renamed.
+        """
+        old = {column.name.lower(): column for column in self.old.given}
+        found = {column: old.pop(column.name.lower(), None) for column in self.new.given}
+        left = {_read_from(self.old, column): column for column in old.values()}
+        for column in (column for column, origin in found.items() if origin is None):
+            found[column] = left.pop(_read_from(self.new, column), None)
+        return {column: origin for column, origin in found.items() if origin}
+
+    @property
+    def added(self) -> Columns:
+        return tuple(column for column in self.new.given if column not in self.origins)
+
+    @property
+    def removed(self) -> Columns:
+        """Apart from the date that a fact took from its path, which the ledger still has."""
+        kept = {DATED_BY_PATH.name, *(origin.name for origin in self.origins.values())}
+        return tuple(column for column in self.old.given if column.name not in kept)
+
+    @property
+    def retyped(self) -> dict[TableColumn, TableColumn]:
+        return {column: origin for column, origin in self.origins.items() if column.type != origin.type}
+
+    @property
+    def reread(self) -> Columns:
+        """The columns that only the source can fill. A number or a time has lost its spelling."""
+        return (*self.added, *(column for column in self.retyped if column.type == TEXT))
+
+    def old_name(self, name: str) -> str:
+        return next((origin.name for column, origin in self.origins.items() if column.name == name), name)
+
+    def old_lookup(self, lookup: Lookup) -> Lookup | None:
+        """The lookup as it was, if what it found then still holds."""
+        old = next((each for each in self.old.lookups if each.name == lookup.name), None)
+        if old is None or type(old) is not type(lookup) or lookup.target.name in self.dropped:
+            return None
+        key = [self.old_name(part.name) for part in lookup.key]
+        return (
+            old if (old.target.name, [part.name for part in old.key]) == (lookup.target.name, key) else None
+        )
+
+    @property
+    def new_lookups(self) -> list[Lookup]:
+        return [lookup for lookup in self.new.lookups if self.old_lookup(lookup) is None]
+
+    @property
+    def has_new_meaning(self) -> bool:
+        """Whether stored rows now stand for other times, states or keys."""
+        return _meaning(self.old) != _meaning(self.new) or any(
+            _meaning_of_lookup(old) != _meaning_of_lookup(lookup)
+            for lookup in self.new.lookups
+            if (old := self.old_lookup(lookup))
+        )
+
+    @property
+    def needs_rebuild(self) -> bool:
+        policies = [
+            new for new in self.new.lookups if (old := self.old_lookup(new)) and _policy(old) != _policy(new)
+        ]
+        if self.has_new_meaning or self.new_lookups or len(self.old.lookups) != len(self.new.lookups):
+            return True
+        if isinstance(self.new, DimensionTable):
+            return bool(policies) or self.old.given != self.new.given
+        counts = self.state.counts
+        # Other columns can make equal rows differ, or differing rows equal.
+        has_rivals = counts.get("duplicate") or counts.get("superseded")
+        return (
+            any(counts.get(lookup.missing) for lookup in policies)
+            or bool(has_rivals and (self.reread or self.removed))
+            or any((column.type, origin.type) == (TIMESTAMP, DATE) for column, origin in self.retyped.items())
+        )
+
+    def descriptions(self) -> Iterator[str]:
+        yield from (
+            f"add the column {declared_name(column)}" for column in self.added if _is_declared(column)
+        )
+        yield from (f"drop the column {declared_name(column)}" for column in self.removed)
+        for column, origin in self.origins.items():
+            if declared_name(column) != declared_name(origin):
+                yield f"rename {declared_name(origin)} to {declared_name(column)}"
+            if column.type != origin.type:
+                yield f"change {declared_name(column)} from {origin.type} to {column.type}"
+        yield from self._describe_lookups()
+        old, new = _meaning(self.old), _meaning(self.new)
+        for key in (key for key in new if key in old and key[0] != "_" and old[key] != new[key]):
+            yield f"change {key} from {_shown(old[key])} to {_shown(new[key])}"
+        if _reading(self.old, self.origins.values()) != _reading(self.new, self.origins):
+            yield "read new deliveries differently. Stored rows stay as they were read"
+
+    def _describe_lookups(self) -> Iterator[str]:
+        names = {lookup.name for lookup in self.new.lookups}
+        yield from (f"stop looking up {each.name}" for each in self.old.lookups if each.name not in names)
+        for lookup in self.new.lookups:
+            if (old := self.old_lookup(lookup)) is None:
+                yield f"look up {lookup.name} in {lookup.target.name}"
+            elif old.policy.when_missing != lookup.policy.when_missing:
+                was, now = old.policy.when_missing, lookup.policy.when_missing
+                yield f"change when_missing of {lookup.name} from {was} to {now}"
+            elif (_policy(old), _meaning_of_lookup(old)) != (_policy(lookup), _meaning_of_lookup(lookup)):
+                yield f"change how {lookup.name} is looked up"
+
+
+def identity(table: StarTable) -> Columns:
+    """The key or the grain. Every row has its source, so a fact can gain a second one."""
+    if isinstance(table, DimensionTable):
+        return table.key
+    return tuple(column for column in table.grain if column != SOURCE)
+
+
+def profile_layout(dimension: DimensionTable) -> tuple[Columns, Columns] | None:
+    """Profiles are combinations of values, so with other columns they all start afresh."""
+    return (profile_columns(dimension), span_columns(dimension)) if dimension.has_profiles else None
+
+
+def can_convert(old: ColumnType, new: ColumnType) -> bool:
+    """Between numbers it also depends on the values. Engines spell doubles and timestamps differently."""
+    is_spelled_alike = new == TEXT and old.kind not in ("double", "timestamp")
+    return (
+        old == new or (old.is_number and new.is_number) or (old, new) == (DATE, TIMESTAMP) or is_spelled_alike
+    )
+
+
+def declared_name(column: TableColumn) -> str:
+    """The name in the model of a column, or a group, that is stored under another."""
+    return re.sub(r"^_(.*)_(whole|list)$", r"\1", column.name)
+
+
+def _is_declared(column: TableColumn) -> bool:
+    return not declared_name(column).startswith("_")
+
+
+def _read_from(table: StarTable, column: TableColumn) -> object:
+    field = next((field for field in table.feeds[-1].fields if field.name == column.name), None)
+    return (field.header.lower() if field.header else field.derive) or column if field else column
+
+
+def _reading(table: StarTable, columns: Iterable[TableColumn]) -> object:
+    names = [column.name for column in columns]
+    return [
+        (
+            feed.source_name,
+            feed.source,
+            feed.filter,
+            feed.values,
+            feed.inline,
+            [
+                (f.header, f.derive, f.nulls, f.round, f.default)
+                for n in names
+                for f in feed.fields
+                if f.name == n
+            ],
+        )
+        for feed in table.feeds
+    ]
+
+
+def _meaning(table: StarTable) -> dict[str, object]:
+    """By the names that `plan` shows. Those that start with _ follow from changes that it shows anyway."""
+    meaning: dict[str, object] = {key: getattr(table.declared, key, None) for key in _MEANING}
+    meaning["timezone"] = table.timezone
+    if isinstance(table, DimensionTable):
+        return meaning | {f"the scd of {name}": each.scd for name, each in table.declared.columns.items()}
+    allocated = [f"{each.part.name} ({each.part.type}) by {each.weight or 'line'}" for each in table.shares]
+    return meaning | {"allocate": allocated, "_derived": (table.shares, table.looked_up, _profiles_of(table))}
+
+
+def _profiles_of(fact: FactTable) -> object:
+    return [profile_layout(link.target) for link in fact.profiled]
+
+
+def _policy(lookup: Lookup) -> object:
+    policy = lookup.policy
+    return policy.when_missing, policy.max_wait, policy.then, isinstance(lookup, Link) and lookup.repair
+
+
+def _meaning_of_lookup(lookup: Lookup) -> object:
+    folding = [part.ignore_case for part in lookup.key]
+    if isinstance(lookup, HeaderLink):
+        return folding, lookup.inherited
+    if not isinstance(lookup, Link):
+        return folding
+    is_gathered = isinstance(lookup, GroupLink) and lookup.across_rows
+    return folding, lookup.as_of, lookup.when_empty, lookup.carry, lookup.absent_from, is_gathered
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict | list | tuple):
+        return ", ".join(f"{k}: {value[k]}" if isinstance(value, dict) else k for k in value) or "none"
+    return "none" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
