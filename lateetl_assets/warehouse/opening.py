@@ -1,7 +1,7 @@
 """Opening the warehouse that a model names."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from lateetl_assets.errors import WarehouseError
@@ -9,6 +9,7 @@ from lateetl_assets.model.star import Star
 from lateetl_assets.model.warehouse import TrinoWarehouse
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.file import open_file
+from lateetl_assets.warehouse.lock import Holder
 from lateetl_assets.warehouse.state import STATE, State
 
 FORMAT_VERSION = 1
@@ -54,7 +55,7 @@ class Warehouse:
 @contextmanager
 def open_warehouse(star: Star, *, read_only: bool = False) -> Iterator[Warehouse]:
     if isinstance(star.model.warehouse, TrinoWarehouse):
-        from lateetl_assets.warehouse.trino_engine import open_trino
+        from lateetl_assets.warehouse.trino_opening import open_trino
 
         with open_trino(star, read_only) as cluster:
             yield Warehouse.on(star, cluster)
@@ -66,12 +67,15 @@ def open_warehouse(star: Star, *, read_only: bool = False) -> Iterator[Warehouse
 @contextmanager
 def glance_at_warehouse(star: Star) -> Iterator[Warehouse]:
     """Open for reading without waiting for a load. If one is running, `busy_with` names it."""
+    opening: AbstractContextManager[tuple[Engine, Holder | None]]
     if isinstance(star.model.warehouse, TrinoWarehouse):
-        with open_warehouse(star, read_only=True) as warehouse:
-            yield warehouse
+        from lateetl_assets.warehouse.trino_opening import glance_at_trino
+
+        opening = glance_at_trino(star)
     else:
-        with open_file(star, read_only=True, or_last_state=True) as (engine, holder):
-            yield replace(Warehouse.on(star, engine), busy_with=str(holder) if holder else None)
+        opening = open_file(star, read_only=True, or_last_state=True)
+    with opening as (engine, holder):
+        yield replace(Warehouse.on(star, engine), busy_with=str(holder) if holder else None)
 
 
 def _committed_state(engine: Engine) -> State:
