@@ -1,0 +1,223 @@
+"""A warehouse in a schema of an Iceberg catalog on Trino."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+from sqlglot import exp
+
+from lateetl_assets.errors import WarehouseError
+from lateetl_assets.model.types import TableColumn
+from lateetl_assets.warehouse.engine import Engine, Row, WorkTable
+from lateetl_assets.warehouse.sql import Sql, Value, data_type, select, sql
+from lateetl_assets.warehouse.trino_client import Client, TrinoError, literal, quoted
+from lateetl_assets.warehouse.trino_journal import Journal, end_queries
+from lateetl_assets.warehouse.trino_lock import Claim
+from lateetl_assets.warehouse.trino_maintenance import TOO_MANY_PARTITIONS, purge
+from lateetl_assets.warehouse.trino_schema import Schema
+from lateetl_assets.warehouse.trino_sql import render_for_trino
+from lateetl_assets.warehouse.trino_staging import Staging
+
+WORK = "lateetl_work_"
+_STAGED = "_staged"
+# By default, one of Trino's writers fills at most 100 partitions.
+_MONTHS_PER_INSERT = 96
+
+
+class TrinoEngine(Engine):
+    def __init__(self, client: Client, claim: Claim, local: DuckDBPyConnection, folder: Path) -> None:
+        super().__init__()
+        self.client, self.local, self._claim = client, local, claim
+        self.journal = Journal(client, claim.record)
+        self.schema = Schema(client, self.journal, self._work_name)
+        self._staging = Staging(client, folder)
+        # What to read in place of a table of this name.
+        self.stand_ins: dict[str, Sql] = {}
+        self.is_tidy = True
+        self._in_transaction = self._has_staged = False
+        self._written: set[str] = set()
+
+    def rows(self, statement: Sql) -> list[Row]:
+        if isinstance(statement, exp.Query):
+            return self._execute(self._render(statement))
+        if not self._in_transaction:
+            with self.transaction():
+                return self.rows(statement)
+        self._claim.ensure_held()
+        if isinstance(statement, exp.Create | exp.Drop | exp.Alter):
+            self._define(statement)
+            return []
+        target = statement.this.find(exp.Table).name.lower()
+        self.journal.before_writing(target)
+        self._written.add(target)
+        return self._execute(self._render(statement))
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._require_recovered()
+        self._in_transaction = True
+        try:
+            yield
+            self.journal.commit()
+        except BaseException:
+            self.schema.forget_listings()
+            # If this fails too, the journal stays for the next run.
+            with suppress(WarehouseError):
+                end_queries(self._claim.client, self.client.source)
+                self.journal.roll_back()
+            raise
+        finally:
+            self._in_transaction = False
+            self.tidy()
+
+    def work_table(self, purpose: str, query: Sql) -> WorkTable:
+        name = self._work_name(purpose)
+        try:
+            return self._create_work_table(name, query)
+        except TrinoError as error:
+            if error.code != "COLUMN_TYPE_UNKNOWN":
+                raise
+        # A column of bare NULLs has no type, so it cannot be stored. It is put back on each reading.
+        columns: dict[str, Value] = {
+            column: None if sql_type == "UNKNOWN" else column
+            for column, sql_type in self.describe(query).items()
+        }
+        typed = self._create_work_table(name, select({key: key for key in columns if columns[key]}, query))
+        self.stand_ins[name] = select(columns, name)
+        return typed
+
+    def adopt(self, local_query: Sql) -> Sql:
+        name, self._has_staged, self.is_tidy = self._work_name("rows") + _STAGED, True, False
+        self.schema.listing(self.schema.staging)[name] = "TABLE"
+        return self._staging.stage(self.local, local_query, name)
+
+    def columns(self) -> dict[str, dict[str, str]]:
+        self._require_recovered()
+        return self.schema.columns()
+
+    def has_table(self, name: str) -> bool:
+        self._require_recovered()
+        return name.lower() in self.schema.listing(self.schema.catalog)
+
+    def describe(self, query: Sql) -> dict[str, str]:
+        return self.client.types(self._render(query))
+
+    def create_table(self, name: str, columns: Iterable[TableColumn], *, by_date: str | None = None) -> None:
+        listed = ", ".join(
+            f"{quoted(each.name)} {render_for_trino(data_type(each.type))}" for each in columns
+        )
+        by_month = f" WITH (partitioning = ARRAY[{literal(f'truncate({by_date}, 100)')}])" if by_date else ""
+        self.schema.create_table(name.lower(), f"({listed}){by_month}")
+
+    def insert(self, table: str, columns: Sequence[TableColumn], rows: Value) -> int:
+        try:
+            return super().insert(table, columns, rows)
+        except TrinoError as error:
+            if error.code != TOO_MANY_PARTITIONS:
+                raise
+        kept = self.work_table("many_months", select({column.name: column for column in columns}, rows))
+        month = sql("date_key - date_key % 100")
+        months = [
+            each
+            for (each,) in self.rows(sql("SELECT DISTINCT $month FROM $kept", month=month, kept=kept.name))
+        ]
+        for start in range(0, len(months), _MONTHS_PER_INSERT):
+            some = "SELECT * FROM $kept WHERE any_of($month IS NOT DISTINCT FROM $chosen)"
+            chosen = months[start : start + _MONTHS_PER_INSERT]
+            super().insert(table, columns, sql(some, kept=kept.name, month=month, chosen=chosen))
+        return kept.rows
+
+    def replace(
+        self, table: str, columns: Sequence[TableColumn], identity: Sequence[Value], rows: str
+    ) -> None:
+        # One statement is one snapshot, so no reader finds the rows missing.
+        merge = """
+            MERGE INTO $table AS target USING $rows AS fresh ON all_of(target.$identity = fresh.$identity)
+            WHEN MATCHED THEN UPDATE SET $column = fresh.$column
+            WHEN NOT MATCHED THEN INSERT ($column) VALUES (fresh.$column)
+        """
+        try:
+            self.run(sql(merge, table=table, rows=rows, identity=identity, column=columns))
+        except TrinoError as error:
+            if error.code != TOO_MANY_PARTITIONS:
+                raise
+            super().replace(table, columns, identity, rows)
+
+    def purge(self) -> None:
+        for table in sorted(self._written & self.schema.listing(self.schema.catalog).keys()):
+            self._claim.ensure_held()
+            purge(self.client, table)
+
+    def tidy(self, *, after_others: bool = False) -> None:
+        """Drop every work table. If that fails, the next run does it."""
+        # What a transaction dropped has a work table's name, and the journal may need it back.
+        if (self.is_tidy and not after_others) or self._is_unrecovered:
+            return
+        with suppress(WarehouseError):
+            self._claim.ensure_held()
+            for catalog in (self.schema.staging, self.schema.catalog):
+                listing = self.schema.listing(catalog)
+                for name in [each for each in listing if each.startswith(WORK)]:
+                    # Two catalogs that share a metastore list each other's tables.
+                    if (kind := listing.pop(name)) == "VIEW" or name.endswith(_STAGED) == (
+                        catalog == self.schema.staging
+                    ):
+                        self.client.rows(f"DROP {kind} IF EXISTS {self.client.name(name, catalog)}")
+            if self._has_staged or after_others:
+                self._staging.clear()
+            self.is_tidy, self._has_staged = True, False
+            return
+        self.schema.forget_listings()
+        self.is_tidy = False
+
+    def close(self) -> None:
+        self.tidy()
+        self.local.close()
+
+    @property
+    def _is_unrecovered(self) -> bool:
+        return bool(self.journal.steps) and not self._in_transaction
+
+    def _require_recovered(self) -> None:
+        if self._is_unrecovered:
+            raise WarehouseError(
+                "a failed write could not be cleared up yet. The next command will do so first"
+            )
+
+    def _execute(self, statement: str) -> list[Row]:
+        self._require_recovered()
+        return self.client.rows(statement)
+
+    def _render(self, statement: Sql) -> str:
+        return render_for_trino(statement, lambda name: self.stand_ins.get(name) or self.schema.locate(name))
+
+    def _work_name(self, purpose: str) -> str:
+        self.is_tidy = False
+        return f"{WORK}{self._claim.note.run}_{next(self._serials)}_{purpose}".lower()
+
+    def _create_work_table(self, name: str, query: Sql) -> WorkTable:
+        rendered = self._render(sql("SELECT * FROM $query AS result", query=query))
+        self.schema.listing(self.schema.catalog)[name] = "TABLE"
+        [(rows,)] = self._execute(f"CREATE TABLE {self.client.name(name)} AS {rendered}")
+        return WorkTable(name, rows)
+
+    def _define(self, statement: exp.Create | exp.Drop | exp.Alter) -> None:
+        name = (statement.args.get("tables") or [statement.this])[0].name.lower()
+        match statement, statement.args.get("actions"):
+            case exp.Create(kind="VIEW"), _:
+                self.schema.create_view(name, self._render(statement.expression))
+            case exp.Drop(kind="VIEW"), _:
+                self.schema.drop_view(name)
+            case exp.Drop(kind="TABLE"), _:
+                self.schema.drop_table(name)
+            case _, [exp.AlterRename() as rename]:
+                self.schema.rename_table(name, rename.this.name.lower())
+            case _:
+                raise WarehouseError(f"this could not be undone on Trino: {statement.sql()}")
+
+
+def open_trino(star, read_only):  # type: ignore[no-untyped-def]
+    from lateetl_assets.warehouse import trino_opening
+
+    return trino_opening.open_trino(star, read_only)

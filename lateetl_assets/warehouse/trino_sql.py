@@ -1,0 +1,73 @@
+"""What Trino needs spelled differently, beyond SQLGlot's own translation."""
+
+from collections.abc import Callable
+
+from sqlglot import exp
+from sqlglot.errors import UnsupportedError
+
+from lateetl_assets.errors import WarehouseError
+from lateetl_assets.warehouse.sql import Sql, render, sql, text
+
+_TIMESTAMPS = (exp.DataType.Type.TIMESTAMP, exp.DataType.Type.TIMESTAMPNTZ)
+
+
+def render_for_trino(statement: Sql, locate: Callable[[str], Sql | None] = lambda _: None) -> str:
+    """`locate` gives what stands for a name that is not a plain table of the warehouse's schema.
+
+    >>> render_for_trino(sql("SELECT CAST(a AS TIMESTAMP) + INTERVAL (b) SECOND"))
+    'SELECT CAST("a" AS TIMESTAMP(6)) + (INTERVAL \\'1\\' SECOND * ("b"))'
+    """
+    whole = exp.Paren(this=statement.copy())
+    steps = {step.alias.lower() for step in whole.find_all(exp.CTE)}
+    # Children come first, so that a replacement is built from finished parts.
+    for part in reversed(list(whole.walk())):
+        if isinstance(part, exp.Table):
+            if not part.db and part.name.lower() not in steps and (found := locate(part.name.lower())):
+                part.replace(_under_the_name_of(part, found))
+        elif (translated := _translate(part)) is not part:
+            part.replace(translated)
+    for kind in list(whole.find_all(exp.DataType)):
+        # Trino's plain TIMESTAMP keeps only milliseconds.
+        if kind.this in _TIMESTAMPS and not kind.expressions:
+            kind.replace(exp.DataType.build("TIMESTAMP(6)", dialect="trino"))
+    try:
+        return render(whole.this, "trino")
+    except UnsupportedError as error:
+        raise WarehouseError(f"Trino has no such SQL: {error}") from error
+
+
+def _under_the_name_of(table: exp.Table, relation: Sql) -> Sql:
+    relation = exp.Subquery(this=relation.copy()) if isinstance(relation, exp.Query) else relation.copy()
+    relation.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this))
+    return relation
+
+
+def _translate(part: Sql) -> Sql:
+    match part:
+        case exp.Anonymous(name="to_local"):
+            return _moved(part.expressions[0], text("UTC"), part.expressions[1])
+        case exp.Anonymous(name="to_utc"):
+            return _to_utc(*part.expressions)
+        case exp.Interval() if not isinstance(part.this, exp.Literal):
+            one = exp.Interval(this=text("1"), unit=part.args["unit"])
+            return sql("($one * $count)", one=one, count=part.this)
+    return part
+
+
+def _moved(time: Sql, zone: Sql, other_zone: Sql) -> Sql:
+    zoned = exp.Anonymous(this="with_timezone", expressions=[time.copy(), zone.copy()])
+    return exp.cast(exp.Anonymous(this="at_timezone", expressions=[zoned, other_zone.copy()]), "TIMESTAMP")
+
+
+def _to_utc(time: Sql, zone: Sql) -> Sql:
+    """Of an hour that comes twice, Trino means the first, and DuckDB the second."""
+    utc = text("UTC")
+    tomorrow = _moved(sql("$time + INTERVAL 1 DAY", time=time), zone, utc)
+    second = sql("$tomorrow - INTERVAL 1 DAY", tomorrow=tomorrow)
+    return sql(
+        "CASE WHEN $back = $time THEN $second ELSE $first END",
+        back=_moved(second, utc, zone),
+        time=time,
+        second=second,
+        first=_moved(time, zone, utc),
+    )
