@@ -15,7 +15,7 @@ MODEL = "lateetl.yaml"
 
 def job(instance: dg.DagsterInstance) -> None:
     """Materialize every asset, with its checks."""
-    everything = build_definitions(MODEL).resolve_implicit_global_asset_job_def()
+    everything = build_definitions(MODEL).resolve_job_def("lateetl_load")
     if not everything.execute_in_process(instance=instance).get_asset_check_evaluations():
         sys.exit("no check ran")
 

@@ -181,7 +181,7 @@ def snapshots(rows: int) -> Shape:
 
 
 def expectations(rows: int) -> Shape:
-    between = {"type": "expect_column_values_to_be_between", "column": "amount", "max_value": 99}
+    between = {"type": "expect_column_values_to_be_between", "kwargs": {"column": "amount", "max_value": 99}}
     return _loaded_once(rows, _events(rows), expectations=[between])
 
 

@@ -7,12 +7,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from lateetl_assets.api import IncompleteLoad, Project
+    from lateetl_assets.errors import LateEtlError
+    from lateetl_assets.model.declarations import Model
+    from lateetl_assets.orchestration.component import StarComponent
     from lateetl_assets.orchestration.definitions import build_definitions
+    from lateetl_assets.orchestration.deployment import AssetOptions
+    from lateetl_assets.orchestration.resources import DuckDBWarehouseResource, TrinoWarehouseResource
 
 __version__ = "0.1.0"
-__all__ = ["build_definitions"]
+__all__ = [
+    "AssetOptions",
+    "DuckDBWarehouseResource",
+    "IncompleteLoad",
+    "LateEtlError",
+    "Model",
+    "Project",
+    "StarComponent",
+    "TrinoWarehouseResource",
+    "build_definitions",
+]
 
-_HOMES = {"build_definitions": "orchestration.definitions"}
+_HOMES = {
+    "AssetOptions": "orchestration.deployment",
+    "DuckDBWarehouseResource": "orchestration.resources",
+    "IncompleteLoad": "api",
+    "LateEtlError": "errors",
+    "Model": "model.declarations",
+    "Project": "api",
+    "StarComponent": "orchestration.component",
+    "TrinoWarehouseResource": "orchestration.resources",
+    "build_definitions": "orchestration.definitions",
+}
 
 
 def __getattr__(name: str) -> object:

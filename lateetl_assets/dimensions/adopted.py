@@ -13,9 +13,18 @@ from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.model.types import BOOLEAN, TEXT, TIMESTAMP
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, sql, template, text
 
+_WOULD_MERGE = (
+    "of its versions would be merged into a neighbour, which starts at the same time or has the same type 2 "
+    "values. Give `scd: 2` to the columns that tell them apart, or allow it with --merge"
+)
+
 
 def adoption_fields(
-    dimension: DimensionTable, key: str | None, valid_from: str | None, valid_to: str | None, deleted: str | None
+    dimension: DimensionTable,
+    key: str | None,
+    valid_from: str | None,
+    valid_to: str | None,
+    deleted: str | None,
 ) -> tuple[FeedField, ...]:
     """The old table may have the model's names for the columns, or the source's."""
     own = [
@@ -40,7 +49,10 @@ def adoption_fields(
         named(FeedField("_old_key", TEXT, dimension.surrogate_key, optional=True), key),
         named(FeedField("_old_from", TIMESTAMP, "valid_from", fallback_header="dbt_valid_from"), valid_from),
         named(FeedField("_old_to", TIMESTAMP, "valid_to", fallback_header="dbt_valid_to"), valid_to),
-        named(FeedField("_old_deleted", BOOLEAN, "is_deleted", optional=True, fallback_header="dbt_is_deleted"), deleted),
+        named(
+            FeedField("_old_deleted", BOOLEAN, "is_deleted", optional=True, fallback_header="dbt_is_deleted"),
+            deleted,
+        ),
     )
 
 
@@ -48,7 +60,9 @@ class OldVersions:
     def __init__(self, dimension: DimensionTable, staged: Sql, timezone: str, execution: Execution) -> None:
         self._dimension, self._execution, self._engine = dimension, execution, execution.engine
         dated = (dimension.declared.effective_at, SNAPSHOT_AT.name)
-        self._values = {each.name: cast("_at", each.type) if each.name in dated else each for each in dimension.given}
+        self._values = {
+            each.name: cast("_at", each.type) if each.name in dated else each for each in dimension.given
+        }
         versions = template(
             "dimensions/old_versions",
             staged=staged,
@@ -60,7 +74,9 @@ class OldVersions:
         )
         table = self._engine.work_table("old_versions", versions)
         self._table = table.name
-        self.placeholders = self._engine.value(sql("SELECT count(*) FROM $staged AS staged", staged=staged)) - table.rows
+        self.placeholders = (
+            self._engine.value(sql("SELECT count(*) FROM $staged AS staged", staged=staged)) - table.rows
+        )
         self._check()
 
     def store_as_records(self) -> int:
@@ -81,36 +97,45 @@ class OldVersions:
 
     def hand_over_keys(self, *, may_merge: bool) -> tuple[int, int]:
         """Give each new version the key of the old one that starts with it. Counts those kept, and merged."""
-        dimension, state = self._dimension, self._execution.state
         if any(self._execution.table_state.counts.get(each) for each in ("queued", "discarded")):
-            needed = ", ".join(each.name for each in dimension.inputs)
-            raise LateEtlError(f"Nothing was adopted, because some rows lack their member in {needed}. Load that first")
-        holes = {"dimension": dimension.table, "surrogate_key": dimension.surrogate_key}
-        pairs = self._engine.work_table(
-            "old_keys",
-            template("dimensions/old_keys", versions=self._table, key=comparable(dimension.key), own_key=dimension.key, beginning=BEGINNING, **holes),
-        ).name
-        summary = "SELECT count(_kept_key) FILTER (WHERE _new_key IS NOT NULL), count(*) - count(_new_key), max(_kept_key) FROM $pairs"
-        [(kept, merged, highest)] = self._engine.rows(sql(summary, pairs=pairs))
-        if merged and not may_merge:
-            self._refuse(
-                pairs,
-                "_new_key IS NULL",
-                f"{merged:,} of its versions would be merged into a neighbour, which starts at the same time or "
-                "has the same type 2 values. Give `scd: 2` to the columns that tell them apart, or allow it with --merge",
-            )
+            needed = ", ".join(each.name for each in self._dimension.inputs)
+            raise LateEtlError(f"Nothing was adopted, because rows lack their {needed}. Load that first")
+        pairs = self._pairs()
+        [(kept, merged, highest)] = self._engine.rows(template("dimensions/count_old_keys", pairs=pairs))
+        if not may_merge:
+            self._refuse(pairs, "_new_key IS NULL", f"{merged:,} {_WOULD_MERGE}")
         if kept:
-            others = [each for each in dimension.columns if each.name != dimension.surrogate_key]
-            rekeyed = self._engine.work_table("rekeyed", template("dimensions/keep_keys", pairs=pairs, column=others, highest=highest, **holes))
-            self._engine.run(sql("DELETE FROM $dimension WHERE $surrogate_key > 0", **holes))
-            self._engine.insert(dimension.table, dimension.columns, rekeyed.name)
-            state.issue_keys(dimension.table, highest + rekeyed.rows - kept - state.highest_key(dimension.table))
+            self._rekey(pairs, kept, highest)
         return kept, merged
+
+    def _pairs(self) -> str:
+        dimension = self._dimension
+        pairs = template(
+            "dimensions/old_keys",
+            versions=self._table,
+            dimension=dimension.table,
+            surrogate_key=dimension.surrogate_key,
+            key=comparable(dimension.key),
+            own_key=dimension.key,
+            beginning=BEGINNING,
+        )
+        return self._engine.work_table("old_keys", pairs).name
+
+    def _rekey(self, pairs: str, kept: int, highest: int) -> None:
+        table, columns, state = self._dimension.table, self._dimension.columns, self._execution.state
+        holes = {"dimension": table, "surrogate_key": self._dimension.surrogate_key}
+        query = template("dimensions/keep_keys", pairs=pairs, column=columns[1:], highest=highest, **holes)
+        rekeyed = self._engine.work_table("rekeyed", query)
+        self._engine.run(sql("DELETE FROM $dimension WHERE $surrogate_key > 0", **holes))
+        self._engine.insert(table, columns, rekeyed.name)
+        state.issue_keys(table, highest + rekeyed.rows - kept - state.highest_key(table))
 
     def _check(self) -> None:
         self._refuse(self._table, "any_of($key IS NULL)", "a version has no natural key")
         self._refuse(self._table, "_old_to < _old_from", "a version ends before it starts")
-        self._refuse(self._table, "_is_key_shared", "two versions have one key. Name the versions' own key with --key")
+        self._refuse(
+            self._table, "_is_key_shared", "two versions have one key. Name the versions' own key with --key"
+        )
 
     def _refuse(self, table: str, condition: str, reason: str) -> None:
         """Give up if any row meets the condition."""
@@ -118,4 +143,6 @@ class OldVersions:
         first = "SELECT _line, $member FROM $table WHERE $condition ORDER BY _line LIMIT 1"
         query = sql(first, table=table, member=spelled_key(key), condition=sql(condition, key=key))
         for line, member in self._engine.rows(query):
-            raise LateEtlError(f"Nothing was adopted, because {reason}. See line {line}" + f" ({member})" * bool(member))
+            raise LateEtlError(
+                f"Nothing was adopted, because {reason}. See line {line}" + f" ({member})" * bool(member)
+            )

@@ -1,0 +1,135 @@
+"""lateetl from Python. Each call opens the warehouse and lets go of it again, as a command does."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import ValidationError
+
+from lateetl_assets.audit.execution import Run, utc_now
+from lateetl_assets.errors import LateEtlError, ModelError, UsageError
+from lateetl_assets.inspection.explain import explain
+from lateetl_assets.inspection.explain_story import Explanation
+from lateetl_assets.inspection.queue import queue_report
+from lateetl_assets.inspection.status import Status, status
+from lateetl_assets.inspection.verify import Verification, verify
+from lateetl_assets.intake.readers.tables import describe
+from lateetl_assets.loading.loader import choose_tables, load
+from lateetl_assets.loading.replay import replay
+from lateetl_assets.loading.results import LoadResult
+from lateetl_assets.model.base import Mistake, choices
+from lateetl_assets.model.declarations import Model
+from lateetl_assets.model.expression import parse_query
+from lateetl_assets.model.reading import MODEL_FILE, _mistakes, read_model
+from lateetl_assets.model.star import Star
+from lateetl_assets.warehouse.opening import glance_at_warehouse, open_warehouse
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_QUEUE_COLUMNS = ["reference", "missing_key", "queued_rows", "waiting_since"]
+
+
+class IncompleteLoad(LateEtlError):
+    """A file was refused, or a table failed or waits. The rest was loaded, as `result` shows."""
+
+    def __init__(self, result: LoadResult) -> None:
+        self.result = result
+        tables = result.tables.values()
+        causes = (
+            f"{each.name}: {cause}" for each in tables for cause in (*each.refusals, each.cause) if cause
+        )
+        super().__init__("\n".join(causes))
+
+
+@dataclass(frozen=True)
+class Project:
+    """A model, with its landing folder and its warehouse."""
+
+    star: Star
+
+    @classmethod
+    def read(cls, path: Path | str = MODEL_FILE) -> Self:
+        """From a model file, or the lateetl.yaml in a folder."""
+        return cls(read_model(path))
+
+    @classmethod
+    def build(cls, model: Model | Mapping[str, Any], folder: Path | str = ".") -> Self:
+        """From the keys that a model file would have. Its paths are relative to `folder`."""
+        try:
+            return cls(Star.of(Model.model_validate(model), Path(folder)))
+        except ValidationError as error:
+            mistakes = list(_mistakes(error))
+        except Mistake as mistake:
+            mistakes = [mistake]
+        raise ModelError("\n".join(f"{'.'.join(map(str, each.place))}: {each}" for each in mistakes))
+
+    def load(
+        self, *tables: str, frames: Mapping[str, object] | None = None, now: datetime | None = None
+    ) -> LoadResult:
+        """Load what is new into these tables, or all. `frames` are pandas or Arrow deliveries, by source."""
+        self._check_sources(frames or (), tables)
+        return _complete(load(self.star, tables=tables or None, frames=frames, run=_run("load", now)))
+
+    def replay(self, *tables: str, now: datetime | None = None) -> LoadResult:
+        """Put discarded and rejected rows through the model again."""
+        return _complete(replay(self.star, tables=tables or None, run=_run("replay", now)))
+
+    def status(self) -> Status:
+        """Where every row is. It does not wait for a load that is running."""
+        with glance_at_warehouse(self.star) as warehouse:
+            return status(warehouse)
+
+    def verify(self, *tables: str) -> Verification:
+        with open_warehouse(self.star, read_only=True) as warehouse:
+            return verify(warehouse, tables or None)
+
+    def explain(self, table: str, /, *key: object, **columns: object) -> Explanation:
+        """The story of a fact or a member, named by its grain or key, or by some columns' values."""
+        if key and columns:
+            raise UsageError("Give the key either in order or by the names of its columns")
+        with open_warehouse(self.star, read_only=True) as warehouse:
+            return explain(warehouse, table, columns or key)
+
+    def queue(self, table: str) -> "DataFrame":
+        """Which missing keys hold how many of a table's rows, and since when."""
+        from pandas import DataFrame
+
+        [chosen] = choose_tables(self.star, [table])
+        with open_warehouse(self.star, read_only=True) as warehouse:
+            entries = queue_report(warehouse, chosen)
+        return DataFrame(entries, columns=None if entries else _QUEUE_COLUMNS)
+
+    def query(self, select: str) -> "DataFrame":
+        """Read the warehouse with a query in DuckDB's dialect. Decimals stay exact."""
+        from pandas import DataFrame
+
+        try:
+            parsed = parse_query(select)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        with open_warehouse(self.star, read_only=True) as warehouse:
+            names = [column.header for column in describe(warehouse.engine, parsed)]
+            # A whole number with gaps would otherwise become a float, and a long key would lose digits.
+            return DataFrame(warehouse.engine.rows(parsed), columns=names, dtype=object).convert_dtypes()
+
+    def _check_sources(self, names: Collection[str], tables: Collection[str]) -> None:
+        """A frame that no table reads would be dropped without a word."""
+        chosen = choose_tables(self.star, tables or None)
+        sources = dict.fromkeys(feed.source_name for table in chosen for feed in table.feeds)
+        for name in names:
+            if name not in sources:
+                raise UsageError(f"{name!r} is not a source of the tables to load. {choices(name, sources)}")
+
+
+def _run(operation: str, now: datetime | None) -> Run:
+    utc = now.astimezone(UTC).replace(tzinfo=None) if now and now.tzinfo else now
+    return Run(operation, now=utc or utc_now())
+
+
+def _complete(result: LoadResult) -> LoadResult:
+    if not result.ok:
+        raise IncompleteLoad(result)
+    return result

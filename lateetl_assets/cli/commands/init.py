@@ -1,0 +1,88 @@
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from lateetl_assets.cli.options import model_option
+from lateetl_assets.cli.output import say, warn
+from lateetl_assets.errors import UsageError
+
+if TYPE_CHECKING:
+    from lateetl_assets.drafting.outline import Outline
+    from lateetl_assets.model.reference import WhenMissing
+
+# By whether the member is expected later, and whether the row has value without it.
+_POLICIES: dict[tuple[bool, bool], "WhenMissing"] = {
+    (True, True): "infer",
+    (True, False): "queue",
+    (False, True): "unknown",
+    (False, False): "discard",
+}
+
+
+@click.command()
+@model_option
+@click.option(
+    "--from",
+    "folder",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Draft the model from the files in this folder, which becomes its landing folder.",
+)
+@click.option(
+    "--ask/--no-ask", default=None, help="Ask for each policy. The default is to ask on a terminal."
+)
+def init(model: Path, folder: Path | None, ask: bool | None) -> None:
+    """Start a project: a model and its Dagster files. Nothing is overwritten."""
+    from lateetl_assets.cli.scaffold import project_files, starter_model, write_new
+
+    model = model / "lateetl.yaml" if model.is_dir() else model
+    if folder and model.exists():
+        raise UsageError(f"{model} exists already. Move it away, or name another with --model")
+    text = _draft(folder, model, sys.stdin.isatty() if ask is None else ask) if folder else starter_model()
+    for name, content in {model.name: text, **project_files(model)}.items():
+        path = model.parent / name
+        say(f"Wrote {path}" if write_new(path, content) else f"Kept {path}, which exists already")
+    say(f"Next: check {model}, then run `lateetl load` or `dagster dev`.")
+
+
+def _draft(folder: Path, model: Path, ask: bool) -> str:
+    from lateetl_assets.drafting.draft import draft
+
+    folder, home = folder.resolve(), model.parent.resolve()
+    landing = os.path.relpath(folder, home) if folder.is_relative_to(home.parent) else str(folder)
+    drafted = draft(folder, landing, _ask_for_policies if ask else _tell_of_default)
+    for path, reason in drafted.left_out.items():
+        warn(f"Left out {path}: {reason}")
+    for kind, tables in (("Dimensions", drafted.outline.dimensions), ("Facts", drafted.outline.facts)):
+        say(f"{kind}: {', '.join(table.name for table in tables.values()) or 'none'}")
+    return drafted.text
+
+
+def _tell_of_default(outline: "Outline") -> None:
+    from lateetl_assets.drafting.writing import orphan_rate
+
+    references = [(table, reference) for table in outline.tables for reference in table.references]
+    for table, reference in references:
+        say(f"{table.name}.{reference.role}: {orphan_rate(table, reference)}")
+    if references:
+        say("No questions were asked, so each reference has `when_missing: infer`.")
+
+
+def _ask_for_policies(outline: "Outline") -> None:
+    from lateetl_assets.drafting.writing import orphan_rate
+
+    is_expected: dict[str, bool] = {}
+    for table in outline.tables:
+        for reference in table.references:
+            dimension = reference.dimension
+            say()
+            say(f"{table.name}.{reference.role}: {orphan_rate(table, reference)}")
+            if dimension not in is_expected:
+                is_expected[dimension] = click.confirm(f"  Is a missing {dimension} expected later?", True)
+            has_value = click.confirm(
+                f"  Has a row of {table.name} value without its {reference.role}?", True
+            )
+            reference.when_missing = _POLICIES[is_expected[dimension], has_value]
+            say(f"  when_missing: {reference.when_missing}")

@@ -1,0 +1,1 @@
+"""A first model, drafted from the files in a folder."""

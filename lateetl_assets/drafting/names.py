@@ -1,0 +1,79 @@
+"""What the names of files and columns suggest."""
+
+import re
+import unicodedata
+
+_ID = r"_?(id|uuid)|(^|_)(key|code|no|nr|num|number|ref|sku)"
+
+
+def snake_case(name: str) -> str:
+    """
+    >>> snake_case("Unit Price (EUR)"), snake_case("customerID"), snake_case("Größe")
+    ('unit_price_eur', 'customer_id', 'größe')
+    """
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
+    return re.sub(r"[\W_]+", "_", parted).strip("_").lower()
+
+
+def table_name(name: str) -> str:
+    """
+    >>> table_name("Cafés 2"), table_name("2024")
+    ('cafes_2', 'source_2024')
+    """
+    plain = snake_case(unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode())
+    return plain if plain[:1].isalpha() else f"source_{plain}".rstrip("_")
+
+
+def singular(name: str) -> str:
+    """
+    >>> [singular(name) for name in ("dim_cities", "addresses", "status", "stores")]
+    ['city', 'address', 'status', 'store']
+    """
+    name = re.sub(r"^dim_(?=[a-z])", "", name)
+    return re.sub(r"(?<=ss|ch|sh)es$|(?<=[^sui])s$", "", re.sub(r"(?<=.)ies$", "y", name))
+
+
+def unused(name: str, taken: set[str]) -> str:
+    """Take the name or, if it is gone, the first free one with a number."""
+    numbered = (f"{name}_{number}" for number in range(2, len(taken) + 3))
+    taken.add(chosen := next(each for each in (name, *numbered) if each not in taken))
+    return chosen
+
+
+def is_id(column: str) -> bool:
+    return without_id(column) != column
+
+
+def without_id(column: str) -> str:
+    """
+    >>> [without_id(name) for name in ("patientid", "store_code", "amount_paid")]
+    ['patient', 'store', 'amount_paid']
+    """
+    is_a_word = re.search(r"(pa|val|gr|hum|liqu|flu|vo)id$", column)
+    return column if is_a_word else re.sub(f"({_ID})$", "", column)
+
+
+def names_entity(column: str, entity: str) -> bool:
+    """Whether a column is named for one of these, as `ship_to_customer_id` is for a customer."""
+    return without_id(column).replace("_", "").endswith(entity.replace("_", ""))
+
+
+def is_label(column: str) -> bool:
+    """Digits that are never summed, and that may gain a letter or a leading zero any day."""
+    return bool(re.search(r"zip|postal|phone|code$|(^|_)(sku|ean|isbn|fax)($|_)", column))
+
+
+def is_money(column: str) -> bool:
+    return bool(re.search(r"amount|price|cost|revenue|freight|(^|_)(fee|tax|total)$", column))
+
+
+def is_line_number(column: str) -> bool:
+    return bool(re.search(r"(^|_)(line|seq|sequence|position|pos|item)$", without_id(column)))
+
+
+def is_change_time(column: str) -> bool:
+    return bool(re.search(r"updated|modified|changed|effective|valid_from|as_of", column))
+
+
+def is_deletion_mark(column: str) -> bool:
+    return column.endswith("deleted")

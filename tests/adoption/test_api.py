@@ -1,0 +1,80 @@
+import re
+import subprocess
+import sys
+from contextlib import chdir
+from datetime import UTC, datetime, timedelta, timezone
+from doctest import ELLIPSIS, NORMALIZE_WHITESPACE, DocTestParser, DocTestRunner
+
+import pandas as pd
+import pytest
+
+import lateetl_assets
+from lateetl_assets import IncompleteLoad, LateEtlError, Project
+from tests.scenarios import ROOT
+
+MODEL = {
+    "dimensions": {"store": {"source": "stores", "key": ["id"], "columns": {"id": "text"}}},
+    "facts": {
+        "sales": {
+            "source": "sales",
+            "grain": ["sale"],
+            "event_at": "day",
+            "columns": {"sale": "integer", "day": "date", "code": "integer"},
+            "references": {"store": {"key": ["id"], "when_missing": "queue"}},
+        }
+    },
+}
+SALES = "sale,day,code,id\n1,2024-01-01,9007199254740993,S1\n2,2024-01-01,,S1\n"
+
+
+def test_the_manuals_page_runs(tmp_path):
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    examples = "\n".join(re.findall(r"^```pycon\n(.*?)^```", page, re.M | re.S))
+    with chdir(tmp_path):
+        outcome = DocTestRunner(optionflags=ELLIPSIS | NORMALIZE_WHITESPACE).run(
+            DocTestParser().get_doctest(examples, {}, "python.md", None, 0)
+        )
+    assert outcome.attempted and not outcome.failed
+
+
+def test_a_refused_file_raises_and_the_rest_loads(project):
+    project.deliver("sales/good.csv", SALES)
+    project.deliver("sales/bad.csv", "sale\n3\n")
+    with pytest.raises(IncompleteLoad, match=r"sales/bad\.csv was refused") as raised:
+        Project.build(MODEL, project.folder).load()
+    assert raised.value.result.tables["sales"].totals["queued"] == 2
+
+
+def test_frames_keep_long_numbers_and_times_are_in_utc(project):
+    project.deliver("sales/1.csv", SALES)
+    star = Project.build(MODEL, project.folder)
+    assert star.queue("sales").empty
+    star.load(now=datetime(2024, 1, 2, 9, tzinfo=timezone(timedelta(hours=9))))
+    assert star.queue("sales")["waiting_since"].tolist() == [datetime(2024, 1, 2)]
+    star.load(frames={"stores": pd.DataFrame({"id": ["S1"]})}, now=datetime.now(UTC))
+    assert star.query("SELECT code FROM fact_sales ORDER BY sale")["code"].tolist() == [
+        9007199254740993,
+        pd.NA,
+    ]
+    assert star.replay().ok
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda star: star.load(frames={"store": pd.DataFrame()}), "Did you mean stores"),
+        (lambda star: star.load("sales", frames={"stores": pd.DataFrame()}), "not a source of the tables"),
+        (lambda star: star.query("DROP TABLE dim_store"), "SELECT|query"),
+        (lambda _: Project.build({"dimensons": {}}), "dimensons: .* Did you mean dimensions"),
+        (lambda _: Project.build({"facts": MODEL["facts"]}), r"facts\.sales\.references\.store"),
+    ],
+)
+def test_a_wrong_call_names_its_cause(tmp_path, call, message):
+    with pytest.raises(LateEtlError, match=message):
+        call(Project.build(MODEL, tmp_path))
+
+
+def test_every_export_exists_and_none_is_imported_early():
+    assert all(getattr(lateetl_assets, name).__name__ == name for name in lateetl_assets.__all__)
+    imported = "import sys, lateetl_assets; print({'dagster', 'duckdb', 'pydantic'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", imported], text=True) == "set()\n"
