@@ -41,11 +41,13 @@ def staged_rows(fields: Fields) -> Sql:
     is_set_aside = sql(
         "$rejection IS NOT NULL OR $filtered", rejection=rejection, filtered=is_filtered or False
     )
-    raw = fields.raw() if faults or is_filtered else cast(None, TEXT)
+    # Any row may yet be rejected by an expectation.
+    keeps_all = any(each.when_failed == "reject" for each in feed.expectations)
+    raw = fields.raw() if faults or is_filtered or keeps_all else cast(None, TEXT)
     columns |= {
         "_flags": sql("CAST($flags AS INTEGER)", flags=flags(indicators)),
         "_rejection": rejection,
-        "_raw": sql("CASE WHEN $is_set_aside THEN $raw END", is_set_aside=is_set_aside, raw=raw),
+        "_raw": sql("CASE WHEN $is_kept THEN $raw END", is_kept=keeps_all or is_set_aside, raw=raw),
         "_is_filtered": is_filtered or False,
     }
     select = "SELECT datafeed_key, _line, $value AS $name FROM steps"

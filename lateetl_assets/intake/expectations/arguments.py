@@ -1,0 +1,72 @@
+"""An expectation's arguments, typed. The model's YAML gives every scalar as text."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from lateetl_assets.intake.expectations.scope import subjects
+from lateetl_assets.model.quality import Expectation
+from lateetl_assets.model.types import TEXT, TIMESTAMP, ColumnType, TableColumn
+
+_AS_WRITTEN = ("column", "regex", "like_pattern", "strftime_format", "row_condition", "type_", "description")
+_NOT_ARGUMENTS = ("result_format", "catch_exceptions", "batch_id", "include_config")
+# Here the limits are values of the column. Elsewhere they are lengths, counts or proportions.
+_LIMITED_BY_VALUE = ("_values_to_be_between", "_min_to_be_between", "_max_to_be_between")
+
+
+def typed_arguments(
+    expectation: Expectation, columns: Mapping[str, TableColumn], timezone: str
+) -> dict[str, Any]:
+    types = [columns[name].type for name in subjects(expectation)]
+    of_column = ["value_set"]
+    if str(expectation.type).endswith(_LIMITED_BY_VALUE) and "proportion" not in str(expectation.type):
+        of_column += ["min_value", "max_value"]
+
+    def typed(key: str, given: Any) -> Any:
+        if key == "column_index" or not key.startswith(_AS_WRITTEN):
+            if key == "value_pairs_set":
+                return [
+                    tuple(_of_type(*each, timezone) for each in zip(pair, types, strict=True))
+                    for pair in given
+                ]
+            if key in of_column and types:
+                return _each(given, lambda value: _of_type(value, types[0], timezone))
+            return _each(given, _number_or_truth)
+        return given
+
+    return {key: typed(key, given) for key, given in expectation.kwargs.items() if key not in _NOT_ARGUMENTS}
+
+
+def _each(given: Any, convert: Callable[[Any], Any]) -> Any:
+    if isinstance(given, dict):
+        return {key: _each(value, convert) for key, value in given.items()}
+    return [_each(each, convert) for each in given] if isinstance(given, list | tuple) else convert(given)
+
+
+def _of_type(value: Any, column_type: ColumnType, timezone: str) -> Any:
+    if value is None or column_type == TEXT:
+        return value if value is None else str(value)
+    if not column_type.is_time:
+        number = _number_or_truth(value)
+        if isinstance(number, str):
+            raise ValueError(f"{value!r} does not fit the type {column_type}")
+        return number
+    time = datetime.fromisoformat(str(value))
+    if column_type != TIMESTAMP or not 1 < time.year < 9999:
+        return time.replace(tzinfo=None)
+    return time.replace(tzinfo=time.tzinfo or ZoneInfo(timezone)).astimezone(UTC).replace(tzinfo=None)
+
+
+def _number_or_truth(value: Any) -> Any:
+    """
+    >>> [_number_or_truth(each) for each in ("-5", ".5", "True", "five")]
+    [-5, 0.5, True, 'five']
+    """
+    if not isinstance(value, str):
+        return value
+    for read in (int, float):
+        with suppress(ValueError):
+            return read(value)
+    return {"true": True, "false": False}.get(value.lower(), value)
