@@ -83,7 +83,8 @@ def test_each_column_gets_a_type_that_holds_all_its_values(project):
         "things.csv",
         "Things, as exported\n\n"
         "id;zip;price;ratio;seen;made;either;flag;big;mixed;valid_from;a: #b;twice;twice\n"
-        "1;2134;1.234,50;0,12345;2024-01-01 10:00;31 Jan 2024;1 Feb 2024;yes;12345678901234567890;1;x;'q;1;2\n"
+        "1;2134;1.234,50;0,12345;2024-01-01 10:00;31 Jan 2024;01/02/2024;yes;"
+        "12345678901234567890;1;x;'q;1;2\n"
         "2;99501;NA;1,5;2024-01-02 00:00;1 Feb 2024;03/04/2024;no;1;NA;y;[z];1;2\n"
         "3;99502;7;2;2024-01-02 00:00;1 Feb 2024;03/04/2024;no;1;two;y;z;1;2\n",
     )
