@@ -1,0 +1,58 @@
+# Each target sets up .venv as far as it needs, with the versions in constraints.txt.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(CURDIR)/$(VENV)/bin
+INSTALL := "$(BIN)/uv" pip install --quiet --python "$(BIN)/python" --compile-bytecode -c constraints.txt
+EXTRAS := ui,expectations,trino,azure,s3,flights
+export PATH := $(BIN):$(PATH)
+
+.PHONY: help demo dev test lint test-system test-trino bench setup pins
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
+
+demo: $(VENV)/.core ## Play the retail example into .demo/
+	"$(BIN)/lateetl" demo --folder .demo
+
+dev: $(VENV)/.all ## Open Dagster's UI on the demo
+	@test -d .demo/dagster || "$(BIN)/lateetl" demo --folder .demo
+	DAGSTER_HOME="$(CURDIR)/.demo/dagster" "$(BIN)/dg" dev -w workspace.yaml
+
+test: $(VENV)/.all ## Run the quick tests and the doctests
+	"$(BIN)/pytest" -q -n 2 --doctest-modules lateetl_assets tests $(ARGS)
+
+lint: $(VENV)/.all ## Check style, types and the layers
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+test-system: $(VENV)/.all ## Run the tests that need a browser, a server or minutes
+	@for program in chromium npm; do command -v $$program >/dev/null || \
+		{ echo "The system tests need $$program on PATH. On Debian: apt-get install $$program" >&2; exit 1; }; done
+	"$(BIN)/pytest" -q -m "system and not trino" $(ARGS)
+
+test-trino: $(VENV)/.all ## Start a Trino cluster on loopback, test on it, and stop it
+	"$(BIN)/pytest" -v -m trino --durations=0 tests/trino $(ARGS)
+
+bench: $(VENV)/.all ## Time the retail benchmark against dbt
+	"$(BIN)/python" -m benchmarks retail $(ARGS)
+
+setup: $(VENV)/.all ## Install everything, and run nothing
+
+pins: $(VENV)/bin/uv ## Bring constraints.txt into line with pyproject.toml; ARGS=--upgrade renews it
+	echo uv | "$(BIN)/uv" pip compile --quiet pyproject.toml - --all-extras --group dev --universal \
+		--python-version 3.11 --no-header --no-annotate -o constraints.txt $(ARGS)
+
+$(VENV)/bin/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("lateetl needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check -c constraints.txt uv
+
+$(VENV)/.core: pyproject.toml constraints.txt | $(VENV)/bin/uv
+	$(INSTALL) -e .
+	@touch $@
+
+$(VENV)/.all: pyproject.toml constraints.txt | $(VENV)/bin/uv
+	$(INSTALL) -e ".[$(EXTRAS)]" --group dev
+	@touch $(VENV)/.core $@
