@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
@@ -14,7 +15,7 @@ from lateetl_assets.warehouse.sql import Sql, Value, data_type, select, sql
 from lateetl_assets.warehouse.trino_client import Client, TrinoError, literal, quoted
 from lateetl_assets.warehouse.trino_journal import Journal, end_queries
 from lateetl_assets.warehouse.trino_lock import Claim
-from lateetl_assets.warehouse.trino_maintenance import TOO_MANY_PARTITIONS, purge
+from lateetl_assets.warehouse.trino_maintenance import TOO_MANY_PARTITIONS, maintain, purge
 from lateetl_assets.warehouse.trino_schema import Schema
 from lateetl_assets.warehouse.trino_sql import render_for_trino
 from lateetl_assets.warehouse.trino_staging import Staging
@@ -129,7 +130,7 @@ class TrinoEngine(Engine):
         return kept.rows
 
     def replace(
-        self, table: str, columns: Sequence[TableColumn], identity: Sequence[Value], rows: str
+        self, table: str, columns: Sequence[TableColumn], identity: Sequence[Value], rows: Value
     ) -> None:
         # One statement is one snapshot, so no reader finds the rows missing.
         merge = """
@@ -143,6 +144,11 @@ class TrinoEngine(Engine):
             if error.code != TOO_MANY_PARTITIONS:
                 raise
             super().replace(table, columns, identity, rows)
+
+    def maintain(self, table: str, keep: timedelta) -> None:
+        self._require_recovered()
+        self._claim.ensure_held()
+        maintain(self.client, table.lower(), keep)
 
     def purge(self) -> None:
         for table in sorted(self._written & self.schema.listing(self.schema.catalog).keys()):
@@ -173,7 +179,6 @@ class TrinoEngine(Engine):
 
     def close(self) -> None:
         self.tidy()
-        self.local.close()
 
     @property
     def _is_unrecovered(self) -> bool:

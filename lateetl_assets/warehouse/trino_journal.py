@@ -52,7 +52,7 @@ class Journal:
     def roll_back(self) -> None:
         self._restorable = set()
         if self.steps:
-            # A commit that seemed to fail may have gone through. This also proves that the turn is still ours.
+            # A commit that seemed to fail may have gone through. This also proves that we have the turn.
             self._record(self.steps)
         while self.steps:
             self._take(self.steps[-1])

@@ -33,7 +33,7 @@ class Names(dict[str, Any]):
 
 class Schema:
     def __init__(self, client: Client, journal: Journal, work_name: Callable[[str], str]) -> None:
-        """A table or view is dropped by giving it a work table's name, which can be undone until the commit."""
+        """Dropping is giving a work table's name, which can be undone until the commit."""
         self._client, self._journal, self._work_name = client, journal, work_name
         self.catalog, self.staging = client.settings.catalog, client.settings.staging.catalog
         self._listings: dict[str, dict[str, str]] = {}
@@ -55,8 +55,9 @@ class Schema:
     def columns(self) -> Names:
         found = Names()
         for catalog in (self.catalog, self.staging):
-            listed = f"SELECT table_name, column_name, data_type FROM {self._client.information('columns', catalog)}"
-            for table, column, sql_type in self._client.rows(f"{listed} ORDER BY ordinal_position"):
+            listed = self._client.information("columns", catalog)
+            query = f"SELECT table_name, column_name, data_type FROM {listed} ORDER BY ordinal_position"
+            for table, column, sql_type in self._client.rows(query):
                 if catalog == self.catalog or self._is_view_in_staging(table):
                     found.setdefault(table, Names())[column] = _as_duckdb_spells(sql_type)
         return found
