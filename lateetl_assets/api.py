@@ -104,7 +104,7 @@ class Project:
 
     def query(self, select: str) -> "DataFrame":
         """Read the warehouse with a query in DuckDB's dialect. Decimals stay exact."""
-        from pandas import DataFrame
+        from pandas import DataFrame, array
 
         try:
             parsed = parse_query(select)
@@ -112,8 +112,9 @@ class Project:
             raise UsageError(str(error)) from None
         with open_warehouse(self.star, read_only=True) as warehouse:
             names = [column.header for column in describe(warehouse.engine, parsed)]
-            # A whole number with gaps would otherwise become a float, and a long key would lose digits.
-            return DataFrame(warehouse.engine.rows(parsed), columns=names, dtype=object).convert_dtypes()
+            rows = warehouse.engine.rows(parsed)
+        # Left to itself, pandas makes floats of whole numbers with gaps, and long keys lose digits.
+        return DataFrame({name: array([row[place] for row in rows]) for place, name in enumerate(names)})
 
     def _check_sources(self, names: Collection[str], tables: Collection[str]) -> None:
         """A frame that no table reads would be dropped without a word."""

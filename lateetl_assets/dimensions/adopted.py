@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from lateetl_assets.audit.execution import Execution
+from lateetl_assets.audit.indicators import Indicator, flags_of
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.dimensions.records import first_state, record_columns
 from lateetl_assets.dimensions.time import BEGINNING, within_history
@@ -69,6 +70,8 @@ class OldVersions:
             column=[each for each in dimension.given if each.name not in dated],
             key=comparable(dimension.key),
             deleted=dimension.declared.deleted,
+            # Intake flags a value that it found under its second name, but here that is no adjustment.
+            flags=flags_of("_flags", ~Indicator.is_adjusted),
             local_end=sql("to_local(_old_to, $zone)", zone=text(timezone)),
             start=within_history(sql("coalesce(_old_from, $beginning)", beginning=BEGINNING)),
         )

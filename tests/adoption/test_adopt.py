@@ -106,6 +106,7 @@ def test_a_dbt_snapshot_is_recognised_by_its_columns(project, database):
         ("gold", "2022-01-01", False),
     ]
     assert project.rows("SELECT DISTINCT name FROM dim_customer WHERE id = 'A'") == [("Ann",)]
+    assert project.rows("SELECT bool_or(is_adjusted) FROM dim_audit") == [(False,)]
 
 
 def test_other_column_names_and_a_time_zone_can_be_given(project):
