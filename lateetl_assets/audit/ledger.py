@@ -41,7 +41,14 @@ SET_ASIDE_COLUMNS = table_columns(
 GONE = "lateetl_gone"
 GONE_COLUMNS = table_columns(table_name=TEXT, datafeed_key=INTEGER, _line=INTEGER, successor_key=INTEGER)
 
+# What happened to a fact's row after it came: it left the queue, or got other keys.
+MOVES = "lateetl_moves"
+MOVE_COLUMNS = table_columns(
+    table_name=TEXT, datafeed_key=INTEGER, _line=INTEGER, audit_key=INTEGER, waited_for=TEXT, former_keys=TEXT
+)
+
 LEDGER_TABLES = {
+    MOVES: MOVE_COLUMNS,
     DATAFEED: DATAFEED_COLUMNS,
     RECEIPTS: RECEIPT_COLUMNS,
     SET_ASIDE: SET_ASIDE_COLUMNS,

@@ -48,8 +48,9 @@ def rebuild_history(dimension: DimensionTable, members: str | None, execution: E
         execution.state.issue_keys(dimension.table, new_versions)
         execution.table_state.has_retired_versions |= has_retired
         if new_versions < changes.rows:
-            engine.delete(dimension.table, [dimension.surrogate_key], changes.name)
-        engine.insert(dimension.table, dimension.columns, changes.name)
+            engine.replace(dimension.table, dimension.columns, [dimension.surrogate_key], changes.name)
+        else:
+            engine.insert(dimension.table, dimension.columns, changes.name)
     return changes.rows + moved_profiles
 
 

@@ -64,12 +64,14 @@ def as_records(dimension: DimensionTable, feed: Feed, staged: Value, execution: 
 
 def replace_undated(dimension: DimensionTable, execution: Execution) -> None:
     """Let each newly seen dated record take the place of an undated one with the same values."""
+    # An empty deletion flag and a false one say the same.
+    values = [column for column in value_columns(dimension) if column.name != dimension.declared.deleted]
     execution.engine.run(
         template(
             "dimensions/replace_undated",
             records=dimension.records,
             key=comparable(dimension.key),
-            value=value_columns(dimension),
+            value=[*values, "_is_deleted"],
             undated=flags_of("audit_key", Indicator.has_defaulted_date),
             first_key=execution.key,
         )

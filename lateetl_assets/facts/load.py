@@ -26,9 +26,9 @@ def update_fact(fact: FactTable, execution: Execution, also: Sequence[Value] = (
     changed = settle(fact, scope.name, execution) if scope else None
     for share in fact.shares if scope or also else ():
         changed = allocate(fact, share, changed, [*also, *([scope.name] if scope else [])], execution)
-    if changed:
-        if state.counts:
-            engine.delete(fact.rows, fact.identity, changed.name)
+    if changed and state.counts:
+        engine.replace(fact.rows, fact.columns, fact.identity, changed.name)
+    elif changed:
         engine.insert(fact.rows, fact.columns, changed.name)
 
     starts_afresh = bool(also or state.needs_rebuild or (changed and fact.shares))

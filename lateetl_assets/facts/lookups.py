@@ -138,8 +138,10 @@ def _translate(translation: Translation, applies: Value, execution: Execution, r
 
 
 def _value_steps(values: ObservedValues, execution: Execution) -> Iterator[Step]:
-    yield lambda rows: template("facts/describe_value", rows=rows, metadata=values.metadata.target.table)
-    codesets = [text(each.target.name.removeprefix("codeset_")) for each in values.translations]
+    yield lambda rows: template(
+        "facts/describe_value", rows=rows, metadata=values.metadata.target.table, name=values.metadata.key[1]
+    )
+    codesets = [text(each.codeset) for each in values.translations]
     for translation, codeset in zip(values.translations, codesets, strict=True):
         yield partial(_translate, translation, sql("_codeset = $codeset", codeset=codeset), execution)
     yield lambda rows: template(
@@ -214,13 +216,17 @@ def _complaint(lookup: Lookup) -> Sql:
     """What a row lacks, in words."""
     if isinstance(lookup, GroupLink):
         return node(lookup.complaint)
-    if lookup.key[-1] == VALUE_NAME:
-        return sql("CASE WHEN _name = '' THEN 'the row has no value' ELSE _name || ' has no mapping' END")
-    lacks = " has no translation" if isinstance(lookup, Translation) else " has not arrived"
+    subject, key, when_empty = f"{lookup.name} ", lookup.key, f"{lookup.name} is empty"
+    lacks = " has not arrived"
+    if isinstance(lookup, Translation):
+        subject, lacks = "", f" has no translation in {lookup.codeset}"
+    elif lookup.key[0].name == SOURCE.name:
+        subject, key, lacks, when_empty = "", key[1:], " has no mapping", "the row has no value"
     return sql(
-        "CASE WHEN $missing THEN $name || ' ' || $key || $lacks ELSE $name || ' is empty' END",
+        "CASE WHEN $missing THEN $subject || $key || $lacks ELSE $when_empty END",
         missing=lookup.missing,
-        name=text(lookup.name),
-        key=spelled_key(lookup.key),
+        subject=text(subject),
+        key=spelled_key(key),
         lacks=text(lacks),
+        when_empty=text(when_empty),
     )

@@ -7,7 +7,7 @@ only in which units they bring here.
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags_of
-from lateetl_assets.audit.ledger import GONE
+from lateetl_assets.audit.ledger import GONE, MOVE_COLUMNS, MOVES
 from lateetl_assets.dimensions.members import infer_members
 from lateetl_assets.facts.grouping import Grouping
 from lateetl_assets.facts.lookups import look_up, with_outcome
@@ -45,8 +45,15 @@ def settle(fact: FactTable, scope: str, execution: Execution) -> WorkTable:
         identity=fact.identity,
         verdict=[*fact.outcomes, "_state", "_reason", "_is_conflict", "_is_held_back"],
         flags=flags_of("audit_key"),
+        key=fact.member_keys,
+        key_name=[text(key.name) for key in fact.member_keys],
     )
-    return engine.work_table("changed", differences)
+    changed = engine.work_table("changed", differences)
+    if changed and execution.table_state.counts:
+        engine.insert(
+            MOVES, MOVE_COLUMNS, template("facts/moves", changed=changed.name, table=text(fact.name))
+        )
+    return changed
 
 
 def _candidates(fact: FactTable, stored: str, execution: Execution) -> Sql:

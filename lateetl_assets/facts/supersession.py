@@ -3,7 +3,17 @@
 from lateetl_assets.facts.grouping import Grouping
 from lateetl_assets.model.tables import POSITION, Editions, FactTable
 from lateetl_assets.warehouse.relations import among, where
-from lateetl_assets.warehouse.sql import Sql, Value, comparable, numbered, select, sql, template, union_all
+from lateetl_assets.warehouse.sql import (
+    Sql,
+    Value,
+    comparable,
+    node,
+    numbered,
+    select,
+    sql,
+    template,
+    union_all,
+)
 
 
 def with_states(fact: FactTable, resolved: str) -> Sql:
@@ -11,6 +21,7 @@ def with_states(fact: FactTable, resolved: str) -> Sql:
     # A group that is gathered from several rows is compared whole.
     gathered = {link.key[0]: Grouping.whole_list(link) for link in fact.groups if link.across_rows}
     compared = [gathered.get(column) or comparable([column])[0] for column in fact.given]
+    compared += [node("_whole_row")] * fact.is_wide
     grain = numbered("grain", fact.grain)
     values = numbered("value", compared)
     columns: dict[str, Value] = {column.name: column for column in fact.identity}
@@ -23,7 +34,9 @@ def with_states(fact: FactTable, resolved: str) -> Sql:
     # With `replace_by: file`, a row that its file no longer has is out of the contest.
     is_withdrawn = sql("$by_file AND _is_gone", by_file=fact.declared.replace_by == "file")
     contenders = where(resolved, "NOT $is_withdrawn", is_withdrawn=is_withdrawn)
-    if not fact.editions:
+    if fact.is_wide:
+        contenders = template("facts/whole_rows", rows=contenders)
+    elif not fact.editions:
         contenders = among(contenders, fact.grain, with_rivals(fact, resolved))
     ranked = [select(columns, contenders)]
     if fact.editions:

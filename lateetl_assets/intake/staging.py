@@ -74,7 +74,12 @@ class Staging:
         checks = [cells.is_plain(is_utc=self.feed.timezone == "UTC") for cells in columns]
         names = [cells.column.name for cells in columns]
         [(_, *found)] = self.space.rows(sql(probe, is_plain=checks, name=names, rows=batch.rows))
-        plain = {cells: found[len(columns) + n] for n, cells in enumerate(columns) if found[n] is not False}
+        # With no rows there is nothing to say otherwise, but a list is never plain.
+        plain = {
+            cells: found[len(columns) + n]
+            for n, cells in enumerate(columns)
+            if found[n] is not False and not cells.split
+        }
         # A replay sees only a few of its file's rows, which prove nothing about the others.
         is_replay = batch.remembered is not None
         doubted = spelling.doubted(columns, () if is_replay else plain, self.feed.source)

@@ -227,13 +227,22 @@ class FactPlanner:
             declared(codeset, self.model.codesets, "codeset", "values", "mappings")
         is_open = any(values.source for values in by_source)
         metadata = self.dimensions["metadata"]
-        key = key_like((SOURCE.name, VALUE_NAME.name), metadata)
+        names = {values.name for values in by_source}
+        coded = tuple(each for name, each in self.translations.items() if name in names)
+        if coded and len(names) > 1:
+            raise Mistake("names can be translated only if every source has them in that column", "sources")
+        key = key_like((SOURCE.name, coded[0].standard.name if coded else VALUE_NAME.name), metadata)
         codesets = [name for name in self.model.codesets if is_open or name in named]
         waits = [self.model.codesets[name] for name in codesets] + by_source * (is_open or len(by_source) > 1)
         return ObservedValues(
             may_wait=any(policy.when_missing == "queue" for policy in waits),
             metadata=Link(
-                name="metadata", policy=by_source[0], key=key, target=metadata, when_empty="discard"
+                name="metadata",
+                policy=by_source[0],
+                key=key,
+                target=metadata,
+                when_empty="discard",
+                depends_on=coded,
             ),
             translations=tuple(map(self._value_translation, codesets)),
             units={

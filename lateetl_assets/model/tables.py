@@ -227,6 +227,10 @@ class Translation(Lookup):
     target: DimensionTable
     standard: TableColumn
 
+    @property
+    def codeset(self) -> str:
+        return self.target.name.removeprefix("codeset_")
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class HeaderLink(Lookup):

@@ -65,6 +65,9 @@ class Engine(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def has_table(self, name: str) -> bool:
+        return name in self.columns()
+
     def run(self, statement: Sql) -> int:
         """Run a statement, and say how many rows it wrote."""
         result = self.rows(statement)
@@ -124,7 +127,7 @@ class Engine(ABC):
         return self.run(sql(statement, table=table, identity=identity, rows=rows))
 
     def replace(
-        self, table: str, columns: Sequence[TableColumn], identity: Sequence[Value], rows: str
+        self, table: str, columns: Sequence[TableColumn], identity: Sequence[Value], rows: Value
     ) -> None:
         # A column store rewrites a whole column segment for one updated value, but only marks a deletion.
         self.delete(table, identity, rows)

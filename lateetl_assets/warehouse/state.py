@@ -6,8 +6,8 @@ from typing import Any
 
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.model.types import TEXT, table_columns
-from lateetl_assets.warehouse.engine import Engine
-from lateetl_assets.warehouse.sql import sql, text
+from lateetl_assets.warehouse.engine import Engine, values
+from lateetl_assets.warehouse.sql import sql
 
 STATE = "lateetl_state"
 STATE_COLUMNS = table_columns(name=TEXT, value=TEXT)
@@ -73,10 +73,8 @@ class State:
             self._unsaved.add(name)
 
     def save(self) -> None:
-        if names := sorted(self._unsaved):
-            doomed = "DELETE FROM $state WHERE any_of(name = $name)"
-            self._engine.run(sql(doomed, state=STATE, name=[text(name) for name in names]))
-            self._engine.insert_values(STATE, STATE_COLUMNS, [(name, self._values[name]) for name in names])
+        if rows := [(name, self._values[name]) for name in sorted(self._unsaved)]:
+            self._engine.replace(STATE, STATE_COLUMNS, ["name"], values(STATE_COLUMNS, rows))
             self._unsaved.clear()
 
     def of(self, table: str) -> TableState:

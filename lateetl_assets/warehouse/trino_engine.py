@@ -220,9 +220,3 @@ class TrinoEngine(Engine):
                 self.schema.rename_table(name, rename.this.name.lower())
             case _:
                 raise WarehouseError(f"this could not be undone on Trino: {statement.sql()}")
-
-
-def open_trino(star, read_only):  # type: ignore[no-untyped-def]
-    from lateetl_assets.warehouse import trino_opening
-
-    return trino_opening.open_trino(star, read_only)

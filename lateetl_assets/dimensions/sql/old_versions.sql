@@ -1,7 +1,7 @@
 -- The versions of an adopted table, without its own Unknown and Not Applicable rows.
 WITH typed AS (
     SELECT
-        datafeed_key, _line, $column, _flags, _old_from, _old_to,
+        datafeed_key, _line, $column, $flags AS _flags, _old_from, _old_to,
         $start AS _at,
         $local_end = date_trunc('day', $local_end) AS _is_daily,
         coalesce($deleted, _old_deleted, false) AS _is_deleted,

@@ -7,4 +7,4 @@ SELECT
         AS value_number
 FROM $rows AS fact
 LEFT JOIN $metadata AS mapping
-    ON mapping.is_current AND lower(mapping.source) = lower(fact._source) AND lower(mapping.name) = lower(fact._name)
+    ON mapping.is_current AND lower(mapping.source) = lower(fact._source) AND lower(mapping.name) = lower(fact.$name)

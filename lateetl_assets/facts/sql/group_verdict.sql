@@ -3,6 +3,7 @@ WITH verdicts AS (
     SELECT
         _list_id,
         min(_policy) AS policy,
+        min(_special_key) AS special_key,
         bool_and(is_empty) AS is_empty,
         min(CASE WHEN is_missing THEN $spelled END) AS first_missing
     FROM $entries AS entry
@@ -16,6 +17,7 @@ SELECT
         WHEN fact.$is_broken THEN 'queue'
         WHEN verdict.first_missing IS NOT NULL THEN verdict.policy
         WHEN verdict.is_empty AND fact.$discards_empty THEN 'discard'
+        WHEN verdict.is_empty AND verdict.special_key = -1 THEN 'unknown'
     END AS $applied,
     $name || CASE
         WHEN fact.$is_broken THEN ' has a rejected row'

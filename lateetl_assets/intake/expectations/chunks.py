@@ -62,7 +62,7 @@ class Chunker:
             alias=[f"c{number}" for number in range(len(self._columns))],
             rows=rows,
         )
-        table: pa.Table = self._space.connection.execute(render(query)).to_arrow_table()
+        table: pa.Table = self._space.connection.sql(render(query)).to_arrow_table()
         positions = table.select([0, 1]).to_pandas()
         values = {name: _series(table[2 + number]) for number, name in enumerate(self._columns)}
         keys = positions["datafeed_key"].unique().tolist()
