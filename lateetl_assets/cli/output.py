@@ -5,7 +5,9 @@ Everything passes through `printable`, so a value or a file name cannot steer th
 
 from __future__ import annotations
 
+import shutil
 import sys
+import textwrap
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -47,6 +49,16 @@ def printable(text: str) -> str:
 
 def say(line: str = "", *, bold: bool = False) -> None:
     click.echo(click.style(printable(line), bold=True) if bold else printable(line))
+
+
+def say_wrapped(sentence: str, *, indent: int = 0, bold: bool = False) -> None:
+    """On a terminal, break a long sentence between words. Elsewhere it stays one line, for grep."""
+    lines = [" " * indent + printable(sentence)]
+    if sys.stdout.isatty():
+        width = max(shutil.get_terminal_size().columns, 40)
+        lines = textwrap.wrap(lines[0], width, subsequent_indent=" " * (indent + 2), break_on_hyphens=False)
+    for line in lines:
+        say(line, bold=bold)
 
 
 def warn(message: str, colour: str = "yellow") -> None:

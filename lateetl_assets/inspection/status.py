@@ -1,10 +1,11 @@
-"""How each table stands. It is read from the stored state, so it costs the same however large the facts are."""
+"""How each table stands. It is read from the stored state, so it costs the same at any size."""
 
 import json
 from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
+from lateetl_assets.loading.unfinished import unfinished_run
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.state import State
@@ -68,6 +69,8 @@ class Status:
     model_changed: bool = False
     # The load that is running. The figures are those that it last committed.
     busy_with: str | None = None
+    # The start of a run that was killed. What it had not committed is left for the next load.
+    stopped_run_at: datetime | None = None
 
     @property
     def tables(self) -> dict[str, TableStatus]:
@@ -81,13 +84,14 @@ _Kind = TypeVar("_Kind", bound=TableStatus)
 
 
 def status(warehouse: Warehouse) -> Status:
-    star = warehouse.star
+    star, unfinished = warehouse.star, unfinished_run(warehouse)
     return Status(
         {name: _of(FactStatus, each, warehouse.state) for name, each in star.facts.items()},
         {name: _of(DimensionStatus, each, warehouse.state) for name, each in star.dimensions.items()},
         is_new=warehouse.is_new,
         model_changed=model_changed(warehouse),
         busy_with=warehouse.busy_with,
+        stopped_run_at=unfinished.now if unfinished and not warehouse.busy_with else None,
     )
 
 

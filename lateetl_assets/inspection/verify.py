@@ -1,20 +1,24 @@
 """Recomputes the warehouse's promises from its tables. No stored count is taken on trust."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import get_args
 
-from lateetl_assets.errors import WarehouseError
+from lateetl_assets.errors import UsageError, WarehouseError
 from lateetl_assets.inspection.status import behind, model_changed
 from lateetl_assets.inspection.verify_accounting import accounting_rules
 from lateetl_assets.inspection.verify_dimensions import dimension_rules, shared_rules
 from lateetl_assets.inspection.verify_facts import fact_rules
-from lateetl_assets.inspection.verify_rules import Rule
+from lateetl_assets.inspection.verify_rules import Rule, RuleName
+from lateetl_assets.loading.applied import applied_star
 from lateetl_assets.loading.loader import choose_tables
+from lateetl_assets.model.base import choices
 from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import template
 
+RULES = get_args(RuleName)
 WORST_SHOWN = 5
 
 
@@ -24,7 +28,7 @@ class Finding:
 
     # The model's name for the table, or the name of a shared one such as dim_audit.
     table: str
-    rule: str
+    rule: RuleName
     problem: str
     count: int = 0
     # The keys with most offences, and how many each has.
@@ -47,6 +51,8 @@ class Verification:
     behind: dict[str, list[str]] = field(default_factory=dict)
     # Why nothing could be checked.
     skipped: str | None = None
+    # The tables were held to the model of the last load, which the model file no longer is.
+    model_changed: bool = False
 
     @property
     def ok(self) -> bool:
@@ -57,12 +63,15 @@ def verify(
     warehouse: Warehouse, tables: Collection[str] | None = None, rules: Collection[str] | None = None
 ) -> Verification:
     """Check some tables or all, by the rules of some names (such as `accounting`) or all."""
-    chosen = choose_tables(warehouse.star, tables)
-    if warehouse.is_new:
+    names = {table.name for table in choose_tables(warehouse.star, tables)}
+    for name in set(rules or ()) - set(RULES):
+        raise UsageError(f"{name!r} is not a rule. {choices(name, RULES)}")
+    if (applied := applied_star(warehouse)) is None:
         return Verification(skipped="nothing has been loaded yet")
-    if model_changed(warehouse):
-        return Verification(skipped="the model has changed since the last load")
-    result = Verification()
+    result = Verification(model_changed=model_changed(warehouse))
+    warehouse = replace(warehouse, star=applied)
+    if not (chosen := [table for name, table in applied.tables.items() if tables is None or name in names]):
+        return replace(result, skipped="no such table has been loaded yet")
     for table in chosen:
         if lagging := behind(table, warehouse.state):
             result.behind[table.name] = lagging

@@ -127,16 +127,20 @@ def _outrigger_rules(dimension: DimensionTable, state: State) -> Iterator[Rule]:
         )
         yield Rule(dimension.name, "outriggers", f"versions that point to the wrong {link.name}", astray)
     if dimension.links and not behind(dimension, state):
-        links = dimension.links
         lacks = [
             sql(
-                "NOT EXISTS (SELECT 1 FROM $target AS member WHERE NOT member.is_inferred AND member.is_current"
-                " AND all_of(member.$member_key = suspect.$key)) AND all_of(suspect.$key IS NOT NULL)",
+                """
+                all_of(suspect.$key IS NOT NULL) AND NOT EXISTS (
+                    SELECT 1 FROM $target AS member
+                    WHERE member.is_current AND NOT member.is_inferred
+                        AND all_of(member.$member_key = suspect.$key)
+                )
+                """,
                 target=link.target.table,
                 member_key=comparable(link.target.key),
                 key=comparable(link.key),
             )
-            for link in links
+            for link in dimension.links
         ]
         idle = offences(dimension.records, member, "_state = 'queued' AND NOT any_of($lacks)", lacks=lacks)
         yield Rule(dimension.name, "arrivals", "queued records that wait for nothing", idle)

@@ -39,6 +39,18 @@ def fact_rules(fact: FactTable, state: State) -> Iterator[Rule]:
         yield _indicators_rule(fact)
 
 
+def through_bridge(rows: Sql, link: Link) -> Sql:
+    """Each row once for each member of its group, whose key is in `_member_key`."""
+    return template(
+        "inspection/through_bridge",
+        rows=rows,
+        link_key=link.surrogate_key,
+        bridge=link.target.bridge,
+        group_key=link.target.group_key,
+        dimension_key=link.target.surrogate_key,
+    )
+
+
 def _loaded(fact: FactTable) -> Sql:
     return where(fact.rows, IS_LOADED)
 
@@ -95,14 +107,7 @@ def _version_rule(fact: FactTable, link: Link, state: State) -> Rule:
     dimension, rows = link.target, _loaded(fact)
     is_group = isinstance(link, GroupLink)
     if is_group:
-        rows = template(
-            "inspection/through_bridge",
-            rows=rows,
-            link_key=link.surrogate_key,
-            bridge=dimension.bridge,
-            group_key=dimension.group_key,
-            dimension_key=dimension.surrogate_key,
-        )
+        rows = through_bridge(rows, link)
     astray = template(
         "inspection/wrong_version",
         rows=rows,

@@ -1,17 +1,38 @@
 """What a rule is, and the rules that facts and dimensions share."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from lateetl_assets.inspection.status import behind
 from lateetl_assets.model.tables import Lookup, StarTable
 from lateetl_assets.warehouse.sql import Hole, Sql, Value, constant, sql, template
 from lateetl_assets.warehouse.state import State
 
+RuleName = Literal[
+    "accounting",
+    "totals",
+    "grain",
+    "joins",
+    "dates",
+    "versions",
+    "profiles",
+    "arrivals",
+    "indicators",
+    "unique_keys",
+    "special_members",
+    "intervals",
+    "current",
+    "members",
+    "weights",
+    "outriggers",
+    "readable",
+]
+
 
 @dataclass(frozen=True)
 class Rule:
     table: str
-    name: str
+    name: RuleName
     # What the offences are, as a plural.
     problem: str
     # One row for each offence, whose `subject` says where to look.

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from lateetl_assets.cli.options import model_option
-from lateetl_assets.cli.output import Standing, print_standings, say
+from lateetl_assets.cli.output import Standing, print_standings, print_table, say
 
 if TYPE_CHECKING:
     from lateetl_assets.inspection.status import Status
+    from lateetl_assets.warehouse.opening import Warehouse
+
+_KEYS_SHOWN = 3
 
 
 @click.command()
@@ -25,14 +28,28 @@ def status(as_json: bool, model: Path) -> None:
     star = read_model(model)
     with glance_at_warehouse(star) as warehouse:
         found = status_of(warehouse)
+        is_readable = not (as_json or found.busy_with or found.model_changed)
+        queues = list(_longest_queues(warehouse)) if is_readable else []
     if as_json:
         click.echo(found.to_json())
         return
     print_standings(star, [Standing(name, each.condition, vars(each)) for name, each in found.tables.items()])
+    if queues:
+        say()
+        print_table(["Queue", "Waits for", "Key", "Rows", "Since (UTC)"], queues)
     if notes := list(_notes(found)):
         say()
     for note in notes:
         say(note)
+
+
+def _longest_queues(warehouse: Warehouse) -> Iterator[list[object]]:
+    from lateetl_assets.inspection.queue import queue_report
+
+    for name, table in warehouse.star.tables.items():
+        for entry in queue_report(warehouse, table, _KEYS_SHOWN):
+            since = f"{entry['waiting_since']:%Y-%m-%d %H:%M}"
+            yield [name, entry["reference"], entry["missing_key"], entry["queued_rows"], since]
 
 
 def _notes(found: Status) -> Iterator[str]:
@@ -40,6 +57,9 @@ def _notes(found: Status) -> Iterator[str]:
         yield f"The warehouse is in use by {found.busy_with}. These figures are as last committed."
     elif found.is_new:
         yield "Nothing has been loaded yet. Run `lateetl load`."
+    if found.stopped_run_at:
+        started = f"{found.stopped_run_at:%Y-%m-%d %H:%M} UTC"
+        yield f"The run of {started} was stopped before it finished. The next load does what it left."
     if found.model_changed:
         yield "The model has changed since the last load. `lateetl plan` shows what the next one will do."
     for name, table in found.tables.items():
@@ -52,7 +72,7 @@ def _notes(found: Status) -> Iterator[str]:
         elif table.behind:
             yield f"{name} is behind {', '.join(table.behind)}. Its next load catches up."
         if table.next_expiry:
-            yield f"{name}: the next queued row runs out of max_wait at {table.next_expiry:%Y-%m-%d %H:%M:%S} UTC"
+            yield f"{name}: the next wait runs out on {table.next_expiry:%Y-%m-%d %H:%M} UTC."
     for name, fact in found.facts.items():
         if fact.held_back:
             yield f"{name}: active facts whose correction is held back: {fact.held_back:,}"

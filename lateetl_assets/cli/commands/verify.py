@@ -27,6 +27,8 @@ def verify(tables: tuple[str, ...] | None, model: Path) -> None:
     failed = {finding.table for finding in result.findings}
     rows = ([name, rules, "failed" if name in failed else "ok"] for name, rules in result.checked.items())
     print_table(["Table", "Rules", "Result"], rows)
+    if result.model_changed:
+        say("The model has changed since the last load. The tables were held to the model of that load.")
     for name, inputs in result.behind.items():
         say(f"{name} is behind {', '.join(inputs)}. That is no failure: its next load catches up.")
     for finding in result.findings:

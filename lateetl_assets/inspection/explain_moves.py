@@ -1,0 +1,81 @@
+"""What happened to a fact's row after it came: its wait in the queue, and each time it was re-keyed."""
+
+from collections.abc import Iterator
+
+from lateetl_assets.audit.execution import AUDIT
+from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION, Indicator
+from lateetl_assets.audit.ledger import MOVES
+from lateetl_assets.inspection.explain_reading import Found, Reader, having, origin
+from lateetl_assets.inspection.explain_story import Origin, Rekeying, Wait
+from lateetl_assets.inspection.explain_words import duration, in_past, moment, raised
+from lateetl_assets.model.tables import FactTable
+from lateetl_assets.warehouse.relations import where
+from lateetl_assets.warehouse.sql import template, text
+
+_COLUMNS = ("audit_key", "waited_for", "former_keys", "started_at", "operation")
+
+
+class Moves:
+    def __init__(self, reader: Reader, fact: FactTable, row: Found) -> None:
+        self.reader, self.fact, self.row = reader, fact, row
+        flags = raised(row["audit_key"])
+        moves = self._read() if flags & (Indicator.was_queued | Indicator.was_rekeyed) else []
+        self.wait = self._wait(moves if Indicator.was_queued in flags else [])
+        self.rekeyings = list(self._rekeyings(moves if Indicator.was_rekeyed in flags else []))
+
+    def wait_notes(self) -> Iterator[str]:
+        if (wait := self.wait) is None:
+            return
+        length = duration((wait.until or self.reader.now) - wait.since)
+        if wait.until:
+            yield f"It waited {length}, until {moment(wait.until)}, because {in_past(wait.reason)}."
+        else:
+            yield f"It has waited {length} so far, because {wait.reason}."
+        for lookup in self.fact.lookups:
+            if (max_wait := lookup.policy.max_wait) is None or not self.row[lookup.missing]:
+                continue
+            deadline, then = wait.since + max_wait, lookup.policy.then
+            if wait.until is None:
+                yield f"Its wait for {lookup.name} runs out on {moment(deadline)}, and then `{then}` applies."
+            elif deadline <= wait.until:
+                yield f"Its wait for {lookup.name} ran out, so `{then}` applied."
+
+    def _read(self) -> list[Found]:
+        place = {"datafeed_key": self.row["datafeed_key"], "line": self.row["_line"]}
+        moves = template(
+            "inspection/moves_of_row",
+            stride=KEYS_PER_EXECUTION,
+            moves=MOVES,
+            audit=AUDIT,
+            table=text(self.fact.name),
+            **place,
+        )
+        return self.reader.fetch(moves, _COLUMNS, last_by=["audit_key", "waited_for", "former_keys"])
+
+    def _wait(self, moves: list[Found]) -> Wait | None:
+        since = self.row["_received_at"]
+        if self.row["_state"] == "queued":
+            return Wait(since, None, self.row["_reason"])
+        # A replay starts the wait again.
+        if not (releases := [move for move in moves if move["waited_for"] and move["started_at"] >= since]):
+            return None
+        until = releases[-1]["started_at"]
+        reasons = dict.fromkeys(move["waited_for"] for move in releases if move["started_at"] == until)
+        return Wait(since, until, "; ".join(reasons))
+
+    def _rekeyings(self, moves: list[Found]) -> Iterator[Rekeying]:
+        for move in moves:
+            for pair in filter(None, (move["former_keys"] or "").split(";")):
+                column, former_key = pair.split("=")
+                cause = self._cause(column, move) if move["operation"] == "load" else None
+                yield Rekeying(move["started_at"], move["operation"], column, int(former_key), cause)
+
+    def _cause(self, column: str, move: Found) -> Origin | None:
+        """The last record that the member had received by then."""
+        for link in self.fact.links:
+            if column in (link.surrogate_key, link.profile_key):
+                dimension = link.target
+                key = dict(zip(dimension.key, (self.row[part.name] for part in link.key), strict=True))
+                known = where(having(dimension.records, key), "audit_key < $then", then=move["audit_key"])
+                return next(map(origin, self.reader.placed(dimension, known, (), limit=1)), None)
+        return None
