@@ -11,7 +11,7 @@ from dataclasses import replace
 from lateetl_assets import __version__
 from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.expectations import RESULTS
-from lateetl_assets.audit.ledger import GONE, RECEIPTS, SET_ASIDE, Ledger
+from lateetl_assets.audit.ledger import GONE, MOVES, RECEIPTS, SET_ASIDE, Ledger
 from lateetl_assets.errors import ModelError
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.loading.applied import remember_model
@@ -148,7 +148,7 @@ class _Migration:
     def _clear_ledger(self, name: str) -> None:
         """With no receipts, its files are new again. A retracted one stays retracted."""
         self.state.put(name, TableState())
-        for table in (RECEIPTS, SET_ASIDE, GONE, RESULTS):
+        for table in (RECEIPTS, SET_ASIDE, GONE, MOVES, RESULTS):
             kept = sql("status = 'retracted'") if table == RECEIPTS else False
             doomed = "DELETE FROM $table WHERE table_name = $name AND NOT $kept"
             self.engine.run(sql(doomed, table=table, name=text(name), kept=kept))

@@ -15,13 +15,14 @@ from lateetl_assets.intake.contract import Staged
 from lateetl_assets.loading.loader import Loader, choose_tables
 from lateetl_assets.loading.receiving import rejected_among, stored_snapshots
 from lateetl_assets.loading.results import LoadResult, TableResult
+from lateetl_assets.loading.screen import Screen
 from lateetl_assets.loading.storing import Sorted, set_aside, sort_rows, store
-from lateetl_assets.loading.sweep import sweep
 from lateetl_assets.loading.table_load import conclude
 from lateetl_assets.loading.warnings import table_warnings
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import POSITION, DimensionTable, FactTable, StarTable
+from lateetl_assets.warehouse.engine import Row
 from lateetl_assets.warehouse.opening import open_warehouse
 from lateetl_assets.warehouse.relations import is_in, where
 from lateetl_assets.warehouse.sql import Sql, Value, select, sql, template, text, union_all
@@ -44,23 +45,20 @@ def replay(
 def replay_tables(
     loader: Loader, tables: Collection[StarTable], states: Collection[str] = STATES
 ) -> LoadResult:
+    loader.begin_work()
     results = {table.name: loader.attempt(table, partial(_replay, loader, states)) for table in tables}
-    sweep(loader.warehouse)
-    return LoadResult(loader.run.id, results)
+    return loader.finish(LoadResult(loader.run.id, results))
 
 
 def _replay(loader: Loader, states: Collection[str], table: StarTable) -> TableResult:
     execution, engine = loader.execution(table), loader.warehouse.engine
     before = execution.table_state.totals
     with ExitStack() as stack:
+        screen = Screen(table, loader.ledger, execution, stack)
         batches = [
-            (
-                feed,
-                stack.enter_context(loader.intake.restage(feed, rejects)),
-                Counter(row[0] for row in rejects),
-            )
+            (feed, *_restage(feed, rejects, loader, screen, stack))
             for feed in table.feeds
-            if (rejects := engine.rows(_set_aside_rows(table, feed, states)))
+            if (rejects := engine.rows(_set_aside_rows(table, feed, states, screen.standing_reasons(feed))))
         ]
         stack.enter_context(loader.warehouse.transaction())
         for feed, staged, counts in batches:
@@ -73,7 +71,18 @@ def _replay(loader: Loader, states: Collection[str], table: StarTable) -> TableR
     return TableResult(table.name, "loaded", warnings=warnings, counts=dict(+execution.counts))
 
 
-def _set_aside_rows(table: StarTable, feed: Feed, states: Collection[str]) -> Sql:
+def _restage(
+    feed: Feed, rejects: list[Row], loader: Loader, screen: Screen, stack: ExitStack
+) -> tuple[Staged, Counter[int]]:
+    """Gives the rows, and how many of each delivery there were."""
+    feed, counts = screen.prepare(feed, is_replay=True), Counter(row[0] for row in rejects)
+    staged = stack.enter_context(loader.intake.restage(feed, rejects))
+    loaded = loader.ledger.receipts(feed.table, "loaded")
+    partly = {each.datafeed_key for each in loaded if counts[each.datafeed_key] < each.received}
+    return screen.apply(feed, staged, counts, partly & counts.keys()), counts
+
+
+def _set_aside_rows(table: StarTable, feed: Feed, states: Collection[str], standing: Collection[str]) -> Sql:
     return template(
         "loading/replayable",
         set_aside=SET_ASIDE,
@@ -81,7 +90,9 @@ def _set_aside_rows(table: StarTable, feed: Feed, states: Collection[str]) -> Sq
         gone=GONE,
         table=text(table.name),
         source=text(feed.source_name),
-        is_chosen=is_in("state", states),
+        is_chosen=sql(
+            "$chosen AND NOT $stands", chosen=is_in("state", states), stands=is_in("reason", standing)
+        ),
     )
 
 

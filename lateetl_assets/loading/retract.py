@@ -17,6 +17,7 @@ from lateetl_assets.loading.loader import Loader
 from lateetl_assets.loading.receiving import receive
 from lateetl_assets.loading.repeats import is_log
 from lateetl_assets.loading.results import LoadResult
+from lateetl_assets.loading.screen import Screen
 from lateetl_assets.loading.withdrawal import Withdrawal
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.star import Star
@@ -108,7 +109,10 @@ def _restaged(table: StarTable, keys: Sequence[int], loader: Loader, stack: Exit
                 "no longer as it was loaded. Put it back, or load it as it is now, and retract again"
             )
         delivery = Delivery(datafeed.key, landed, datafeed.checksum)
-        yield feed, delivery, stack.enter_context(loader.intake.stage(feed, [delivery]))
+        screen = Screen(table, loader.ledger, loader.execution(table), stack)
+        feed = screen.prepare(feed)
+        staged = stack.enter_context(loader.intake.stage(feed, [delivery]))
+        yield feed, delivery, screen.apply(feed, staged, [datafeed.key])
 
 
 def _leaning_on(table: StarTable, keys: Sequence[int], ledger: Ledger) -> list[Datafeed]:

@@ -10,7 +10,15 @@ from dataclasses import replace
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.expectations import RESULTS
 from lateetl_assets.audit.indicators import flags_of
-from lateetl_assets.audit.ledger import GONE, GONE_COLUMNS, SET_ASIDE, SET_ASIDE_COLUMNS, Ledger, Receipt
+from lateetl_assets.audit.ledger import (
+    GONE,
+    GONE_COLUMNS,
+    MOVES,
+    SET_ASIDE,
+    SET_ASIDE_COLUMNS,
+    Ledger,
+    Receipt,
+)
 from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.dimensions.snapshots import hand_on_snapshot
 from lateetl_assets.loading.receiving import stored_snapshots
@@ -43,7 +51,7 @@ class Withdrawal:
                 hand_on_snapshot(table, snapshot, list(snapshots.values()), self.execution)
         elif successor and not is_log(table):
             self._hand_on(successor)
-        for name in (self.stored, SET_ASIDE, GONE, RESULTS):
+        for name in (self.stored, SET_ASIDE, GONE, MOVES, RESULTS):
             doomed = "DELETE FROM $table WHERE $is_own AND datafeed_key = $key"
             self.engine.run(sql(doomed, table=name, is_own=name == self.stored or self._is_own, key=self.key))
         revived = "DELETE FROM $gone WHERE $is_own AND successor_key = $key"

@@ -86,6 +86,13 @@ class DuckDBEngine(Engine):
             tables.setdefault(table, {})[column] = column_type
         return tables
 
+    def has_table(self, name: str) -> bool:
+        listing = """
+            SELECT count(*) FROM duckdb_tables()
+            WHERE database_name = current_database() AND schema_name = current_schema() AND table_name = $name
+        """
+        return bool(self.value(sql(listing, name=text(name))))
+
     def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
         """Write a new file with everything, or with these tables and views as tables."""
         for stale in (path, path.with_name(f"{path.name}.wal")):
@@ -98,7 +105,7 @@ class DuckDBEngine(Engine):
             if tables is None:
                 self._execute(f"COPY FROM DATABASE {render(node(own))} TO {_COPY}")
             for name in tables or ():
-                self.run(sql("CREATE TABLE $copy.main.$name AS SELECT * FROM $name", copy=_COPY, name=name))
+                self._execute(f"CREATE TABLE {_COPY}.main.{render(node(name))} AS FROM {render(node(name))}")
             self._execute(f"CHECKPOINT {_COPY}")
         except BaseException:
             path.unlink(missing_ok=True)

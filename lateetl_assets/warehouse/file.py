@@ -150,7 +150,7 @@ def _foreign_holder(message: str) -> str | None:
 
 
 def _state_rows(engine: DuckDBEngine) -> list[tuple[str, str]]:
-    if STATE not in engine.columns():
+    if not engine.has_table(STATE):
         return []
     return [(name, value) for name, value in engine.rows(sql("SELECT name, value FROM $state", state=STATE))]
 

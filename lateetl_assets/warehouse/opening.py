@@ -79,4 +79,4 @@ def glance_at_warehouse(star: Star) -> Iterator[Warehouse]:
 
 
 def _committed_state(engine: Engine) -> State:
-    return State(engine, exists=STATE in engine.columns())
+    return State(engine, exists=engine.has_table(STATE))

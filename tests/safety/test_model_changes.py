@@ -1,0 +1,288 @@
+import re
+from contextlib import suppress
+
+import pytest
+
+from lateetl_assets.errors import ModelError
+from lateetl_assets.loading import model_change
+from lateetl_assets.loading.applied import applied_star, remember_model
+from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
+from lateetl_assets.warehouse.state import State
+from tests.safety.shop import MODEL, contents, load, open_shop
+from tests.scenarios import ROOT
+
+slow = pytest.mark.system
+
+
+def edited(*replacements, model=MODEL):
+    for old, new in zip(replacements[::2], replacements[1::2], strict=True):
+        assert old in model
+        model = model.replace(old, new, 1)
+    return model
+
+
+def change(name, *replacements, marks=slow):
+    return pytest.param(edited(*replacements), id=name, marks=marks)
+
+
+NAME, TIER, BAND = "      name: text\n", "tier: {type: text, scd: 2}", "band: {type: text, scd: 5}"
+GIFT, FREIGHT = "      gift: {", "      freight: decimal(8,2)\n"
+REFERRER = "      referrer: {dimension: customer, key: [referrer_id], when_missing: unknown%s}\n" + GIFT
+# Each gives the same warehouse as if the model had always been so.
+CHANGES = [
+    change(
+        "many at once",
+        *(NAME, NAME + "      city: {type: text, scd: 6}\n"),
+        *(TIER, "tier: {type: text, scd: 4}"),
+        *(
+            "manager: {type: text, scd: 2}\n",
+            "manager: {type: text, scd: 2}\n      office: {type: text, scd: 2}\n",
+        ),
+        *(FREIGHT, FREIGHT + "      weight: integer\n"),
+        *(GIFT, REFERRER % ""),
+        *("amount: integer", "amount: decimal(9,2)"),
+        marks=(),
+    ),
+    *(change(f"scd 2 to {scd}", TIER, f"tier: {{type: text, scd: {scd}}}") for scd in (0, 1, 3, 5, 6)),
+    *(change(f"scd 5 to {scd}", BAND, f"band: {{type: text, scd: {scd}}}") for scd in (1, 2, 4)),
+    change("history begins", "title: text", "title: {type: text, scd: 2}"),
+    change("profiles begin", "title: text", "title: {type: text, scd: 5}"),
+    change(
+        "a column that no file has",
+        FREIGHT,
+        FREIGHT + "      tax: {type: integer, optional: true, default: 3}\n",
+    ),
+    change(
+        "a derived column", FREIGHT, FREIGHT + "      double_freight: {type: double, derive: freight * 2}\n"
+    ),
+    change("a renamed attribute", "title: text", "label: {type: text, from: title}"),
+    change(
+        "a renamed key",
+        "[product_id]\n",
+        "[sku]\n",
+        "product_id: integer",
+        "sku: {type: integer, from: product_id}",
+    ),
+    change("a wider key", "product_id: integer", "product_id: decimal(20,0)"),
+    change(
+        "dates become times",
+        "changed_at: date",
+        "changed_at: timestamp",
+        "ordered_at: date",
+        "ordered_at: timestamp",
+    ),
+    change("a key is shown", FREIGHT, FREIGHT + "      customer_id: text\n"),
+    change("a reference without repair", GIFT, REFERRER % ", repair: false"),
+    change(
+        "a group",
+        GIFT,
+        "      friend: {dimension: customer, when_missing: unknown, group: [{key: [referrer_id]}]}\n" + GIFT,
+    ),
+    change("a date role", "event_at: ordered_at", "event_at: ordered_at\n    dates: {due: ordered_at}"),
+    change("the current version", "carry: {name: buyer}", "carry: {name: buyer}, as_of: current"),
+    change("a looser policy", "queue, max_wait: 1d, then: unknown", "unknown"),
+    change("no allocation", ", allocate: {by: amount}", ""),
+    change("another allocation", "{by: amount}", "{by: line}"),
+    change("ignore_case", "key: [customer_id]\n", "key: [customer_id]\n    ignore_case: true\n"),
+    change(
+        "a dimension and a fact",
+        "facts:",
+        "  buyer: {source: orders, key: [buyer], columns: {buyer: text}}\nfacts:\n  weights: {source: orders, grain: [order_id], event_at: ordered_at, columns: {order_id: integer, ordered_at: date}}",
+    ),
+]
+
+
+@pytest.mark.parametrize("model", CHANGES)
+def test_a_change_gives_what_the_new_model_would_have(model, shop, new_project):
+    shop.model(model)
+    assert "The next `lateetl load` does this" in shop.run("plan")
+    assert load(shop).ok
+    open_shop(fresh := new_project(), model)
+    assert contents(shop) == contents(fresh)
+    assert "in line" in shop.run("plan")
+
+
+@pytest.mark.parametrize(
+    ("replacements", "cause"),
+    [
+        (("      title: text\n", ""), "run `lateetl migrate --drop product.title`"),
+        ((MODEL[MODEL.index("  lines:") :], ""), "run `lateetl migrate --drop lines`"),
+        (
+            ("grain: [order_id, line]", "grain: [order_id, line, amount]"),
+            "the grain would change from [order_id, line] to",
+        ),
+        (("product_id: integer", "product_id: text"), "product_id identifies rows"),
+        (("title: text", "title: integer"), "from text to integer, which is not a widening"),
+        (("amount: integer", "amount: decimal(2,1)"), "the stored value 10 does not fit"),
+        (("    snapshot: true\n", ""), "snapshot would change"),
+        (("codesets:", "timezone: Asia/Tokyo\ncodesets:"), "`timezone: UTC` under sources.regions"),
+    ],
+)
+def test_a_change_that_loses_something_is_refused_untouched(replacements, cause, shop):
+    file = shop.folder / "warehouse.duckdb"
+    before = file.read_bytes()
+    shop.model(edited(*replacements))
+    assert cause in shop.run("plan", 2)
+    assert cause in shop.run("load", 2)
+    assert file.read_bytes() == before
+
+
+@slow
+@pytest.mark.parametrize(
+    ("replacements", "drops"),
+    [
+        (("      " + BAND + "\n", ""), "customer.band"),
+        ((MODEL[MODEL.index("  lines:") :], ""), "lines"),
+        (
+            (
+                "      product: {key: [product_id], when_missing: queue, max_wait: 1d, then: unknown}\n",
+                "",
+                "{by: amount}}\n    references:",
+                "{by: amount}}",
+            ),
+            "lines.product_id",
+        ),
+        ((), "customer"),
+        ((), "region"),
+        ((), "orders"),
+    ],
+)
+def test_what_is_dropped_leaves_no_trace(replacements, drops, shop, new_project):
+    shop.model(model := edited(*replacements))
+    shop.run(f"migrate --drop {drops} --now 2024-04-03")
+    open_shop(fresh := new_project(), model)
+    assert contents(shop) == contents(fresh)
+    listing = "SELECT table_name, column_name, data_type FROM duckdb_columns() WHERE NOT internal"
+    assert sorted(shop.rows(listing)) == sorted(fresh.rows(listing))
+
+
+LOG = """
+facts:
+  clicks: {source: clicks, append_only: true, event_at: at, columns: {at: date%s}}
+"""
+
+
+def test_a_log_that_gains_a_column_counts_no_row_twice(project):
+    project.model(LOG % "")
+    for rows in ("2024-01-01,a\n", "2024-01-01,a\n2024-01-01,b\n"):
+        project.deliver("clicks/log.csv", "at,page\n" + rows)
+        project.run("load")
+    project.model(LOG % ", page: text")
+    project.deliver("clicks/log.csv", "at,page\n2024-01-01,a\n2024-01-01,b\n2024-01-02,c\n")
+    project.run("load")
+    assert project.rows("SELECT page FROM fact_clicks ORDER BY page") == [("a",), ("b",), ("c",)]
+
+
+def test_a_number_that_becomes_text_gets_its_spelling_back(project):
+    project.model(LOG % ", zip: integer")
+    project.deliver("clicks/1.csv", "at,zip\n2024-01-01,00501\n")
+    project.deliver("clicks/2.csv", "at,zip\n2024-01-02,00602\n")
+    project.run("load")
+    (project.folder / "landing/clicks/2.csv").unlink()
+    project.model(LOG % ", zip: text")
+    assert "zip could not be read for 1 row" in project.run("load")
+    assert project.rows("SELECT zip FROM fact_clicks ORDER BY zip") == [("00501",), ("602",)]
+
+
+SALES = """
+dimensions:
+  store: {source: stores, key: [store_id], columns: {store_id: text}}
+facts:
+  sales:
+    source: sales
+    grain: [id]
+    event_at: at
+    columns: {id: integer, at: date}
+    references: {%s}
+"""
+STORE = "store: {key: [store_id], when_missing: %s}"
+
+
+@pytest.mark.parametrize(("before", "has_file"), [("", True), ("", False), (STORE % "unknown", True)])
+def test_loaded_rows_stay_under_a_strict_policy(before, has_file, project):
+    project.model(SALES % before)
+    project.deliver("stores/1.csv", "store_id\nA\n")
+    project.deliver("sales/1.csv", "id,at,store_id\n1,2024-01-01,A\n2,2024-01-01,B\n3,2024-01-01,\n")
+    project.run("load")
+    if not has_file:
+        (project.folder / "landing/sales/1.csv").unlink()
+    project.model(SALES % (STORE % "discard"))
+    project.run("load")
+    stores = project.rows("SELECT id, store_id FROM fact_sales JOIN dim_store USING (store_key) ORDER BY id")
+    assert stores == [(1, "A" if has_file else None), (2, None), (3, None)]
+
+
+def test_a_reference_can_go_while_its_key_stays(project):
+    project.model(SALES % (STORE % "infer"))
+    project.deliver("sales/1.csv", "id,at,store_id\n1,2024-01-01,A\n")
+    project.run("load")
+    (project.folder / "landing/sales/1.csv").unlink()
+    project.model(edited("at: date", "at: date, store_id: text", model=SALES % ""))
+    project.run("load")
+    assert project.rows("SELECT store_id FROM fact_sales") == [("A",)]
+
+
+def test_dates_that_are_declared_later_date_the_kept_records(project):
+    model = "dimensions:\n  c: {source: c, key: [id], %scolumns: {id: text, since: date, tier: {type: text, scd: 2}}}"
+    project.model(model % "")
+    project.deliver("c/1.csv", "id,since,tier\nA,2024-02-01,gold\nA,2024-01-01,iron\n")
+    project.run("load")
+    project.model(model % "effective_at: since, ")
+    project.run("load")
+    versions = "SELECT tier, year(valid_to), has_defaulted_date FROM dim_c JOIN dim_audit ON audit_key = updated_audit_key"
+    assert project.rows(f"{versions} WHERE c_key > 0 ORDER BY valid_from") == [
+        ("iron", 2024, False),
+        ("gold", 9999, False),
+    ]
+    assert project.rows("SELECT tier FROM dim_c WHERE c_key = -1") == [("Unknown",)]
+
+
+def test_ignore_case_is_refused_where_it_would_merge_members(project):
+    model = "dimensions:\n  c: {source: c, key: [id], %scolumns: {id: text}}"
+    project.model(model % "")
+    project.deliver("c/1.csv", "id\nab\nAB\n")
+    project.run("load")
+    project.model(model % "ignore_case: true, ")
+    assert "differ only in case, such as 'AB'" in project.run("load", 2)
+
+
+def test_a_table_that_has_received_nothing_takes_any_change(project):
+    project.model(LOG % ", pgae: text")
+    project.deliver("clicks/1.csv", "at,page\n2024-01-01,a\n")
+    project.run("load", 1)
+    project.model(LOG % ", page: text")
+    project.run("load")
+    assert project.rows("SELECT page FROM fact_clicks") == [("a",)]
+
+
+def test_a_table_that_someone_else_made_is_left_alone(project):
+    project.model(LOG % "")
+    with open_warehouse(project.star) as warehouse:
+        warehouse.engine.local.execute("CREATE VIEW fact_clicks AS SELECT 7 AS mine")
+    assert "fact_clicks: the database has a table or view of this name" in project.run("load", 2)
+    assert project.rows("SELECT mine FROM fact_clicks") == [(7,)]
+
+
+def test_a_new_release_refreshes_the_views(project, monkeypatch):
+    project.model(LOG % "")
+    project.run("load")
+    with open_warehouse(project.star) as warehouse:
+        warehouse.engine.local.execute("CREATE OR REPLACE VIEW fact_clicks AS SELECT 7 AS as_it_was")
+    monkeypatch.setattr(model_change, "__version__", "99")
+    project.run("load")
+    assert project.rows("SELECT date_key FROM fact_clicks") == []
+
+
+def test_every_model_in_the_manual_and_the_examples_can_be_recalled(project):
+    pages = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
+    written = re.findall(r"`lateetl.yaml`:\n+```yaml\n(.*?)```", pages, re.S)
+    recalled = 0
+    for text in [*written, *(file.read_text() for file in ROOT.glob("examples/*/lateetl.yaml"))]:
+        project.model(text)
+        with suppress(ModelError):
+            warehouse = Warehouse(project.star, None, State(None, exists=False))
+            remember_model(warehouse)
+            warehouse.state.set("model version", "another")
+            assert applied_star(warehouse).version == warehouse.star.version
+            recalled += 1
+    assert recalled > 20
