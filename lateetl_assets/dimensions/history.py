@@ -13,8 +13,10 @@ from lateetl_assets.dimensions.spans import of_members, spans
 from lateetl_assets.dimensions.time import BEGINNING, END, within_history
 from lateetl_assets.model.tables import Columns, DimensionTable, suffixed
 from lateetl_assets.model.types import DATE
-from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, sql, template
+from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, template
 
+# Past this many records for one member, checking each fact against each version costs more than sorting.
+LONG_HISTORY = 200
 # The indicators that come from a record, and not from the dimension's own references.
 _OF_RECORDS = ~(Indicator.has_unknown_member | Indicator.has_inferred_member)
 
@@ -43,8 +45,9 @@ def rebuild_history(dimension: DimensionTable, members: str | None, execution: E
         ),
     )
     if changes:
-        summary = "SELECT count(*) FILTER (WHERE _is_new), bool_or(valid_from = valid_to) FROM $changes"
-        [(new_versions, has_retired)] = engine.rows(sql(summary, changes=changes.name))
+        summary = template("dimensions/summarise_changes", changes=changes.name)
+        [(new_versions, has_retired, records)] = engine.rows(summary)
+        execution.table_state.has_long_histories |= (records or 0) > LONG_HISTORY
         execution.state.issue_keys(dimension.table, new_versions)
         execution.table_state.has_retired_versions |= has_retired
         if new_versions < changes.rows:

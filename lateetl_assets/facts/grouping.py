@@ -6,7 +6,7 @@ from lateetl_assets.audit.execution import Execution
 from lateetl_assets.dimensions.groups import entry_key, find_groups
 from lateetl_assets.dimensions.members import infer_members, key_when_empty, spelled_key
 from lateetl_assets.dimensions.time import lookup_time
-from lateetl_assets.facts.lookups import applied_policy, discards_empty, version_holds
+from lateetl_assets.facts.lookups import applied_policy, discards_empty, sorted_if_long, version_holds
 from lateetl_assets.facts.stored import former
 from lateetl_assets.model.tables import FactTable, GroupLink
 from lateetl_assets.warehouse.relations import Step, is_in, where
@@ -117,7 +117,7 @@ class Grouping:
 
     def _entries(self, cases: Sql | str) -> Sql:
         dimension = self.link.target
-        return template(
+        entries = template(
             "facts/group_entries",
             cases=cases,
             lists=dimension.entry_lists,
@@ -128,3 +128,4 @@ class Grouping:
             member_key=comparable(dimension.key),
             holds=version_holds(self.link, "_time"),
         )
+        return sorted_if_long(entries, self.link, self.execution)

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from sqlglot import exp
+
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.dimensions.calendar import date_key
 from lateetl_assets.dimensions.members import key_when_empty, spelled_key
@@ -166,14 +168,15 @@ def _find_member(fact: FactTable, link: Link, execution: Execution, rows: Value)
     dimension = link.target
     # A row with no value at all is staged under the empty name.
     key = [sql("nullif($name, '')", name=part) if part == VALUE_NAME else part for part in link.key]
-    return template(
+    time = lookup_time(link.as_of, fact.timezone)
+    found = template(
         "facts/find_member",
         rows=rows,
         dimension=dimension.table,
         dimension_key=dimension.surrogate_key,
         member_key=comparable(dimension.key),
         key=comparable(link.key),
-        holds=version_holds(link, lookup_time(link.as_of, fact.timezone)),
+        holds=version_holds(link, time),
         is_empty=sql("any_of(fact.$key IS NULL)", key=key),
         is_absent=is_in("_source", link.absent_from),
         supplier_missing=[each.missing for each in link.depends_on],
@@ -189,6 +192,21 @@ def _find_member(fact: FactTable, link: Link, execution: Execution, rows: Value)
         missing=link.missing,
         applied=link.applied,
     )
+    return sorted_if_long(found, link, execution)
+
+
+def sorted_if_long(query: Sql, link: Link, execution: Execution) -> Sql:
+    """Turn a query's join to `member` by `version_holds` into an as-of join, where that is the cheaper."""
+    dimension = link.target
+    is_long = dimension.has_versions and link.as_of and execution.state.of(dimension.name).has_long_histories
+    if is_long and execution.engine.has_as_of_join:
+        join = next(each for each in query.find_all(exp.Join) if each.alias_or_name == "member")
+        # Versions leave no gaps, so the last one that has begun is the one that holds.
+        next(each for each in join.find_all(exp.LT) if each.right.name == "valid_to").replace(exp.true())
+        live = where(dimension.table, "valid_from < valid_to")
+        join.set("this", exp.Subquery(this=live, alias=join.this.args["alias"]))
+        join.set("method", "ASOF")
+    return query
 
 
 def version_holds(link: Link, time: Value) -> Sql:

@@ -41,6 +41,8 @@ def connect(
 
 
 class DuckDBEngine(Engine):
+    has_as_of_join = True
+
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         super().__init__()
         self.local = connection

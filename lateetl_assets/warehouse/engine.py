@@ -38,6 +38,7 @@ class Engine(ABC):
 
     # Files are read and typed here, whichever engine holds the warehouse.
     local: DuckDBPyConnection
+    has_as_of_join = False
 
     def __init__(self) -> None:
         self._serials = count(1)

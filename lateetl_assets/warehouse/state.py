@@ -24,6 +24,7 @@ class TableState:
     # The model changed in a way that calls for every row to be worked out again.
     needs_rebuild: bool = False
     has_retired_versions: bool = False
+    has_long_histories: bool = False
     failure: str | None = None
     # Why each path is refused.
     refusals: dict[str, str] = field(default_factory=dict)

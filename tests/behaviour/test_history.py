@@ -1,6 +1,10 @@
 """Histories in shorthand: A@5 is value A effective on day 5, and `;` separates loads."""
 
+from datetime import date, timedelta
+
 import pytest
+
+from lateetl_assets.dimensions.history import LONG_HISTORY
 
 MODEL = """
     dimensions:
@@ -125,3 +129,14 @@ def test_a_member_absent_from_three_snapshots_is_deleted_once(project):
         project.run("load")
     assert project.rows("SELECT id, day(valid_from) FROM dim_member WHERE is_deleted") == [("M", 2)]
     assert project.rows("SELECT count(*) FROM lateetl_records_member") == [(3,)]
+
+
+def test_facts_find_their_version_in_a_long_history(project):
+    project.model(MODEL)
+    days = [date(2023, 6, 1) + timedelta(number) for number in range(LONG_HISTORY + 50)]
+    project.deliver("members/1.csv", "id,at,value,gone\n" + "".join(f"M,{day},{day},\n" for day in days))
+    happen(project, 2, 4)
+    deliver(project, "2024-01-03@4", first=2)
+    joined = "SELECT day, value FROM fact_events JOIN dim_member USING (member_key) ORDER BY day"
+    assert project.rows(joined) == [(2, "2024-01-02"), (4, "2024-01-03")]
+    project.run("verify")

@@ -15,7 +15,8 @@ differences AS (
         coalesce(wanted.is_deleted, stored.is_deleted) AS is_deleted,
         stored.created_audit_key,
         $first_key + coalesce(wanted._flags, 0) AS updated_audit_key,
-        coalesce(wanted.datafeed_key, stored.source_datafeed_key) AS source_datafeed_key
+        coalesce(wanted.datafeed_key, stored.source_datafeed_key) AS source_datafeed_key,
+        wanted._records
     FROM $wanted AS wanted
     FULL JOIN stored ON all_of(stored.$key = wanted.$key) AND stored.valid_from = wanted.valid_from
     WHERE CASE
@@ -44,5 +45,6 @@ SELECT
     coalesce(created_audit_key, updated_audit_key) AS created_audit_key,
     updated_audit_key,
     source_datafeed_key,
+    _records,
     differences.$surrogate_key IS NULL AS _is_new
 FROM differences

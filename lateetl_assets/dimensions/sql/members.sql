@@ -6,7 +6,8 @@ SELECT
     arg_max_null($latest, _at) FILTER (WHERE NOT _is_deleted) AS $latest_name,
     arg_max(_is_deleted, _at) AS _is_deleted,
     arg_max(_flags, _at) AS _flags,
-    arg_max(datafeed_key, _at) AS datafeed_key
+    arg_max(datafeed_key, _at) AS datafeed_key,
+    count(*) AS _records
 FROM $timeline AS timeline
 GROUP BY $key
 HAVING bool_or(NOT _is_deleted)

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pydantic import AliasChoices, BaseModel, Field, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
 from lateetl_assets.errors import ModelError
 from lateetl_assets.model.quality import Expectation, WhenFailed, by_check_name
@@ -18,7 +18,7 @@ class _Meta(BaseModel):
 class _Listed(BaseModel):
     # Before 1.0, Great Expectations called the type `expectation_type`.
     type: str = Field(validation_alias=AliasChoices("type", "expectation_type"))
-    arguments: dict[str, object] = Field(default_factory=dict, alias="kwargs")
+    arguments: dict[str, object] = Field(default_factory=dict, validation_alias=AliasPath("kwargs"))
     meta: _Meta | None = None
 
 
