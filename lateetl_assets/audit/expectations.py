@@ -1,5 +1,6 @@
 """What each expectation made of each delivery. It holds no value from a row, only where the rows are."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
@@ -41,6 +42,16 @@ class Outcome:
     # The figure that an expectation about a whole delivery found, such as a mean.
     observed: float | None
     error: str | None
+
+    def __str__(self) -> str:
+        column = json.loads(self.kwargs).get("column")
+        subject = f"{self.expectation} on {column}" if column else self.expectation
+        if self.error:
+            return f"{subject} could not be evaluated: {self.error}"
+        if self.first_lines:
+            share = f"{self.rows_unexpected:,} of {self.rows_checked:,} rows"
+            return f"{subject} fails on {share}. See line {self.first_lines}"
+        return f"{subject} fails" + (f" with {self.observed:g}" if self.observed is not None else "")
 
 
 def record_outcomes(outcomes: Sequence[Outcome], execution: Execution) -> None:

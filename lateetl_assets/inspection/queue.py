@@ -1,11 +1,15 @@
 """The queued-record report, as plain data and as a CSV file for the source's owner."""
 
 import csv
-from collections.abc import Mapping, Sequence
-from typing import Any, TextIO
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from io import StringIO
+from typing import Any
 
 from sqlglot import exp
 
+from lateetl_assets.loading.applied import applied_star
+from lateetl_assets.loading.loader import choose_tables
 from lateetl_assets.loading.waiting import waiting
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.opening import Warehouse
@@ -33,13 +37,30 @@ def queue_report(
     return [dict(zip(report.named_selects, row, strict=True)) for row in rows]
 
 
-def write_csv(reports: Mapping[str, Sequence[Entry]], file: TextIO) -> None:
+def queue_reports(warehouse: Warehouse, tables: Collection[str] | None = None) -> dict[str, list[Entry]]:
+    """Of some tables or all, leaving out those with nothing queued."""
+    chosen = {table.name for table in choose_tables(warehouse.star, tables)}
+    loaded = as_loaded(warehouse)
+    reports = {
+        name: queue_report(loaded, table) for name, table in loaded.star.tables.items() if name in chosen
+    }
+    return {name: report for name, report in reports.items() if report}
+
+
+def as_loaded(warehouse: Warehouse) -> Warehouse:
+    """The warehouse under the model of its last load, which its tables still follow."""
+    return replace(warehouse, star=applied_star(warehouse) or warehouse.star)
+
+
+def csv_text(reports: Mapping[str, Sequence[Entry]]) -> str:
     """Several tables' reports as one. A measure is empty on the rows of a table that lacks it."""
     entries = [{"table": table, **entry} for table, report in reports.items() for entry in report]
     first = ["table", "reference", "missing_key", "queued_rows", "waiting_since"]
+    file = StringIO()
     writer = csv.DictWriter(file, list(dict.fromkeys([*first, *(name for each in entries for name in each)])))
     writer.writeheader()
     writer.writerows({name: _kept_as_text(value) for name, value in each.items()} for each in entries)
+    return file.getvalue()
 
 
 def _kept_as_text(value: object) -> object:

@@ -15,6 +15,7 @@ from lateetl_assets.loading.inbox import Inbox
 from lateetl_assets.loading.receiving import receive
 from lateetl_assets.loading.repeats import gone_rows
 from lateetl_assets.loading.results import TableResult
+from lateetl_assets.loading.screen import Screen
 from lateetl_assets.loading.warnings import delivery_warnings, table_warnings
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.tables import FactTable, StarTable
@@ -37,6 +38,9 @@ def load_table(
     table: StarTable, inbox: Inbox, intake: Intake, ledger: Ledger, execution: Execution
 ) -> TableResult:
     result, before = TableResult(table.name), execution.table_state.totals
+    # The files that made it fail may be among those that are not taken now.
+    if execution.table_state.failure and inbox.left_for_later and not inbox.deliveries:
+        return result
     standing = {each.datafeed_key: each for each in ledger.receipts(table.name, "refused")}
     lapsed = [key for key in standing if ledger.datafeeds[key].path not in inbox.left_for_later]
     if not (
@@ -48,9 +52,14 @@ def load_table(
     ):
         return result
     with ExitStack() as stack:
-        batches = [(feed, new, _stage(feed, new, inbox, intake, stack)) for feed, new in inbox.deliveries]
+        screen = Screen(table, ledger, execution, stack)
+        batches = [
+            (feed, new, _stage(feed, new, inbox, intake, screen, stack)) for feed, new in inbox.deliveries
+        ]
         stack.enter_context(execution.warehouse.transaction())
         ledger.write_datafeeds(inbox.datafeeds)
+        screen.record()
+        result.warnings += screen.warnings()
         receipts: list[Receipt] = []
         for feed, deliveries, staged in batches:
             received = receive(table, feed, deliveries, staged, ledger, execution)
@@ -103,13 +112,15 @@ def conclude(
 
 
 def _stage(
-    feed: Feed, deliveries: Sequence[Delivery], inbox: Inbox, intake: Intake, stack: ExitStack
+    feed: Feed, deliveries: Sequence[Delivery], inbox: Inbox, intake: Intake, screen: Screen, stack: ExitStack
 ) -> Staged:
     faults = {
         each.datafeed_key: fault for each in deliveries if (fault := inbox.unreadable.get(each.datafeed_key))
     }
     readable = [each for each in deliveries if each.datafeed_key not in faults]
+    feed = screen.prepare(feed)
     staged = stack.enter_context(intake.stage(feed, readable)) if readable else Staged(None)
+    staged = screen.apply(feed, staged, [each.datafeed_key for each in readable])
     staged.refusals |= faults
     return staged
 

@@ -1,7 +1,7 @@
 """What the model says about the quality of rows: expectations, and the thresholds of checks."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import timedelta
 from itertools import count
 from pathlib import Path
@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
-from lateetl_assets.model.base import Declaration, Duration, Mistake, TableName
+from lateetl_assets.model.base import Declaration, Duration, Mistake, TableName, choices
+from lateetl_assets.model.column import Column
 
 Severity = Literal["warn", "error"]
 WhenFailed = Literal["flag", "reject", "refuse"]
@@ -144,3 +145,22 @@ class Checks(Declaration):
     refused_files: Invariant = Field(default_factory=Invariant)
     intervals: Invariant = Field(default_factory=Invariant)
     accounting: Invariant = Field(default_factory=Invariant)
+
+
+def check_quality_keys(
+    columns: Mapping[str, Column], references: Collection[str], profile: Path | None, checks: Checks
+) -> None:
+    """Refuse learned bounds that have nothing to learn from, and limits for references that are not there."""
+    for name, column in columns.items():
+        place, kind = ("columns", name, "bounds"), column.type
+        if column.bounds == "profile" and profile is None:
+            raise Mistake("give the table a profile: a file of example data to take the bounds from", *place)
+        if column.bounds == "profile" and not (kind.is_number or kind.is_time):
+            raise Mistake(f"a profile gives bounds to numbers and times, and this is {kind}", *place)
+        if column.bounds == "norms" and not kind.is_number:
+            raise Mistake(f"norms give bounds to numbers, and this is {kind}", *place)
+    for key in ("unknown_members", "inferred_members"):
+        for name in getattr(checks, key).references:
+            if name not in references:
+                message = f"{name!r} is not a declared reference. {choices(name, references)}"
+                raise Mistake(message, "checks", key, "references", name)

@@ -1,9 +1,6 @@
 """Each check passes on a sound warehouse, and fails on the fault that it is for."""
 
-import json
 import shutil
-from dataclasses import asdict
-from datetime import datetime
 
 import pytest
 import sqlglot
@@ -12,6 +9,7 @@ from lateetl_assets.errors import ModelError
 from lateetl_assets.inspection.checks import checks_of
 from lateetl_assets.warehouse.opening import open_warehouse
 from tests.project import Project
+from tests.quality.measure import measure
 
 MODEL = """
 dimensions:
@@ -41,15 +39,6 @@ SOUND = {"amount": 5, "customer_id": "C1", "product_id": "P1", "store_id": "S1",
 def sales(*rows):
     lines = [{"id": None, "sold": "2024-03-01", **SOUND, **row} for row in rows]
     return "\n".join(",".join(map(str, line)) for line in (lines[0], *(each.values() for each in lines)))
-
-
-def measure(project, table, name, now="2024-03-02"):
-    star = project.star
-    [check] = [each for each in checks_of(star, star.tables[table]) if each.name == name]
-    with open_warehouse(star, read_only=True) as warehouse:
-        found = check.measure(warehouse, datetime.fromisoformat(now))
-    json.dumps(asdict(found))
-    return found
 
 
 def load(project, *rows):

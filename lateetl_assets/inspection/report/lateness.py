@@ -1,0 +1,112 @@
+"""How long after its first row each dimension's members come, and the `max_wait` that follows."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import accumulate
+from math import ceil
+
+from lateetl_assets.dimensions.groups import entry_key
+from lateetl_assets.model.tables import DimensionTable, FactTable, GroupLink, Link, StarTable
+from lateetl_assets.warehouse.opening import Warehouse
+from lateetl_assets.warehouse.relations import where
+from lateetl_assets.warehouse.sql import Sql, comparable, sql, template, union_all
+
+# Fewer late members than this are no ground for a suggestion.
+MIN_LATE_MEMBERS = 5
+
+
+@dataclass(frozen=True)
+class Lateness:
+    dimension: str
+    on_time: int
+    # How many members came with each delay, and how many of those that are still missing have each age.
+    delays: Counter[timedelta]
+    missing: Counter[timedelta]
+    # The `max_wait` of each reference that has one.
+    declared_waits: dict[str, timedelta]
+
+    def percentile(self, share: float) -> timedelta | None:
+        """The shortest wait within which this share of the late members came."""
+        needed = share * self.delays.total()
+        return next((delay for delay, so_far in self.cumulative if so_far >= needed), None)
+
+    @property
+    def cumulative(self) -> list[tuple[timedelta, int]]:
+        delays = sorted(self.delays)
+        return list(zip(delays, accumulate(self.delays[delay] for delay in delays), strict=True))
+
+    @property
+    def suggested_wait(self) -> timedelta | None:
+        """The 95th percentile, rounded up to whole hours or days."""
+        wait = self.percentile(0.95)
+        if wait is None or self.delays.total() < MIN_LATE_MEMBERS:
+            return None
+        unit = timedelta(days=1) if wait >= timedelta(days=1) else timedelta(hours=1)
+        return unit * ceil(wait / unit)
+
+    @property
+    def missing_beyond_suggestion(self) -> int:
+        wait = self.suggested_wait
+        return sum(members for age, members in self.missing.items() if wait and age > wait)
+
+
+def lateness(warehouse: Warehouse, dimension: DimensionTable, now: datetime) -> Lateness | None:
+    """None for a dimension that no reference names."""
+    links = list(_links_to(warehouse, dimension))
+    if not links:
+        return None
+    parts = [f"part_{number}" for number, _ in enumerate(dimension.key)]
+    query = template(
+        "inspection/report_lateness",
+        needs=union_all(_needs(table, link, parts) for table, link in links),
+        records=dimension.records,
+        key=comparable(dimension.key),
+        part=parts,
+    )
+    on_time, delays, missing = 0, Counter[timedelta](), Counter[timedelta]()
+    for needed_at, came_at, members in warehouse.engine.rows(query):
+        if needed_at is None:
+            on_time += members
+        elif came_at is None:
+            missing[now - needed_at] += members
+        else:
+            delays[came_at - needed_at] += members
+    waits = {
+        f"{table.name}.{link.name}": link.policy.max_wait for table, link in links if link.policy.max_wait
+    }
+    return Lateness(dimension.name, on_time, delays, missing, waits)
+
+
+def _links_to(warehouse: Warehouse, dimension: DimensionTable) -> Iterator[tuple[StarTable, Link]]:
+    for table in warehouse.star.tables.values():
+        for lookup in table.lookups:
+            if isinstance(lookup, Link) and lookup.target is dimension:
+                yield table, lookup
+
+
+def _needs(table: StarTable, link: Link, parts: list[str]) -> Sql:
+    """The natural keys that a table's rows name, each with a time at which such a row was received."""
+    stored = table.rows if isinstance(table, FactTable) else table.records
+    rows = where(stored, "_state NOT IN ('deleted', 'rejected', 'excused')")
+    named = "SELECT $key AS $part, _received_at FROM $rows AS naming"
+    if isinstance(link, GroupLink):
+        entries = """
+            SELECT entry.*, fact._received_at
+            FROM $rows AS fact JOIN $lists AS entry ON entry.signature = fact.$list
+        """
+        rows = sql(entries, rows=rows, lists=link.target.entry_lists, list=link.key[0])
+        return sql(named, key=comparable(entry_key(link.target)), part=parts, rows=rows)
+    if isinstance(table, DimensionTable):
+        return sql(named, key=comparable(link.key), part=parts, rows=rows)
+    return template(
+        "inspection/report_needs",
+        rows=rows,
+        link_key=link.surrogate_key,
+        key=comparable(link.key),
+        part=parts,
+        dimension=link.target.table,
+        dimension_key=link.target.surrogate_key,
+        member_key=comparable(link.target.key),
+    )

@@ -1,0 +1,117 @@
+"""Gathers what the report shows, and fills its template."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from lateetl_assets import __version__
+from lateetl_assets.errors import UsageError
+from lateetl_assets.inspection.checks import Check, Measurement, checks_of
+from lateetl_assets.inspection.queue import Entry, as_loaded, queue_report
+from lateetl_assets.inspection.report import charts
+from lateetl_assets.inspection.report.charts import Chart
+from lateetl_assets.inspection.report.history import active_by_members, arrivals, queue_ages
+from lateetl_assets.inspection.report.lateness import MIN_LATE_MEMBERS, lateness
+from lateetl_assets.inspection.status import status
+from lateetl_assets.model.tables import FactTable
+from lateetl_assets.warehouse.opening import Warehouse
+
+_KEYS_SHOWN = 7
+
+
+@dataclass(frozen=True)
+class FactSection:
+    name: str
+    flow: Chart | None
+    rates: Chart | None
+    ages: Chart | None
+    waiting: list[Entry]
+
+
+def render_report(warehouse: Warehouse, now: datetime) -> str:
+    from plotly.offline import get_plotlyjs
+
+    if warehouse.is_new:
+        raise UsageError("nothing has been loaded yet. Run `lateetl load` first")
+    is_model_changed = status(warehouse).model_changed
+    warehouse = as_loaded(warehouse)
+    star, totals = warehouse.star, Counter[str]()
+    for name in star.facts:
+        totals.update(warehouse.state.of(name).totals)
+    late = [found for each in star.dimensions.values() if (found := lateness(warehouse, each, now))]
+    checks = _checks(warehouse, now)
+    return _template().render(
+        project=star.folder.name,
+        now=now,
+        version=__version__,
+        is_model_changed=is_model_changed,
+        totals=totals,
+        status=status(warehouse),
+        checks=checks,
+        failing=sorted((each for each in checks if not each[2].passed), key=lambda each: each[1].severity),
+        facts=[_fact_section(warehouse, fact, now) for fact in star.facts.values()],
+        lateness=late,
+        delays=charts.delays(late),
+        min_late_members=MIN_LATE_MEMBERS,
+        plotly=get_plotlyjs(),
+    )
+
+
+def _checks(warehouse: Warehouse, now: datetime) -> list[tuple[str, Check, Measurement]]:
+    star = warehouse.star
+    return [
+        (name, check, check.measure(warehouse, now))
+        for name, table in star.tables.items()
+        for check in checks_of(star, table)
+    ]
+
+
+def _fact_section(warehouse: Warehouse, fact: FactTable, now: datetime) -> FactSection:
+    totals = warehouse.state.of(fact.name).totals
+    return FactSection(
+        fact.name,
+        flow=charts.flow(totals, active_by_members(warehouse, fact)) if totals["received"] else None,
+        rates=charts.rates(arrivals(warehouse, fact)),
+        ages=charts.ages(queue_ages(warehouse, fact, now)) if totals.get("queued") else None,
+        waiting=queue_report(warehouse, fact, _KEYS_SHOWN),
+    )
+
+
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.filters |= {"cell": _cell, "span": _span, "as_declared": _as_declared}
+    return environment.get_template("page.html")
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}"
+    if isinstance(value, float):
+        return f"{value:,.10g}"
+    return f"{value:,}" if type(value) in (int, Decimal) else "" if value is None else str(value)
+
+
+def _span(span: timedelta | None) -> str:
+    """
+    >>> _span(timedelta(hours=36)), _span(timedelta(seconds=90))
+    ('1.5 d', '1.5 min')
+    """
+    if span is None:
+        return ""
+    units = {"d": 86400, "h": 3600, "min": 60}
+    word, seconds = next((each for each in units.items() if span.total_seconds() >= each[1]), ("s", 1))
+    return f"{round(span.total_seconds() / seconds, 1):g} {word}"
+
+
+def _as_declared(span: timedelta) -> str:
+    """
+    >>> _as_declared(timedelta(days=3)), _as_declared(timedelta(minutes=90))
+    ('3d', '1h30m')
+    """
+    parts = {"d": span.days, "h": span.seconds // 3600, "m": span.seconds // 60 % 60, "s": span.seconds % 60}
+    return "".join(f"{count}{unit}" for unit, count in parts.items() if count)

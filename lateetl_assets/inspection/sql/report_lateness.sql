@@ -1,0 +1,20 @@
+-- Members by when a row first named them and when their first record came. Both are NULL for those on time.
+WITH needed AS (
+    SELECT $part, min(_received_at) AS needed_at FROM $needs AS need WHERE all_of($part IS NOT NULL) GROUP BY $part
+),
+
+came AS (
+    SELECT $key AS $part, min(_received_at) AS came_at FROM $records
+    WHERE _state = 'kept' AND NOT _is_deleted
+    GROUP BY $key
+),
+
+members AS (
+    SELECT
+        CASE WHEN came_at IS NULL OR came_at > needed_at THEN needed_at END AS needed_at,
+        CASE WHEN came_at > needed_at THEN came_at END AS came_at
+    FROM needed
+    LEFT JOIN came ON all_of(came.$part = needed.$part)
+)
+
+SELECT needed_at, came_at, count(*) FROM members GROUP BY needed_at, came_at
