@@ -4,9 +4,11 @@ A command imports the loader inside its body, so that `--help` need not wait for
 """
 
 import logging
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from io import TextIOWrapper
 from pkgutil import iter_modules
 from typing import Any, NoReturn
 
@@ -72,3 +74,6 @@ def _fail(message: str, exit_code: int) -> NoReturn:
 @click.version_option(__version__)
 def main() -> None:
     """Load a star schema from data that arrives late, in any order."""
+    # Redirected on Windows, stdout cannot encode most of the world's names.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -11,7 +11,7 @@ from lateetl_assets.cli.output import say, say_wrapped
 @click.argument("table")
 @click.argument("key", nargs=-1)
 @click.option("--file", metavar="PATH", help="Explain the rows of this delivery.")
-@click.option("--line", type=click.IntRange(1, 2**62), metavar="N", help="With --file, the row on this line.")
+@click.option("--line", type=click.IntRange(min=1), metavar="N", help="With --file, the row on this line.")
 @model_option
 @now_option
 def explain(
