@@ -45,8 +45,8 @@ def point_versions(dimension: DimensionTable, execution: Execution) -> int:
     moved = 0
     for link in dimension.links:
         if link.policy.may("infer"):
-            naming = "NOT is_inferred AND valid_from < valid_to AND all_of($key IS NOT NULL)"
-            versions = where(dimension.table, naming, key=link.key)
+            naming = "$own > 0 AND NOT is_inferred AND valid_from < valid_to AND all_of($key IS NOT NULL)"
+            versions = where(dimension.table, naming, own=dimension.surrogate_key, key=link.key)
             orphans = select({"datafeed_key": "source_datafeed_key"}, versions, keep_all=True)
             infer_members(link.target, orphans, link.key, execution)
         moved += execution.engine.run(
