@@ -17,4 +17,10 @@ def example(name: str) -> dg.Definitions:
     return build_definitions(star, resources_for(name), name=name)
 
 
-defs = dg.Definitions.merge(example("retail"), example("flights"), example("clinical"))
+defs = dg.Definitions.merge(
+    example("retail"),
+    example("flights"),
+    example("clinical"),
+    # Each star is one step, so a process for each step would only add its start-up time.
+    dg.Definitions(executor=dg.in_process_executor),
+)

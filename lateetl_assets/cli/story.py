@@ -31,7 +31,9 @@ class Chapter(Declaration):
     show: tuple[str, ...] = ()
 
 
-def fresh_instance(folder: Path) -> Instance:
+def fresh_instance(folder: Path | None) -> Instance:
+    if folder is None:
+        return instance_in(None)
     if (folder / MARKER).exists():
         shutil.rmtree(folder)
     elif folder.exists() and any(folder.iterdir()):

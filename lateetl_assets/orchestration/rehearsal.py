@@ -17,8 +17,9 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 Instance = dg.DagsterInstance
 
 
-def instance_in(home: Path) -> Instance:
-    return Instance.from_config(str(home))
+def instance_in(home: Path | None) -> Instance:
+    """With no home, the history is kept in memory, which is much quicker."""
+    return Instance.from_config(str(home)) if home else Instance.ephemeral()
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ in the queue for good. Our steps therefore keep touching their run, and the sens
 
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 import dagster as dg
@@ -20,14 +20,14 @@ CAUSE_TAG = "lateetl/cause"
 ATTEMPT_TAG = "lateetl/attempt"
 STEP_TAG = "lateetl/step"
 PARTITION_TAG = "dagster/partition"
-# A run that failed for a refused file alone is not retried: only mending the file can help.
+# A run that failed for a refused file or model alone is not retried: only mending that can help.
 REFUSED_TAG = "lateetl/refused"
 
 # The daemon looks every 5 seconds. Asking for just as long would have it skip every other look.
 TICK_SECONDS = 2
 
 _Status = dg.DagsterRunStatus
-_ACTIVE = [_Status.STARTING, _Status.STARTED, _Status.CANCELING]
+_ACTIVE = [_Status.NOT_STARTED, _Status.STARTING, _Status.STARTED, _Status.CANCELING]
 _BEATS_PER_DEATH = 6
 # A process that has yet to start may be waiting for a container.
 _PATIENCE_WHILE_STARTING = 3
@@ -41,7 +41,9 @@ def heartbeat(deployment: Deployment, instance: dg.DagsterInstance, run_id: str)
     def beat() -> None:
         interval = deployment.star.model.automation.dead_after / _BEATS_PER_DEATH
         while not finished.wait(interval.total_seconds()):
-            report("working")
+            # Whatever Dagster's storage raises now, it may take the next beat.
+            with suppress(Exception):
+                report("working")
 
     finished, beating = threading.Event(), threading.Thread(target=beat, daemon=True)
     report("working")
@@ -62,7 +64,7 @@ def unfinished_runs(deployment: Deployment, instance: dg.DagsterInstance) -> lis
     for record in instance.get_run_records(dg.RunsFilter(statuses=_ACTIVE)):
         if _was_killed(deployment, record):
             _end(instance, record.dagster_run)
-    unfinished = [_Status.QUEUED, _Status.NOT_STARTED, *_ACTIVE]
+    unfinished = [_Status.QUEUED, *_ACTIVE]
     return list(instance.get_runs(dg.RunsFilter(statuses=unfinished, tags={STAR_TAG: deployment.name})))
 
 
@@ -83,7 +85,7 @@ def tags(deployment: Deployment, cause: str) -> dict[str, str]:
 
 def _was_killed(deployment: Deployment, record: dg.RunRecord) -> bool:
     run, limit = record.dagster_run, deployment.star.model.automation.dead_after
-    if run.status == _Status.STARTING:
+    if run.status in (_Status.NOT_STARTED, _Status.STARTING):
         limit *= _PATIENCE_WHILE_STARTING
     return _should_beat(deployment, run) and datetime.now(UTC) - record.update_timestamp > limit
 

@@ -1,9 +1,11 @@
 """The asset graph: sources, dimensions and facts."""
 
+import re
 from collections.abc import Iterator
 
 import dagster as dg
 
+from lateetl_assets.model.reference import Policy
 from lateetl_assets.model.tables import DimensionTable, StarTable
 from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.orchestration.windows import Windows
@@ -53,7 +55,16 @@ def _description(table: StarTable) -> str:
         summary = f"One row per {'version of a member' if table.has_versions else 'member'}."
     else:
         summary = "One row per event." if table.declared.append_only else "One row per active fact."
-    policies = [f"| {each.name} | {each.policy.when_missing} |" for each in table.lookups]
-    return "\n".join(
-        [summary, *["", "| Needs | While it is missing |", "|---|---|"] * bool(policies), *policies]
-    )
+    if not table.lookups:
+        return summary
+    policies = (f"| {_as_text(each.name)} | {_in_words(each.policy)} |" for each in table.lookups)
+    return "\n".join([summary, "", "| Reference | While it is missing |", "|---|---|", *policies])
+
+
+def _as_text(name: str) -> str:
+    """A description is Markdown, and a lookup may be named after a column."""
+    return re.sub(r"\W+", " ", name)
+
+
+def _in_words(policy: Policy) -> str:
+    return f"{policy.when_missing}, then {policy.then}" if policy.then else policy.when_missing

@@ -1,5 +1,6 @@
 """What every step does: open the warehouse once, change some tables, and say what became of them."""
 
+import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 import dagster as dg
 
 from lateetl_assets.audit.execution import Run
-from lateetl_assets.errors import LateEtlError
+from lateetl_assets.errors import LateEtlError, UsageError
 from lateetl_assets.loading.loader import Loader
 from lateetl_assets.loading.results import LoadResult, TableResult
 from lateetl_assets.model.tables import StarTable
@@ -49,8 +50,17 @@ class Step:
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        """Give signs of life, and show the loader's warnings and errors in the run's log."""
+        log, relay = logging.getLogger("lateetl_assets"), _Relay(self.context.log)
         with runs.heartbeat(self.deployment, self.context.instance, self.context.run_id), readable_failures():
-            yield
+            log.addHandler(relay)
+            try:
+                yield
+            except UsageError:
+                self._rule_out_retries()
+                raise
+            finally:
+                log.removeHandler(relay)
 
     def perform(
         self, name: str, operation: Operation, checks: Checks, chosen: Collection[dg.AssetCheckKey]
@@ -70,8 +80,11 @@ class Step:
         if result.ok:
             return
         if not any(table.status == "failed" for table in result.tables.values()):
-            self.context.instance.add_run_tags(self.context.run_id, {runs.REFUSED_TAG: "true"})
+            self._rule_out_retries()
         raise LateEtlError("\n".join(line for table in result.tables.values() for line in _faults(table)))
+
+    def _rule_out_retries(self) -> None:
+        self.context.instance.add_run_tags(self.context.run_id, {runs.REFUSED_TAG: "true"})
 
     def _materializations(
         self, warehouse: Warehouse, result: LoadResult
@@ -93,6 +106,15 @@ class Step:
         if runs.CAUSE_TAG not in self.context.run.tags:
             return True
         return progress != last_reported(self.deployment, self.context.instance, table)[1]
+
+
+class _Relay(logging.Handler):
+    def __init__(self, run_log: logging.Logger) -> None:
+        super().__init__(logging.WARNING)
+        self._run_log = run_log
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._run_log.log(record.levelno, without_credentials(record.getMessage()))
 
 
 def _faults(table: TableResult) -> Iterator[str]:

@@ -25,7 +25,7 @@ def demo(stories: tuple[Path, ...], folder: Path | None) -> None:
     chosen = [Story(each.resolve()) for each in stories or [shipped("examples/retail")]]
     with ExitStack() as stack:
         stage = (folder or Path(stack.enter_context(TemporaryDirectory()))).resolve()
-        instance = stack.enter_context(fresh_instance(stage))
+        instance = stack.enter_context(fresh_instance(stage if folder else None))
         for story in chosen:
             story.play(stage / story.name, instance)
     if folder:

@@ -1,0 +1,121 @@
+from datetime import timedelta
+
+import dagster as dg
+import duckdb
+import pytest
+
+from lateetl_assets.orchestration.arrivals import LONGEST_HOLD
+from lateetl_assets.orchestration.rehearsal import TICK
+from tests.orchestration.shop import PRODUCT, SALE, SHOP, VISIT
+
+
+def asked(shop):
+    """Tick the arrival sensor alone, and give the assets that it asks for."""
+    shop.now += TICK
+    return [[key.path[0] for key in request.asset_selection] for request in shop.ask("arrivals")]
+
+
+@pytest.fixture
+def shop(unattended):
+    """The sensor's first run, which takes every table, is over."""
+    shop = unattended(SHOP)
+    shop.drop("stores/0.csv", "store_id\nS0\n")
+    assert asked(shop) == []
+    assert asked(shop) == [["dim_product", "dim_store", "fact_sales", "fact_visits"]]
+    shop.instance.add_run(
+        dg.DagsterRun(
+            "lateetl_load",
+            status=dg.DagsterRunStatus.SUCCESS,
+            tags={"lateetl/star": "lateetl", "lateetl/cause": "arrival"},
+        )
+    )
+    return shop
+
+
+def test_a_delivery_asks_once_for_just_the_assets_that_it_affects(shop):
+    shop.drop("sales/1.csv", SALE)
+    assert [asked(shop) for _ in range(3)] == [[], [["fact_sales"]], []]
+    shop.drop("products/1.csv", PRODUCT)
+    assert [asked(shop) for _ in range(3)] == [[], [["dim_product", "fact_sales"]], []]
+    assert not (shop.project.folder / "warehouse.duckdb").exists()
+
+
+def test_temporary_and_hidden_files_are_ignored(shop):
+    for name in ("1.csv.part", ".1.csv", "~$1.xlsx"):
+        shop.drop(f"sales/{name}", SALE)
+    assert [asked(shop) for _ in range(3)] == [[], [], []]
+
+
+@pytest.mark.parametrize("skew", [0, -3600, 3600])
+def test_a_file_is_left_while_it_grows_whatever_its_writers_clock(shop, skew):
+    for rows in range(1, 4):
+        shop.drop("sales/1.csv", SALE * rows, at=shop.now + timedelta(seconds=skew))
+        assert asked(shop) == []
+    assert asked(shop) == [["fact_sales"]]
+
+
+def test_a_rewritten_file_starts_one_run(shop):
+    for content in (SALE, SALE * 2):
+        shop.drop("sales/1.csv", content)
+        assert [asked(shop) for _ in range(3)] == [[], [["fact_sales"]], []]
+
+
+def test_a_fact_waits_for_a_dimension_that_is_being_written_but_not_for_ever(shop):
+    shop.drop("sales/1.csv", SALE)
+    shop.drop("visits/1.csv", VISIT)
+    answers = []
+    for pause in (0, 0, 0, 1):
+        shop.now += pause * LONGEST_HOLD
+        shop.drop("products/1.csv", PRODUCT)
+        answers.append(asked(shop))
+    assert answers == [[], [["fact_visits"]], [], [["fact_sales"]]]
+
+
+def test_an_automated_run_leaves_unsettled_files_and_a_manual_one_does_not(unattended):
+    shop = unattended(SHOP)
+    shop.drop("products/1.csv", PRODUCT)
+    asked(shop)
+    shop.drop("products/growing.csv", "product_id\nP2")
+    shop.now += TICK
+    [request] = shop.ask("arrivals")
+    shop.drop("products/newer.csv", "product_id\nP3")
+    shop.execute(request)
+    assert shop.metadata("dim_product")["members"] == 1
+    shop.materialize("dim_product")
+    assert shop.metadata("dim_product")["members"] == 3
+
+
+def test_mending_a_refused_file_loads_the_facts_that_waited(unattended):
+    shop = unattended(SHOP)
+    shop.drop("products/1.csv", "name\nKettle\n")
+    shop.drop("sales/1.csv", SALE)
+    assert [run.success for run in shop.settle()] == [False]
+    shop.now += timedelta(hours=1)
+    assert shop.loads() == []
+    shop.drop("products/1.csv", PRODUCT)
+    assert shop.loads() == [["dim_product", "fact_sales"]]
+    assert shop.metadata("fact_sales")["active"] == 1
+
+
+def test_a_table_is_polled_and_materialized_only_if_it_changed(unattended, project):
+    def execute(statement):
+        with duckdb.connect(project.folder / "warehouse.duckdb") as connection:
+            connection.execute(statement)
+
+    execute("CREATE TABLE raw_products AS SELECT 'P1' AS product_id")
+    shop = unattended(SHOP + "sources: {products: {table: raw_products}}\nautomation: {poll: 1w}")
+    shop.loads()
+    shop.now += timedelta(weeks=1)
+    assert shop.loads() == [[]]
+    execute("INSERT INTO raw_products VALUES ('P2')")
+    shop.now += timedelta(weeks=1)
+    assert shop.loads() == [["dim_product", "fact_sales"]]
+
+
+def test_a_table_with_an_asset_is_read_when_that_is_materialized(unattended):
+    shop = unattended(SHOP + "sources: {products: {table: raw_products, asset: erp/products}}")
+    assert asked(shop) == []
+    shop.instance.report_runless_asset_event(dg.AssetMaterialization(["erp", "products"]))
+    assert "dim_product" in asked(shop)[0]
+    shop.now += timedelta(days=1)
+    assert asked(shop) == []
