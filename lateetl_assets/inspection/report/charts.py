@@ -11,7 +11,11 @@ from lateetl_assets.inspection.report.lateness import Lateness
 Chart = dict[str, Any]
 
 _HEIGHT, _FLOW_MARGIN, _FLOW_GAP = 230, 12, 18
-_ACTIVE = {"complete": "active", "inferred": "active, inferred member", "unknown": "active, unknown member"}
+_ACTIVE = {
+    "complete": "active, complete",
+    "inferred": "active, inferred member",
+    "unknown": "active, unknown member",
+}
 _OTHER_STATES = ("superseded", "duplicate", "deleted", "queued", "discarded", "rejected")
 # One colour for each meaning, in every chart.
 _COLOURS = {

@@ -78,16 +78,18 @@ class Judge:
 
     def _verdicts(self, validator: Validator, chunk: Chunk) -> Iterator[tuple[Chunk, Verdict]]:
         """Small deliveries share a chunk, unless it takes each one's own figures to say which passed."""
-        verdict = validator.validate(self._built, chunk.values)
-        is_unclear = verdict.error or (verdict.unexpected and self._mostly < 1)
-        if len(chunk.datafeed_keys) > 1 and is_unclear:
-            yield from ((part, validator.validate(self._built, part.values)) for part in chunk.by_delivery())
-        else:
-            yield chunk, verdict
+        is_shared = len(chunk.datafeed_keys) > 1
+        if not is_shared or self._mostly == 1:
+            verdict = validator.validate(self._built, chunk.values)
+            if not (is_shared and verdict.error):
+                yield chunk, verdict
+                return
+        for part in chunk.by_delivery():
+            yield part, validator.validate(self._built, part.values)
 
     def _outcome(self, datafeed_key: int, tally: _Tally) -> Outcome:
-        expected = tally.considered - tally.unexpected
-        is_mostly_met = not tally.unexpected or (expected > 0 and expected / tally.considered >= self._mostly)
+        expected = max(tally.considered - tally.unexpected, 0)
+        is_mostly_met = not tally.unexpected or expected / (expected + tally.unexpected) >= self._mostly
         return Outcome(
             datafeed_key,
             check_name=str(self.expectation.name),
@@ -115,7 +117,7 @@ def _count(chunk: Chunk, verdict: Verdict, failing: pd.DataFrame, tallies: Mappi
     for key in chunk.datafeed_keys:
         tally, size = tallies[key], int(sizes.get(key, 0))
         tally.checked += size
-        tally.considered += verdict.considered if len(chunk.datafeed_keys) == 1 else size
+        tally.considered += verdict.considered
         tally.has_failed_whole |= verdict.unexpected is None and not verdict.success
         tally.observed, tally.error = verdict.observed, tally.error or verdict.error
     for key, lines in failing.groupby("datafeed_key")["_line"]:
