@@ -3,6 +3,8 @@
 import logging
 import os
 import time
+from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from lateetl_assets.warehouse.engine import Row
 
 try:
     import trino.auth
+    import trino.client
     import trino.dbapi
     from trino import exceptions
 except ImportError as error:
@@ -47,7 +50,7 @@ class Client:
             catalog=settings.catalog,
             schema=settings.schema_name,
             auth=_authentication(settings, self.user),
-            verify=str(folder / settings.ca_bundle.expanduser()) if settings.ca_bundle else True,
+            http_session=_http_session(settings, folder),
             timezone="UTC",
             session_properties={
                 f"{settings.staging.catalog}.timestamp_precision": "MICROSECONDS",
@@ -113,6 +116,14 @@ def literal(text: str) -> str:
     return exp.Literal.string(text).sql("trino")
 
 
+def _http_session(settings: TrinoWarehouse, folder: Path) -> Any:
+    session: Any = trino.client.TrinoRequest.http.Session()
+    if settings.ca_bundle:
+        # Set on the session alone, it would give way to REQUESTS_CA_BUNDLE.
+        session.request = partial(session.request, verify=str(folder / settings.ca_bundle.expanduser()))
+    return session
+
+
 def _authentication(settings: TrinoWarehouse, user: str) -> trino.auth.Authentication | None:
     def secret(variable: str) -> str:
         if not (value := os.environ.get(variable)):
@@ -128,10 +139,18 @@ def _authentication(settings: TrinoWarehouse, user: str) -> trino.auth.Authentic
         case "certificate":
             return trino.auth.CertificateAuthentication(secret("TRINO_CERTIFICATE"), secret("TRINO_KEY"))
         case "kerberos":
+            if not find_spec("requests_gssapi"):
+                raise UsageError("`auth: kerberos` needs the client's extra: install trino[gssapi]")
             return trino.auth.GSSAPIAuthentication()
         case "oauth2":
-            return trino.auth.OAuth2Authentication()
+            return _signed_in()
     return None
+
+
+@cache
+def _signed_in() -> trino.auth.Authentication:
+    """All of a process's connections share one visit to the browser."""
+    return trino.auth.OAuth2Authentication()
 
 
 def _explained(error: Exception) -> str:

@@ -1,5 +1,6 @@
 """A warehouse in a schema of an Iceberg catalog on Trino."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -16,12 +17,12 @@ from lateetl_assets.warehouse.trino_client import Client, TrinoError, literal, q
 from lateetl_assets.warehouse.trino_journal import Journal, end_queries
 from lateetl_assets.warehouse.trino_lock import Claim
 from lateetl_assets.warehouse.trino_maintenance import TOO_MANY_PARTITIONS, maintain, purge
-from lateetl_assets.warehouse.trino_schema import Schema
+from lateetl_assets.warehouse.trino_schema import STAGED, WORK, Schema
 from lateetl_assets.warehouse.trino_sql import render_for_trino
 from lateetl_assets.warehouse.trino_staging import Staging
 
-WORK = "lateetl_work_"
-_STAGED = "_staged"
+log = logging.getLogger(__name__)
+
 # By default, one of Trino's writers fills at most 100 partitions.
 _MONTHS_PER_INSERT = 96
 
@@ -34,9 +35,9 @@ class TrinoEngine(Engine):
         self.schema = Schema(client, self.journal, self._work_name)
         self._staging = Staging(client, folder)
         # What to read in place of a table of this name.
-        self.stand_ins: dict[str, Sql] = {}
-        self.is_tidy = True
-        self._in_transaction = self._has_staged = False
+        self._stand_ins: dict[str, Sql] = {}
+        self.is_tidy, self.has_staged = True, False
+        self._in_transaction = False
         self._written: set[str] = set()
 
     def rows(self, statement: Sql) -> list[Row]:
@@ -85,11 +86,11 @@ class TrinoEngine(Engine):
             for column, sql_type in self.describe(query).items()
         }
         typed = self._create_work_table(name, select({key: key for key in columns if columns[key]}, query))
-        self.stand_ins[name] = select(columns, name)
+        self._stand_ins[name] = select(columns, name)
         return typed
 
     def adopt(self, local_query: Sql) -> Sql:
-        name, self._has_staged, self.is_tidy = self._work_name("rows") + _STAGED, True, False
+        name, self.has_staged = self._work_name("rows") + STAGED, True
         self.schema.listing(self.schema.staging)[name] = "TABLE"
         return self._staging.stage(self.local, local_query, name)
 
@@ -155,27 +156,20 @@ class TrinoEngine(Engine):
             self._claim.ensure_held()
             purge(self.client, table)
 
-    def tidy(self, *, after_others: bool = False) -> None:
-        """Drop every work table. If that fails, the next run does it."""
+    def tidy(self) -> None:
+        """Drop every work table, whichever run made it. If that fails, the next run does it."""
         # What a transaction dropped has a work table's name, and the journal may need it back.
-        if (self.is_tidy and not after_others) or self._is_unrecovered:
+        if self.is_tidy or self._is_unrecovered:
             return
-        with suppress(WarehouseError):
+        try:
             self._claim.ensure_held()
-            for catalog in (self.schema.staging, self.schema.catalog):
-                listing = self.schema.listing(catalog)
-                for name in [each for each in listing if each.startswith(WORK)]:
-                    # Two catalogs that share a metastore list each other's tables.
-                    if (kind := listing.pop(name)) == "VIEW" or name.endswith(_STAGED) == (
-                        catalog == self.schema.staging
-                    ):
-                        self.client.rows(f"DROP {kind} IF EXISTS {self.client.name(name, catalog)}")
-            if self._has_staged or after_others:
+            if self.has_staged:
                 self._staging.clear()
-            self.is_tidy, self._has_staged = True, False
-            return
-        self.schema.forget_listings()
-        self.is_tidy = False
+            self.schema.drop_work_tables()
+            self.is_tidy, self.has_staged = True, False
+        except WarehouseError as error:
+            self.schema.forget_listings()
+            log.warning("work tables are left for the next run to drop: %s", error)
 
     def close(self) -> None:
         self.tidy()
@@ -195,7 +189,7 @@ class TrinoEngine(Engine):
         return self.client.rows(statement)
 
     def _render(self, statement: Sql) -> str:
-        return render_for_trino(statement, lambda name: self.stand_ins.get(name) or self.schema.locate(name))
+        return render_for_trino(statement, lambda name: self._stand_ins.get(name) or self.schema.locate(name))
 
     def _work_name(self, purpose: str) -> str:
         self.is_tidy = False

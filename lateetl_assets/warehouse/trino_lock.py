@@ -64,7 +64,7 @@ class Claim:
             self.client.rows(f"DROP TABLE IF EXISTS {self._table}")
             if rival.holder.is_this_thread:
                 raise WarehouseError(f"{self.client.settings} is already open in this thread")
-            log.warning("Waiting for %s, which is held by %s", self.client.settings, rival.holder)
+            log.warning("waiting for %s, which is held by %s", self.client.settings, rival.holder)
             while rival:
                 if queues_behind_loads and rival.holder.writes:
                     deadline = time.monotonic() + timeout

@@ -87,7 +87,8 @@ def _recover(engine: TrinoEngine, claim: Claim, dead: list[Note]) -> None:
         end_queries(claim.client, note.source)
     for note in dead:
         Journal(engine.client, partial(_pass_on, claim, note), note.steps).roll_back()
-    engine.tidy(after_others=True)
+    engine.is_tidy, engine.has_staged = False, True
+    engine.tidy()
     for note in dead:
         engine.client.rows(f"DROP TABLE IF EXISTS {engine.client.name(LAPSED + note.run)}")
 

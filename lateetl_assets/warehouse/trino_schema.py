@@ -16,6 +16,9 @@ from lateetl_assets.warehouse.trino_client import Client, TrinoError
 from lateetl_assets.warehouse.trino_journal import Journal
 
 PRIVATE = "lateetl_"
+WORK = "lateetl_work_"
+# Ends the name of a work table that is a Hive table over staged files.
+STAGED = "_staged"
 
 
 class Names(dict[str, Any]):
@@ -85,6 +88,15 @@ class Schema:
         self._rename("TABLE", self.catalog, name, new_name)
         self._mirror(name)
         self._mirror(new_name)
+
+    def drop_work_tables(self) -> None:
+        for catalog in (self.staging, self.catalog):
+            listing = self.listing(catalog)
+            for name in [each for each in listing if each.startswith(WORK)]:
+                # Two catalogs that share a metastore list each other's tables, and drop only their own.
+                is_own = name.endswith(STAGED) == (catalog == self.staging)
+                if (kind := listing.pop(name)) == "VIEW" or is_own:
+                    self._client.rows(f"DROP {kind} IF EXISTS {self._client.name(name, catalog)}")
 
     @cached_property
     def _view_catalog(self) -> str:

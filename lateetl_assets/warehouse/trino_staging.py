@@ -22,7 +22,7 @@ class Staging:
         if "://" not in location:
             location = f"file://{folder / Path(location).expanduser()}"
         # Warehouses may share a location, and each clears only its own part.
-        self._root = f"{location.rstrip('/')}/{settings.catalog}.{settings.schema_name}"
+        self._root = f"{location.rstrip('/')}/lateetl-{settings.catalog}.{settings.schema_name}"
 
     def stage(self, local: duckdb.DuckDBPyConnection, query: Sql, table: str) -> Sql:
         """Gives the same rows as a query for Trino."""

@@ -1,0 +1,33 @@
+from functools import partial
+
+import pytest
+
+from tests.project import Project
+from tests.trino.cluster import new_schema, running_cluster
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with running_cluster() as running:
+        yield running
+
+
+@pytest.fixture
+def schema():
+    return new_schema()
+
+
+@pytest.fixture
+def warehouse(cluster, schema):
+    """Makes the model's `warehouse` line, with some keys changed."""
+    return partial(cluster.warehouse, schema)
+
+
+@pytest.fixture
+def on_trino(tmp_path, warehouse):
+    return Project(tmp_path / "trino", warehouse())
+
+
+@pytest.fixture
+def on_duckdb(tmp_path):
+    return Project(tmp_path / "duckdb")

@@ -1,0 +1,46 @@
+"""A source that is already in the cluster is read there."""
+
+from datetime import datetime
+from decimal import Decimal
+
+import pytest
+
+from lateetl_assets.warehouse.trino_staging import Staging
+
+pytestmark = pytest.mark.trino
+
+
+def test_its_rows_are_typed_in_the_cluster_and_never_staged(cluster, schema, on_trino, monkeypatch):
+    def deliver(rows):
+        cluster.query(f"INSERT INTO {table} VALUES {rows}")
+        on_trino.run("load")
+
+    table = f"lake.{schema}_raw.prices"
+    cluster.query(f"CREATE SCHEMA lake.{schema}_raw")
+    cluster.query(f"CREATE TABLE {table} (sku VARCHAR, price DOUBLE, changed_at TIMESTAMP(6) WITH TIME ZONE)")
+    on_trino.model(f"""
+        sources:
+          prices: {{table: {table}, cursor: changed_at}}
+        dimensions:
+          product:
+            source: prices
+            key: [sku]
+            effective_at: changed_at
+            columns: {{sku: text, price: "decimal(8,2)", changed_at: timestamp}}
+    """)
+    monkeypatch.delattr(Staging, "stage")
+
+    deliver(
+        "(' A ', 1.5, TIMESTAMP '2024-01-01 01:00:00.000001 +01:00'), "
+        "('B', 1.005, TIMESTAMP '2024-01-01 00:00 UTC')"
+    )
+    deliver("('C', 2, TIMESTAMP '2024-02-01 00:00 UTC')")
+
+    assert on_trino.rows(
+        "SELECT sku, price, changed_at FROM dim_product WHERE product_key > 0 ORDER BY sku"
+    ) == [
+        ("A", Decimal("1.50"), datetime(2024, 1, 1, microsecond=1)),
+        ("C", Decimal("2.00"), datetime(2024, 2, 1)),
+    ]
+    [(reason,)] = on_trino.rows("SELECT reason FROM rejects_product")
+    assert "1.005" in reason
