@@ -38,6 +38,7 @@ class TrinoEngine(Engine):
         self._stand_ins: dict[str, Sql] = {}
         self.is_tidy, self.has_staged = True, False
         self._in_transaction = False
+        self._last_failure = ""
         self._written: set[str] = set()
 
     def rows(self, statement: Sql) -> list[Row]:
@@ -62,7 +63,8 @@ class TrinoEngine(Engine):
         try:
             yield
             self.journal.commit()
-        except BaseException:
+        except BaseException as error:
+            self._last_failure = str(error)
             self.schema.forget_listings()
             # If this fails too, the journal stays for the next run.
             with suppress(WarehouseError):
@@ -180,9 +182,7 @@ class TrinoEngine(Engine):
 
     def _require_recovered(self) -> None:
         if self._is_unrecovered:
-            raise WarehouseError(
-                "a failed write could not be cleared up yet. The next command will do so first"
-            )
+            raise WarehouseError(f"{self._last_failure}. The next command rolls back whatever is left")
 
     def _execute(self, statement: str) -> list[Row]:
         self._require_recovered()

@@ -4,6 +4,7 @@ import pytest
 
 from tests.project import Project
 from tests.trino.cluster import new_schema, running_cluster
+from tests.trino.twins import Twins
 
 
 @pytest.fixture(scope="session")
@@ -31,3 +32,8 @@ def on_trino(tmp_path, warehouse):
 @pytest.fixture
 def on_duckdb(tmp_path):
     return Project(tmp_path / "duckdb")
+
+
+@pytest.fixture(scope="session")
+def twins(tmp_path_factory, cluster):
+    return Twins(tmp_path_factory.mktemp("twins"), cluster.warehouse(new_schema()))

@@ -24,7 +24,7 @@ pytestmark = pytest.mark.trino
 # Keys are issued in the same order on both engines, so even their sums must agree.
 FINGERPRINTS = (
     ANSWERS,
-    "SELECT sum(customer_key * order_id), sum(product_key + store_key), sum(audit_key) FROM fact_sales_history",
+    "SELECT sum(customer_key * order_id), sum(product_key + store_key + audit_key) FROM fact_sales_history",
     "SELECT count(*), sum(order_id) FROM queue_sales",
     "SELECT tier, count(*), sum(customer_key) FROM dim_customer GROUP BY tier ORDER BY tier",
 )

@@ -1,11 +1,7 @@
 """Whatever happens to a load, the next one ends in the tables of an undisturbed DuckDB."""
 
 import signal
-import subprocess
-import sys
 import time
-from contextlib import contextmanager
-from itertools import count
 
 import psutil
 import pytest
@@ -13,28 +9,11 @@ import pytest
 from lateetl_assets.warehouse.opening import glance_at_warehouse, open_warehouse
 from lateetl_assets.warehouse.sql import sql
 from lateetl_assets.warehouse.trino_client import Client
-from tests.project import Project
-from tests.trino.cluster import NODES, new_schema
-from tests.trino.comparing import assert_same, contents
+from tests.trino.cluster import NODES
+from tests.trino.twins import LOAD
 
 pytestmark = pytest.mark.trino
 
-MODEL = """
-    dimensions:
-      customer:
-        source: customers
-        key: [customer_id]
-        columns: {customer_id: integer, name: text}
-    facts:
-      sales:
-        source: sales
-        grain: [sale_id]
-        event_at: sold_on
-        columns: {sale_id: integer, sold_on: date, amount: integer}
-        references:
-          customer: {key: [customer_id], when_missing: infer}
-"""
-LOAD = "load --now 2030-01-01"
 # Runs a load that sends itself a signal just before it commits the fact's rows.
 INTERRUPTED_LOAD = """
 import os, sys
@@ -63,55 +42,6 @@ with open_warehouse(read_model()) as warehouse, warehouse.transaction():
 """
 
 
-class Twins:
-    """The same deliveries, for a warehouse on each engine. The tests share one pair, to save time."""
-
-    def __init__(self, folder, warehouse):
-        self.duckdb, self.trino = Project(folder / "duckdb"), Project(folder / "trino", warehouse)
-        self._days = count(1)
-        for project in (self.duckdb, self.trino):
-            project.model(MODEL)
-            project.deliver("customers/1.csv", "customer_id,name\n0,Ann\n")
-        self.deliver()
-        self.trino.run(LOAD)
-
-    def deliver(self):
-        """A new sale of a customer who must be inferred, and a correction. DuckDB loads them at once."""
-        day = next(self._days)
-        sales = f"sale_id,customer_id,sold_on,amount\n0,0,2024-01-01,{day}\n{day},{day},2024-02-{day:02},5\n"
-        for project in (self.duckdb, self.trino):
-            project.deliver(f"sales/{day}.csv", sales)
-        self.duckdb.run(LOAD)
-
-    def assert_alike(self):
-        def public(project):
-            # A load that fails is audited too, and so takes an audit key.
-            audit_keys = ("audit_key", "created_audit_key", "updated_audit_key")
-            tables = ("fact_sales_history", "dim_customer", "dim_datafeed", "lateetl_receipts")
-            return contents(project, lambda name: name in tables or "_work_" in name, without=audit_keys)
-
-        assert_same(public(self.trino), public(self.duckdb))
-        assert self.totals(self.trino) == self.totals(self.duckdb)
-
-    def totals(self, project):
-        with glance_at_warehouse(project.star) as warehouse:
-            return warehouse.state.of("sales").totals
-
-    @contextmanager
-    def process(self, *arguments):
-        command = [sys.executable, *map(str, arguments)]
-        with subprocess.Popen(command, cwd=self.trino.folder, stderr=subprocess.PIPE, text=True) as process:
-            try:
-                yield process
-            finally:
-                process.kill()
-
-
-@pytest.fixture(scope="module")
-def twins(tmp_path_factory, cluster):
-    return Twins(tmp_path_factory.mktemp("twins"), cluster.warehouse(new_schema(), lease="8s"))
-
-
 def wait_until(found):
     deadline = time.monotonic() + 300
     while not (result := found()):
@@ -129,7 +59,7 @@ def stored_rows(cluster, twins):
 def test_a_client_killed_with_everything_written_but_the_commit(twins, cluster):
     before = stored_rows(cluster, twins)
     twins.deliver()
-    with twins.process("-c", INTERRUPTED_LOAD, signal.SIGKILL.value, *LOAD.split()) as load:
+    with twins.doomed_process("-c", INTERRUPTED_LOAD, signal.SIGKILL.value, *LOAD.split()) as load:
         assert load.wait() == -signal.SIGKILL
     assert stored_rows(cluster, twins) == before + 2
 
@@ -145,7 +75,7 @@ def test_a_client_killed_with_everything_written_but_the_commit(twins, cluster):
 
 def test_the_insert_of_a_killed_client_is_ended_before_the_rollback(twins, cluster):
     endless = "SELECT state, error_code FROM system.runtime.queries WHERE query LIKE 'INSERT%''endless''%'"
-    with twins.process("-c", ENDLESS_INSERT):
+    with twins.doomed_process("-c", ENDLESS_INSERT):
         wait_until(lambda: ("RUNNING", None) in cluster.query(endless))
     assert ("RUNNING", None) in cluster.query(endless)
 
@@ -158,7 +88,7 @@ def test_the_insert_of_a_killed_client_is_ended_before_the_rollback(twins, clust
 
 def test_a_client_that_wakes_after_losing_its_turn_cannot_commit(twins):
     twins.deliver()
-    with twins.process("-c", INTERRUPTED_LOAD, signal.SIGSTOP.value, *LOAD.split()) as sleeper:
+    with twins.doomed_process("-c", INTERRUPTED_LOAD, signal.SIGSTOP.value, *LOAD.split()) as sleeper:
         wait_until(lambda: psutil.Process(sleeper.pid).status() == psutil.STATUS_STOPPED)
         twins.trino.run(LOAD)
         sleeper.send_signal(signal.SIGCONT)
