@@ -22,7 +22,7 @@ from lateetl_assets.loading.results import LoadResult
 from lateetl_assets.model.base import Mistake, choices
 from lateetl_assets.model.declarations import Model
 from lateetl_assets.model.expression import parse_query
-from lateetl_assets.model.reading import MODEL_FILE, _mistakes, read_model
+from lateetl_assets.model.reading import MODEL_FILE, mistakes_in, read_model
 from lateetl_assets.model.star import Star
 from lateetl_assets.warehouse.opening import glance_at_warehouse, open_warehouse
 
@@ -61,7 +61,7 @@ class Project:
         try:
             return cls(Star.of(Model.model_validate(model), Path(folder)))
         except ValidationError as error:
-            mistakes = list(_mistakes(error))
+            mistakes = list(mistakes_in(error))
         except Mistake as mistake:
             mistakes = [mistake]
         raise ModelError("\n".join(f"{'.'.join(map(str, each.place))}: {each}" for each in mistakes))

@@ -10,7 +10,7 @@ from lateetl_assets.dimensions.records import as_records
 from lateetl_assets.dimensions.snapshots import Snapshot, add_snapshot
 from lateetl_assets.intake.contract import Delivery, Staged
 from lateetl_assets.intake.landing import date_in_path
-from lateetl_assets.loading.repeats import Repeats, copies, lineage
+from lateetl_assets.loading.repeats import copies, count_repeats, find_repeats, lineage, without_repeats
 from lateetl_assets.loading.storing import Sorted, set_aside, sort_rows, store
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
@@ -77,10 +77,9 @@ def _receive_rows(
     skipped = copied | {key for key, receipt in receipts.items() if receipt.refusal}
     good, bad = (_except(each, skipped) for each in (rows.good, rows.bad or where(rows.good, "false")))
     if pairs := lineage(table, [each for each in deliveries if each.datafeed_key not in skipped], ledger):
-        repeats = Repeats(table, pairs, receipts, execution)
-        good = repeats.without_repeated_rows(good)
-        if rows.bad is not None or execution.table_state.rejected or execution.table_state.filtered:
-            bad = repeats.without_repeated_rejects(bad)
+        matches = find_repeats(table, good, bad, pairs, execution)
+        count_repeats(matches, receipts, execution)
+        good, bad = without_repeats(good, matches), without_repeats(bad, matches)
     if rows.bad is not None:
         set_aside(table, feed, bad, execution)
     store(table, feed, good, execution)

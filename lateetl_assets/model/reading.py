@@ -46,7 +46,7 @@ def read_model(path: Path | str = MODEL_FILE) -> Star:
     try:
         return Star.of(Model.model_validate(content), path.parent)
     except ValidationError as error:
-        mistakes = list(_mistakes(error))
+        mistakes = list(mistakes_in(error))
     except Mistake as mistake:
         mistakes = [mistake]
     raise ModelError("\n".join(dict.fromkeys(_located(path, document, each) for each in mistakes)))
@@ -69,7 +69,7 @@ def _parse(path: Path) -> tuple[yaml.Node, object]:
         raise ModelError(f"{path}: {error}. Save it as UTF-8") from None
 
 
-def _mistakes(error: ValidationError) -> Iterator[Mistake]:
+def mistakes_in(error: ValidationError) -> Iterator[Mistake]:
     details = error.errors()
     for detail in details:
         # The stray half of a split decimal(12,2) is explained by the message about its type.
