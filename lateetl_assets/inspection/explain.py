@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from lateetl_assets.audit.execution import utc_now
-from lateetl_assets.audit.ledger import DATAFEED
+from lateetl_assets.audit.ledger import Ledger
 from lateetl_assets.errors import UsageError
 from lateetl_assets.facts.stored import recall
 from lateetl_assets.inspection.explain_fact import fact_story, row_grain
@@ -28,7 +28,7 @@ from lateetl_assets.loading.loader import choose_tables
 from lateetl_assets.model.tables import Columns, DimensionTable, FactTable, StarTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import is_in, where
-from lateetl_assets.warehouse.sql import Sql, Value, comparable, sql, text
+from lateetl_assets.warehouse.sql import Sql, Value, comparable, sql
 
 MOST_STORIES = 10
 
@@ -72,9 +72,9 @@ _NOT_STORED = (
 
 def _place(reader: Reader, file: str, line: int | None) -> Sql:
     """A file goes by its path under the landing folder, by any tail of that, or by a longer path."""
-    is_named = "ends_with('/' || path, $tail) OR ends_with($tail, '/' || path)"
-    named = where(DATAFEED, is_named, tail=text("/" + file.replace("\\", "/")))
-    keys = [row["datafeed_key"] for row in reader.fetch(named, ["datafeed_key"], limit=10_000)]
+    tail = "/" + file.replace("\\", "/")
+    paths = {key: f"/{each.path}" for key, each in Ledger(reader.warehouse.engine).datafeeds.items()}
+    keys = [key for key, path in paths.items() if path.endswith(tail) or tail.endswith(path)]
     return sql("$is_file AND _line = coalesce($line, _line)", is_file=is_in("datafeed_key", keys), line=line)
 
 

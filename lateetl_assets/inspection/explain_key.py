@@ -13,9 +13,15 @@ from lateetl_assets.model.base import choices
 from lateetl_assets.model.tables import Columns, DimensionTable, StarTable
 from lateetl_assets.model.types import TableColumn
 
-_EXAMPLES = {"date": "2024-03-01", "timestamp": "2024-03-01T18:00", "boolean": "true", "integer": "1001"}
+_EXAMPLES = {
+    "text": "C1, in UTF-8",
+    "date": "2024-03-01",
+    "timestamp": "2024-03-01T18:00",
+    "boolean": "true",
+    "integer": "1001",
+}
 _PARSERS: dict[str, Callable[[str], Any]] = {
-    "text": str,
+    "text": lambda written: written.encode().decode(),
     "integer": int,
     "decimal": Decimal,
     "double": float,

@@ -10,6 +10,8 @@ from typing import Any
 from lateetl_assets.audit.ledger import DATAFEED, GONE, SET_ASIDE
 from lateetl_assets.inspection.explain_story import Origin, RowStory
 from lateetl_assets.inspection.explain_words import listed, moment
+from lateetl_assets.intake.raw import SPELLING_KEY, TEXT_KEY
+from lateetl_assets.loading.forgotten import BLANK_RAW
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.warehouse.opening import Warehouse
@@ -107,10 +109,11 @@ def begin_story(row: Found, state: str, values: dict[str, Any]) -> RowStory:
 
 def set_aside_story(row: Found) -> RowStory:
     raw = json.loads(row["raw"] or "{}")
-    # Beside the values, `raw` keeps how the file spelled its dates and numbers.
-    story = begin_story(row, row["state"], {name: v for name, v in raw.items() if not isinstance(v, dict)})
+    raw.pop(SPELLING_KEY, None)
+    # A malformed row is kept as its whole text, since its fields cannot be told apart.
+    story = begin_story(row, row["state"], {"text": raw[TEXT_KEY]} if TEXT_KEY in raw else raw)
     story.notes.append(f"It was {row['state']}: {row['reason']}.")
-    if row["state"] == "rejected" and not row["_successor"]:
+    if row["state"] == "rejected" and not row["_successor"] and row["raw"] != BLANK_RAW:
         story.notes.append("Deliver the file again mended, or change the model and run `lateetl replay`.")
     return story
 

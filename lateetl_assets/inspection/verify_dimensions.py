@@ -6,7 +6,7 @@ from lateetl_assets.audit.execution import AUDIT
 from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.dimensions.calendar import CALENDAR
 from lateetl_assets.dimensions.members import key_when_empty, spelled_key
-from lateetl_assets.dimensions.time import BEGINNING, END
+from lateetl_assets.dimensions.time import BEGINNING, END, within_history
 from lateetl_assets.inspection.status import behind
 from lateetl_assets.inspection.verify_rules import Rule, finds_one, is_seen, offences, unique_keys
 from lateetl_assets.model.tables import DimensionTable
@@ -40,6 +40,7 @@ def dimension_rules(dimension: DimensionTable, warehouse: Warehouse) -> Iterator
         yield from _bridge_rules(dimension)
     if not warehouse.state.of(name).needs_rebuild:
         yield _records_rule(dimension)
+        yield _values_rule(dimension)
         yield from _outrigger_rules(dimension, warehouse.state)
 
 
@@ -88,6 +89,22 @@ def _records_rule(dimension: DimensionTable) -> Rule:
     )
     problem = "members that have records but no real version, or the reverse"
     return Rule(dimension.name, "members", problem, strays)
+
+
+def _values_rule(dimension: DimensionTable) -> Rule:
+    strays = template(
+        "inspection/unfounded_values",
+        records=dimension.records,
+        versions=_versions(dimension),
+        key=comparable(dimension.key),
+        part=dimension.key,
+        tracked=dimension.of_type(2, 6),
+        overwritten=dimension.of_type(1, 3),
+        time=within_history("_effective_at"),
+        beginning=BEGINNING,
+        member=spelled_key(dimension.key),
+    )
+    return Rule(dimension.name, "attributes", "versions with values that no record gave them", strays)
 
 
 def _profile_rules(dimension: DimensionTable) -> Iterator[Rule]:

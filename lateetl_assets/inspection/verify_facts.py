@@ -210,16 +210,27 @@ def _idle_queue_rule(fact: FactTable) -> Rule:
 
 
 def _indicators_rule(fact: FactTable) -> Rule:
+    links = (*fact.links, *fact.groups)
     untrue = template(
         "inspection/untrue_indicators",
         rows=fact.rows,
         audit=AUDIT,
         spelled=spelled_key(fact.grain),
-        link_key=[link.surrogate_key for link in fact.links],
-        member=[f"_{link.name}" for link in fact.links],
-        dimension=[link.target.table for link in fact.links],
-        dimension_key=[link.target.surrogate_key for link in fact.links],
-        other_missing=[lookup.missing for lookup in fact.lookups if lookup not in fact.links],
+        link_key=[link.surrogate_key for link in links],
+        member=[f"_{link.name}" for link in links],
+        kinds=[_kinds(link) for link in links],
+        other_missing=[lookup.missing for lookup in fact.lookups if lookup not in links],
     )
     problem = "active facts whose has_unknown_member or has_inferred_member is untrue"
     return Rule(fact.name, "indicators", problem, untrue)
+
+
+def _kinds(link: Link) -> Sql:
+    """For each key that a link may have, whether it leads to the unknown member or to an inferred one."""
+    dimension, key = link.target, link.target.surrogate_key
+    kinds = "SELECT $key AS found_key, $key = -1 AS is_unknown, is_inferred FROM $dimension"
+    members = sql(kinds, key=key, dimension=dimension.table)
+    if not isinstance(link, GroupLink):
+        return members
+    bridge = {"bridge": dimension.bridge, "group_key": dimension.group_key}
+    return template("inspection/kinds_in_groups", members=members, key=key, **bridge)

@@ -23,6 +23,7 @@ RuleName = Literal[
     "intervals",
     "current",
     "members",
+    "attributes",
     "weights",
     "outriggers",
     "readable",

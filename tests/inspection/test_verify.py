@@ -159,8 +159,9 @@ DAMAGE = [
     (sale(1, "_state = 'queued'"), "sales", "arrivals", "wait for nothing"),
     ("UPDATE lateetl_records_customer SET region_id = 'R1'", "customer", "arrivals", "See C3"),
     ("UPDATE dim_audit SET has_inferred_member = false", "sales", "indicators", "See 3"),
+    ("UPDATE bridge_customer SET customer_key = -1 WHERE rank = 2", "sales", "indicators", "See 1"),
     ("UPDATE dim_audit SET has_inferred_member = true", "sales", "indicators", "See 1"),
-    ("UPDATE dim_audit SET has_unknown_member = false", "sales", "indicators", "See 2"),
+    ("UPDATE dim_audit SET has_unknown_member = false", "sales", "indicators", "See 2; 3"),
     ("UPDATE dim_audit SET has_unknown_member = true", "sales", "indicators", "See 1"),
     (f"UPDATE dim_customer SET valid_to = '2024-01-20' WHERE {IS_BRONZE}", "customer", "intervals", "See C1"),
     (f"UPDATE dim_customer SET valid_to = '2024-02-20' WHERE {IS_BRONZE}", "customer", "intervals", "See C1"),
@@ -211,6 +212,9 @@ DAMAGE = [
     ),
     ("UPDATE dim_customer SET region_key = 2 WHERE tier = 'gold'", "customer", "outriggers", "See C1"),
     ("UPDATE dim_customer SET region_key = -1 WHERE tier = 'gold'", "customer", "outriggers", "See C1"),
+    (f"UPDATE dim_customer SET tier = 'bronze' WHERE {IS_GOLD}", "customer", "attributes", "See C1"),
+    (f"UPDATE dim_customer SET tier = 'tin' WHERE {IS_BRONZE}", "customer", "attributes", "See C1"),
+    ("UPDATE dim_customer SET region_id = NULL WHERE customer_id = 'C2'", "customer", "attributes", "See C2"),
     ("DROP VIEW queue_lines", "lines", "readable", "queue_lines"),
 ]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lateetl_assets.cli.options import model_option
-from lateetl_assets.cli.output import Standing, print_standings, print_table, say
+from lateetl_assets.cli.output import Standing, print_standings, print_table, say, say_wrapped
 
 if TYPE_CHECKING:
     from lateetl_assets.inspection.status import Status
@@ -40,7 +40,7 @@ def status(as_json: bool, model: Path) -> None:
     if notes := list(_notes(found)):
         say()
     for note in notes:
-        say(note)
+        say_wrapped(note)
 
 
 def _longest_queues(warehouse: Warehouse) -> Iterator[list[object]]:
