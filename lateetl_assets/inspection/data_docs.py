@@ -11,6 +11,8 @@ from typing import Any
 from lateetl_assets.audit.expectations import Outcome
 from lateetl_assets.errors import UsageError
 from lateetl_assets.inspection.checks.expectations import last_outcomes
+from lateetl_assets.intake.expectations.scope import Scope
+from lateetl_assets.model.quality import Expectation
 from lateetl_assets.warehouse.opening import Warehouse
 
 
@@ -64,8 +66,9 @@ def _result(outcome: Outcome) -> Any:
     from great_expectations.core import ExpectationValidationResult
     from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 
-    figures: dict[str, object] = {"observed_value": outcome.observed}
-    if outcome.observed is None:
+    figures: dict[str, object] = {} if outcome.observed is None else {"observed_value": outcome.observed}
+    is_by_row = Scope.of(Expectation(type=outcome.expectation)) is not Scope.DELIVERY
+    if is_by_row or outcome.first_lines:
         figures = {
             "element_count": outcome.rows_checked,
             "unexpected_count": outcome.rows_unexpected,

@@ -9,7 +9,6 @@ from typing import Any
 from sqlglot import exp
 
 from lateetl_assets.loading.applied import applied_star
-from lateetl_assets.loading.loader import choose_tables
 from lateetl_assets.loading.waiting import waiting
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.opening import Warehouse
@@ -39,6 +38,9 @@ def queue_report(
 
 def queue_reports(warehouse: Warehouse, tables: Collection[str] | None = None) -> dict[str, list[Entry]]:
     """Of some tables or all, leaving out those with nothing queued."""
+    # `status` imports this module, and must not wait for the whole loader.
+    from lateetl_assets.loading.loader import choose_tables
+
     chosen = {table.name for table in choose_tables(warehouse.star, tables)}
     loaded = as_loaded(warehouse)
     reports = {

@@ -169,6 +169,34 @@ def test_arguments_take_the_type_of_their_column(project):
     assert ids(project, FLAGGED) == [2, 4, 5]
 
 
+def test_dates_and_pairs_of_columns(project):
+    expect(
+        project,
+        "type: expect_column_values_to_be_between, kwargs: {column: sold, min_value: 2024-03-01}",
+        "type: expect_column_values_to_not_be_in_set, kwargs: {column: sold, value_set: [2024-12-25]}",
+        "type: expect_column_max_to_be_between, kwargs: {column: sold, max_value: 9999-12-31}",
+        "type: expect_column_pair_values_a_to_be_greater_than_b, "
+        "kwargs: {column_A: amount, column_B: id, or_equal: true}",
+        "type: expect_column_values_to_match_regex, kwargs: {column: code, regex: 1}",
+        "type: expect_column_values_to_be_increasing, kwargs: {column: id, strictly: false}",
+        model=MODEL.replace("timestamp", "date"),
+    )
+    rows = [
+        "1,2024-03-01,1,1",
+        "2,2024-02-29,9,1",
+        "3,2024-12-25,9,1",
+        "4,9999-12-31,9,1",
+        "5,2024-03-01,4,1",
+    ]
+    project.deliver("sales/a.csv", "\n".join(["id,sold,Amount EUR,code", *rows, "6,2024-03-01,9,2"]))
+    project.run("load")
+    assert project.rows("SELECT expectation, error FROM expectation_results WHERE error IS NOT NULL") == []
+    assert ids(project, FLAGGED) == [2, 3, 5, 6]
+    project.run("report --data-docs docs")
+    [page] = project.folder.glob("docs/validations/**/*.html")
+    assert "strictly greater" not in page.read_text()
+
+
 def test_a_suite_that_great_expectations_wrote(project):
     import great_expectations as gx
     from great_expectations.expectations.row_conditions import Column
@@ -188,7 +216,6 @@ def test_a_suite_that_great_expectations_wrote(project):
     assert (ids(project), ids(project, FLAGGED)) == ([1, 2, 4], [2])
     assert measure(project, "sales", "expect_shop").figures["failed"] == 2
 
-    project.write("suites/shop.json", json.dumps(gx.ExpectationSuite("shop", listed[:1]).to_json_dict()))
     project.run("report --data-docs docs")
     [page] = project.folder.glob("docs/validations/**/*.html")
     assert "Amount EUR" in page.read_text()

@@ -1,5 +1,6 @@
 """One expectation on a feed's deliveries: which rows fail it, and whether each delivery passes."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -10,7 +11,6 @@ from lateetl_assets.errors import ModelError
 from lateetl_assets.intake.expectations.arguments import typed_arguments
 from lateetl_assets.intake.expectations.chunks import Chunk, Chunker
 from lateetl_assets.intake.expectations.scope import VALUE_COLUMNS, Scope, columns_seen, subjects
-from lateetl_assets.intake.expectations.suites import arguments_of
 from lateetl_assets.intake.expectations.validator import Validator, Verdict, build
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.feed import Feed
@@ -38,9 +38,8 @@ class Judge:
         self.expectation, self.scope = expectation, Scope.of(expectation)
         self._columns, self._has_values = columns_seen(expectation, feed), feed.values is not None
         try:
-            self._built = build(
-                str(expectation.type), typed_arguments(expectation, self._columns, feed.timezone)
-            )
+            self._arguments = typed_arguments(expectation, self._columns, feed.timezone)
+            self._built = build(str(expectation.type), self._arguments)
         except (ValueError, TypeError) as error:
             raise ModelError(f"{expectation.type} cannot be used: {' '.join(str(error).split())}") from None
         self._mostly = getattr(self._built, "mostly", 1)
@@ -94,7 +93,7 @@ class Judge:
             datafeed_key,
             check_name=str(self.expectation.name),
             expectation=str(self.expectation.type),
-            kwargs=arguments_of(self.expectation),
+            kwargs=json.dumps(self._arguments, sort_keys=True, ensure_ascii=False, default=str),
             when_failed=self.expectation.when_failed,
             success=is_mostly_met and not tally.has_failed_whole,
             rows_checked=tally.checked,

@@ -37,10 +37,6 @@ def spelled_out(declared: Iterable[Expectation], folder: Path) -> Iterator[Expec
             yield Expectation(type=listed.type, kwargs=listed.arguments, name=name, when_failed=when_failed)
 
 
-def arguments_of(expectation: Expectation) -> str:
-    return json.dumps(expectation.kwargs, sort_keys=True, ensure_ascii=False, default=str)
-
-
 def reason_of(expectation: Expectation) -> str:
     """Why a row is rejected. It stays the same for as long as the expectation does."""
     arguments = ", ".join(f"{name}={value}" for name, value in sorted(expectation.kwargs.items()))
