@@ -13,6 +13,7 @@ import dagster as dg
 import xxhash
 from pydantic import BaseModel
 
+from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.contract import Landed
 from lateetl_assets.intake.landing import EPOCH, list_landed
 from lateetl_assets.model.source import Source
@@ -20,7 +21,6 @@ from lateetl_assets.orchestration import runs
 from lateetl_assets.orchestration.assets import load_request
 from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.orchestration.limits import Limits, SourceLimit, was_just_written
-from lateetl_assets.orchestration.metadata import readable_failures
 
 # A file that is being written is among the newest, whatever the clock of the machine that writes it.
 WATCHED_FILES = 100
@@ -68,8 +68,7 @@ def arrival_sensor(deployment: Deployment, job: dg.JobDefinition) -> dg.SensorDe
     )
     def arrivals(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         cursor = _Cursor.model_validate_json(context.cursor or "{}")
-        with readable_failures():
-            outcome = _Tick(deployment, context.instance, cursor).decide()
+        outcome = _Tick(deployment, context.instance, cursor).decide()
         context.update_cursor(cursor.model_dump_json())
         return outcome
 
@@ -128,7 +127,11 @@ class _Tick:
     def _look_at(self, name: str, source: Source) -> _Sighting:
         if not source.is_files:
             return _Sighting(self._edition(source), SourceLimit(up_to=self.now.isoformat()))
-        files = list_landed(self.deployment.star.landing, name, source)
+        try:
+            files = list_landed(self.deployment.star.landing, name, source)
+        except LateEtlError:
+            # Its tables' load fails with the cause, and the other sources go on.
+            return _Sighting("unreadable", SourceLimit(up_to=datetime.min.isoformat()))
         growing = self._watch(self.cursor.sources[name], files)
         settled = [
             each

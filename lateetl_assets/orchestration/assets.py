@@ -76,7 +76,7 @@ def load_request(
 
 def limits_of(deployment: Deployment, run: dg.DagsterRun | None) -> Limits:
     """What a run that `load_request` asked for was allowed to take. With no run, nothing."""
-    if run is None:
-        return Limits()
-    config: Any = run.run_config
-    return Limits(**config["ops"][deployment.named("tables")]["config"]["limits"])
+    config: Any = run.run_config if run else {}
+    for key in ("ops", deployment.named("tables"), "config", "limits"):
+        config = config.get(key) or {}
+    return Limits(**config)

@@ -97,6 +97,14 @@ def test_mending_a_refused_file_loads_the_facts_that_waited(unattended):
     assert shop.metadata("fact_sales")["active"] == 1
 
 
+def test_a_source_that_cannot_be_listed_holds_back_only_its_own_tables(unattended):
+    shop = unattended(SHOP)
+    shop.drop("products/caf\udce9.csv", PRODUCT)
+    shop.drop("visits/1.csv", VISIT)
+    assert all("Rename the file" in run.failure for run in shop.settle())
+    assert shop.metadata("fact_visits")["active"] == 1
+
+
 def test_a_table_is_polled_and_materialized_only_if_it_changed(unattended, project):
     def execute(statement):
         with duckdb.connect(project.folder / "warehouse.duckdb") as connection:

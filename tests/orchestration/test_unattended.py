@@ -17,7 +17,7 @@ PROMPTLY = 20
 EVENTUALLY = 120
 WITHOUT_A_QUEUE = """
 telemetry: {enabled: false}
-run_coordinator: {module: dagster, class: DefaultRunCoordinator}
+run_coordinator: {module: dagster.core.run_coordinator, class: DefaultRunCoordinator}
 """
 
 
@@ -77,7 +77,7 @@ def test_windows_run_under_a_daemon_with_no_settings(project):
 def test_a_click_on_materialize_runs_the_assets_and_their_checks(project):
     from playwright.sync_api import expect, sync_playwright
 
-    project.model(SHOP)
+    project.model(SHOP + "sources: {sales: {window: {every: 1h}}, stores: {window: {every: 1d}}}")
     project.deliver("stores/1.csv", "store_id\nS1\n")
     project.deliver("visits/1.csv", VISIT + "2,2024-03-04,S1\n3,2024-03-04,S1\n4,2024-03-04,S9\n")
     with Served(project) as served, sync_playwright() as playwright:
