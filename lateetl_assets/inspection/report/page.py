@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
+from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from lateetl_assets import __version__
 from lateetl_assets.errors import UsageError
 from lateetl_assets.inspection.checks import Check, Measurement, checks_of
 from lateetl_assets.inspection.queue import Entry, as_loaded, queue_report
@@ -46,7 +46,7 @@ def render_report(warehouse: Warehouse, now: datetime) -> str:
     return _template().render(
         project=star.folder.name,
         now=now,
-        version=__version__,
+        version=version("lateetl"),
         is_model_changed=is_model_changed,
         totals=totals,
         status=status(warehouse),
