@@ -121,7 +121,7 @@ class Lookups:
             key=dimension.surrogate_key,
             part=dimension.key,
         )
-        columns = [*dimension.key, "_key", "_role", "_rank", "_weight", "_is_inferred"]
+        columns = [*dimension.declared.key, "_key", "_role", "_rank", "_weight", "_is_inferred"]
         entries = self.reader.fetch(members, columns, last_by=["_rank", "_role", *dimension.key])
         told = "; ".join(_entry(dimension, entry) for entry in entries)
         as_of = f". Each is the version as of {_time(link, row) or 'now'}" * dimension.has_versions

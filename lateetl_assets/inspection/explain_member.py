@@ -1,7 +1,7 @@
 """The story of one member: its versions, the records behind them, and the rows that point to it or wait."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from lateetl_assets.audit.indicators import Indicator
@@ -29,6 +29,7 @@ from lateetl_assets.inspection.explain_words import (
     shown,
 )
 from lateetl_assets.inspection.verify_facts import through_bridge
+from lateetl_assets.loading.forgotten import FORGOTTEN
 from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.tables import DimensionTable, FactTable, GroupLink, Link
 from lateetl_assets.warehouse.relations import is_in, where
@@ -52,6 +53,8 @@ def member_story(reader: Reader, dimension: DimensionTable, key: Key) -> Story:
             story.notes.append(
                 f"It has {counted(reader.count(rows), noun)}. These are the latest {len(told)}."
             )
+    if _is_forgotten(reader, dimension, key):
+        story.notes.append("It has been forgotten, so its values are blank, and any that come are blanked.")
     story.notes += _going_without(reader, dimension, key)
     uses = _uses(reader, dimension, [version[dimension.surrogate_key] for version in versions])
     story.versions = [
@@ -71,6 +74,17 @@ def _ending(versions: Sequence[Found], records: Sequence[Found]) -> str:
     if current["is_inferred"]:
         return "is inferred: it has been referred to, and has not arrived"
     return "is deleted" if current["is_deleted"] else "is a current member"
+
+
+def _is_forgotten(reader: Reader, dimension: DimensionTable, key: Key) -> bool:
+    def spelled(parts: Iterable[object]) -> list[str]:
+        return [
+            str(part).lower() if each.ignore_case else str(part)
+            for each, part in zip(key, parts, strict=False)
+        ]
+
+    forgotten = reader.warehouse.state.get(FORGOTTEN, {}).get(dimension.name, [])
+    return spelled(key.values()) in map(spelled, forgotten)
 
 
 def _links_to(reader: Reader, dimension: DimensionTable) -> Iterator[tuple[FactTable, Link]]:
@@ -129,8 +143,10 @@ def _version(reader: Reader, dimension: DimensionTable, row: Found, uses: list[s
     elif Indicator.has_inferred_member in raised(row["created_audit_key"]):
         notes.append("It began as an inferred member, and kept its key when it was filled in.")
     notes += [f"Used by {', '.join(uses)}."] * bool(uses)
-    about = (row[name] for name in ("valid_from", "valid_to", "is_current", "is_inferred", "is_deleted"))
-    return Version(key, *about, values=values, notes=notes)
+    about = {
+        name: row[name] for name in ("valid_from", "valid_to", "is_current", "is_inferred", "is_deleted")
+    }
+    return Version(key, **about, values=values, notes=notes)
 
 
 def _record(

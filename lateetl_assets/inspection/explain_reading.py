@@ -56,8 +56,9 @@ class Reader:
         limit: int = LONGEST_STORY,
     ) -> list[Found]:
         """As `fetch`, for rows that stand on a line of a delivery. `origin` reads the result."""
-        holes = {"datafeed": DATAFEED, "gone": GONE, "table": text(table.name)}
-        joined = template("inspection/placed", rows=rows, **holes)
+        joined = template(
+            "inspection/placed", rows=rows, datafeed=DATAFEED, gone=GONE, table=text(table.name)
+        )
         return self.fetch(joined, [*columns, *_PLACE], last_by=[*last_by, *_PLACE[:2]], limit=limit)
 
     def count(self, rows: Value) -> int:
