@@ -6,6 +6,8 @@ Each name is imported when it is first used, so that the command line need not w
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from lateetl_assets.version import __version__
+
 if TYPE_CHECKING:
     from lateetl_assets.api import IncompleteLoad, Project
     from lateetl_assets.errors import LateEtlError
@@ -15,7 +17,6 @@ if TYPE_CHECKING:
     from lateetl_assets.orchestration.deployment import AssetOptions
     from lateetl_assets.orchestration.resources import DuckDBWarehouseResource, TrinoWarehouseResource
 
-__version__ = "0.1.0"
 __all__ = [
     "AssetOptions",
     "DuckDBWarehouseResource",
@@ -25,6 +26,7 @@ __all__ = [
     "Project",
     "StarComponent",
     "TrinoWarehouseResource",
+    "__version__",
     "build_definitions",
 ]
 
@@ -48,4 +50,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return __all__

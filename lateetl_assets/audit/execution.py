@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 from time import monotonic
 from uuid import uuid4
 
-from lateetl_assets import __version__
 from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION, Indicator
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, table_columns
+from lateetl_assets.version import __version__
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import Sql, sql

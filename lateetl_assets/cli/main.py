@@ -14,10 +14,10 @@ from typing import Any, NoReturn
 
 import click
 
-from lateetl_assets import __version__
 from lateetl_assets.cli import commands
 from lateetl_assets.cli.output import warn
 from lateetl_assets.errors import LateEtlError, UsageError
+from lateetl_assets.version import __version__
 
 _INTERRUPTED = 130
 

@@ -18,7 +18,7 @@ from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, template
 # Past this many records for one member, checking each fact against each version costs more than sorting.
 LONG_HISTORY = 200
 # The indicators that come from a record, and not from the dimension's own references.
-_OF_RECORDS = ~(Indicator.has_unknown_member | Indicator.has_inferred_member)
+_OF_RECORDS = ~(Indicator.has_unknown_member | Indicator.has_inferred_member | Indicator.was_rekeyed)
 
 
 def rebuild_history(dimension: DimensionTable, members: str | None, execution: Execution) -> int:

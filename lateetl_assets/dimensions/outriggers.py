@@ -62,6 +62,7 @@ def point_versions(dimension: DimensionTable, execution: Execution) -> int:
                 may_infer=link.policy.may("infer"),
                 when_empty=key_when_empty(link),
                 own_flags=flags_of("updated_audit_key"),
+                rekeyed=int(Indicator.was_rekeyed),
                 first_key=execution.key,
             )
         )

@@ -30,6 +30,11 @@ class Grouping:
         """The working column that stands for all the entries of a row's group."""
         return f"_{link.name}_whole_list"
 
+    @staticmethod
+    def is_broken(link: GroupLink) -> str:
+        """The working column that says that another row of the group was rejected."""
+        return f"_{link.name}_is_broken"
+
     def look_up(self, rows: Sql) -> Sql:
         """Add the row's case, and whether any of its members is missing."""
         link, engine = self.link, self.execution.engine
@@ -63,7 +68,7 @@ class Grouping:
             discards_empty=sql(
                 "$discards AND $key IS NULL", discards=discards_empty(link), key=former(link.surrogate_key)
             ),
-            is_broken=self._is_broken,
+            is_broken=self.is_broken(link),
             missing=link.missing,
             applied=link.applied,
             complaint=link.complaint,
@@ -89,14 +94,12 @@ class Grouping:
             group_key=link.surrogate_key,
         )
 
-    @property
-    def _is_broken(self) -> str:
-        return f"_{self.link.name}_is_broken"
-
     def _gathered(self, rows: Sql) -> Sql:
         link, fact = self.link, self.fact
         if not link.across_rows:
-            return select({self.whole_list(link): link.key[0], self._is_broken: False}, rows, keep_all=True)
+            return select(
+                {self.whole_list(link): link.key[0], self.is_broken(link): False}, rows, keep_all=True
+            )
         return template(
             "facts/gather",
             rows=rows,
@@ -105,7 +108,7 @@ class Grouping:
             version=fact.version_at or sql("CAST(NULL AS BIGINT)"),
             signature=link.key[0],
             whole_list=self.whole_list(link),
-            is_broken=self._is_broken,
+            is_broken=self.is_broken(link),
             batch=f"_{link.name}_batch",
         )
 

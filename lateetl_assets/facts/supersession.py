@@ -21,6 +21,7 @@ def with_states(fact: FactTable, resolved: str) -> Sql:
     # A group that is gathered from several rows is compared whole.
     gathered = {link.key[0]: Grouping.whole_list(link) for link in fact.groups if link.across_rows}
     compared = [gathered.get(column) or comparable([column])[0] for column in fact.given]
+    compared += [node(Grouping.is_broken(link)) for link in fact.groups if link.across_rows]
     compared += [node("_whole_row")] * fact.is_wide
     grain = numbered("grain", fact.grain)
     values = numbered("value", compared)

@@ -8,7 +8,6 @@ from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import replace
 
-from lateetl_assets import __version__
 from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.expectations import RESULTS
 from lateetl_assets.audit.ledger import GONE, MOVES, RECEIPTS, SET_ASIDE, Ledger
@@ -28,6 +27,7 @@ from lateetl_assets.loading.schema import TableDefinition, table_definitions
 from lateetl_assets.loading.table_change import TableChange, profile_layout
 from lateetl_assets.loading.views import views
 from lateetl_assets.model.tables import DimensionTable, FactTable
+from lateetl_assets.version import __version__
 from lateetl_assets.warehouse.opening import FORMAT_VERSION, Warehouse
 from lateetl_assets.warehouse.sql import Sql, select, sql, text
 from lateetl_assets.warehouse.state import TableState

@@ -4,7 +4,7 @@ USING (
         SELECT
             version.$surrogate_key,
             version.$link_key AS stored_key,
-            version.$own_flags AS flags,
+            version.$own_flags | CASE WHEN version.$link_key IS NULL THEN 0 ELSE $rekeyed END AS flags,
             CASE WHEN any_of(version.$key IS NULL) THEN $when_empty ELSE coalesce(member.$target_key, -1) END AS wanted_key
         FROM $dimension AS version
         LEFT JOIN $target AS member

@@ -15,6 +15,7 @@ USING (
         WHERE $undated = 0 AND audit_key >= $first_key AND NOT EXISTS (
             SELECT 1 FROM siblings AS known
             WHERE known.audit_key < $first_key
+                AND known.$undated = 0
                 AND all_of(known.$key = dated.$key)
                 AND known._effective_at = dated._effective_at
                 AND all_of(known.$value IS NOT DISTINCT FROM dated.$value)
