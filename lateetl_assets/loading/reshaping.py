@@ -37,14 +37,14 @@ def carried_over(old: Columns, new: Columns, change: TableChange | None = None) 
 
 
 def finished_facts(change: TableChange, rows: Sql) -> Sql:
-    """Until the fact is rebuilt, a row points to a special member for whatever is yet to be looked up."""
+    """A loaded row starts out lacking what is yet to be looked up, so that no policy takes it out."""
     fact = change.new
     assert isinstance(fact, FactTable)
     is_loaded = sql(IS_LOADED)
     values: dict[str, Value] = {column.name: column for column in fact.columns}
     for name, key in _placeholders(change, fact):
         values[name] = sql("CASE WHEN $is_loaded THEN $key END", is_loaded=is_loaded, key=key)
-    values |= {lookup.missing: None for lookup in change.new_lookups}
+    values |= {lookup.missing: is_loaded for lookup in change.new_lookups}
     for name, link in fact.recoverable.items():
         if link not in change.new_lookups:
             kept = "CASE WHEN $missing OR NOT ($is_loaded AND $key > 0) THEN $name END"
@@ -79,7 +79,7 @@ def reshaped_versions(change: TableChange) -> Sql:
 
 
 def _placeholders(change: TableChange, fact: FactTable) -> Iterator[tuple[str, Value]]:
-    """A row with -1 stays loaded under any policy, but under `repair: false` it would keep that key."""
+    """Special members, until the fact is rebuilt. Under `repair: false`, a -1 would be there to stay."""
     old_columns = {column.name for column in _stored_columns(change.old)}
     for link in (each for each in change.new_lookups if isinstance(each, Link)):
         yield link.surrogate_key, UNKNOWN if link.repair else NOT_APPLICABLE

@@ -25,7 +25,7 @@ from lateetl_assets.loading.receiving import stored_snapshots
 from lateetl_assets.loading.repeats import is_log
 from lateetl_assets.model.tables import POSITION, Columns, DimensionTable, FactTable, StarTable
 from lateetl_assets.warehouse.relations import among, where
-from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, sql, template, text, union_all
+from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, select, sql, template, text, union_all
 
 
 class Withdrawal:
@@ -56,6 +56,12 @@ class Withdrawal:
             self.engine.run(sql(doomed, table=name, is_own=name == self.stored or self._is_own, key=self.key))
         revived = "DELETE FROM $gone WHERE $is_own AND successor_key = $key"
         self.engine.run(sql(revived, gone=GONE, is_own=self._is_own, key=self.key))
+        if isinstance(table, DimensionTable) and table.declared.snapshot:
+            holes: dict[str, Hole] = {"key": table.key, "compared": comparable(table.key)}
+            early = self.engine.work_table(
+                "early", template("loading/early_absences", records=table.records, **holes)
+            )
+            self.engine.delete(table.records, ["datafeed_key", *table.key], early.name)
         if isinstance(table, DimensionTable) and table.declared.effective_at:
             self._restore_undated(table)
         return [also]

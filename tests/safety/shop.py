@@ -94,7 +94,7 @@ SECOND_DAY = {
 }
 DAYS = (datetime(2024, 4, 1), datetime(2024, 4, 3))
 
-_BOOKKEEPING = ("audit_key", "datafeed_key", "received_at", "waiting_since")
+_BOOKKEEPING = ("audit_key", "datafeed_key", "received_at", "reason")
 
 
 def deliver(project, files):
@@ -102,8 +102,8 @@ def deliver(project, files):
         project.deliver(path, content)
 
 
-def load(project, day=1):
-    return loader.load(project.star, run=Run(now=DAYS[day]))
+def load(project, day=1, tables=None):
+    return loader.load(project.star, tables=tables, run=Run(now=DAYS[day]))
 
 
 def open_shop(project, model=MODEL, *, days=2, without=()):
@@ -123,8 +123,13 @@ def contents(project):
             found[f"totals of {name}"] = warehouse.state.of(name).totals
             others = () if isinstance(table, DimensionTable) else (f"fact_{name}_history", f"queue_{name}")
             for view in (table.table, f"rejects_{name}", *others):
-                found[view] = sorted(reader.rows(view, table).values(), key=repr)
+                found[view] = sorted(map(_settled, reader.rows(view, table).values()), key=repr)
         return found
+
+
+def _settled(row):
+    """A superseded line keeps whatever share it had when it was last active, which depends on the order."""
+    return row | {"freight": None} if row.get("data_state") == "superseded" and "line" in row else row
 
 
 class _Reader:

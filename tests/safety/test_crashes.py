@@ -3,7 +3,9 @@
 import multiprocessing
 import os
 import random
+import re
 import resource
+import shutil
 import signal
 import time
 from contextlib import suppress
@@ -20,13 +22,14 @@ from tests.project import Project
 from tests.safety.shop import FIRST_DAY, MODEL, SECOND_DAY, contents, deliver, load, open_shop
 
 KILLS = int(os.environ.get("LATEETL_KILLS", "8"))
+PUBLISH = "publish: copy.duckdb\n"
 
 
 @pytest.fixture(scope="module")
 def before(tmp_path_factory):
     """The shop with its second day delivered, but not loaded."""
     project = Project(tmp_path_factory.mktemp("before"))
-    open_shop(project, MODEL + "publish: copy.duckdb\n", days=1)
+    open_shop(project, MODEL + PUBLISH, days=1)
     deliver(project, SECOND_DAY)
     return project
 
@@ -76,24 +79,41 @@ def assert_finishes(project, undisturbed, day=1):
         assert copy.execute(query).fetchall() == project.rows(query)
 
 
-def fail_at(position, project, error=duckdb.IOException):
+def fail_at(position, project, error=duckdb.IOException, tables=None):
     with pytest.MonkeyPatch.context() as monkeypatch:
         faulty = Faulty(monkeypatch, position, error)
         with suppress(LateEtlError):
-            load(project)
+            load(project, tables=tables)
     return faulty.statements
 
 
+def stored(project):
+    """All that decides what the next load does, which leaves out dim_audit and the runs' random ids."""
+    with duckdb.connect(project.folder / "warehouse.duckdb", read_only=True) as connection:
+        names = connection.execute("SELECT table_name FROM duckdb_tables() ORDER BY ALL").fetchall()
+        rows = [connection.execute(f"FROM {name}").fetchall() for (name,) in names if name != "dim_audit"]
+    return re.sub(r"\w{8}(-\w{4}){3}-\w{12}", "", repr([sorted(map(repr, each)) for each in rows]))
+
+
 @pytest.mark.system
-@pytest.mark.parametrize("part", range(4))
-def test_a_failure_at_every_statement(part, before, undisturbed, new_project):
-    statements, first_day = fail_at(None, new_project(before)), contents(before)
-    print(f"{len(statements)} statements")
-    for position in range(part, len(statements), 4):
-        project = new_project(before)
-        assert len(fail_at(position, project)) > position
-        assert_before_or_after(project, first_day, undisturbed)
-        assert_finishes(project, undisturbed)
+def test_a_failure_at_every_statement(before, undisturbed, new_project):
+    """Each table's load fails in turn at each statement, and each state that this leaves is loaded on from."""
+    first_day, start, failures, seen = contents(before), new_project(before), 0, set()
+    tables = [*start.star.tables]
+    for table in tables:
+        start.model(MODEL + PUBLISH * (table == tables[-1]))
+        statements = fail_at(None, after := new_project(start), tables=[table])
+        for position in range(len(statements)):
+            project = new_project(start)
+            assert len(fail_at(position, project, tables=[table])) > position
+            if (state := stored(project)) not in seen:
+                seen.add(state)
+                project.model(MODEL + PUBLISH)
+                assert_before_or_after(project, first_day, undisturbed)
+                assert_finishes(project, undisturbed)
+            shutil.rmtree(project.folder)
+        start, failures = after, failures + len(statements)
+    print(f"{failures} failures left {len(seen)} different states")
 
 
 def test_a_failed_table_is_audited_and_its_facts_wait(before, undisturbed, new_project):
@@ -160,7 +180,7 @@ def test_a_disk_that_takes_no_more(largest_file, before, undisturbed, new_projec
 def test_kills_at_random_moments(before, undisturbed, new_project):
     """LATEETL_KILLS sets how many. A quarter of the rounds start with no warehouse."""
     empty = new_project()
-    empty.model(MODEL + "publish: copy.duckdb\n")
+    empty.model(MODEL + PUBLISH)
     deliver(empty, FIRST_DAY)
     rounds = [(before, 1, undisturbed)] * 3 + [(empty, 0, contents(before))]
     exit_code(start_load(new_project(before)))
@@ -170,15 +190,17 @@ def test_kills_at_random_moments(before, undisturbed, new_project):
     while kills < KILLS:
         original, day, expected = dice.choice(rounds)
         project = new_project(original)
-        # The second kill hits the recovery from the first.
-        for longest in (duration, duration / 3):
+        # Each load recovers from the kill before it and gets further, until one ends by itself.
+        for _ in range(8):
             process = start_load(project, day)
-            process.join(dice.uniform(0, longest))
+            process.join(dice.uniform(0, duration / 2))
             process.kill()
-            assert exit_code(process) in (0, -signal.SIGKILL)
-            kills += process.exitcode != 0
-        if day:
-            assert_before_or_after(project, rounds[-1][2], undisturbed)
+            if exit_code(process) == 0:
+                break
+            assert process.exitcode == -signal.SIGKILL
+            kills += 1
+            if day:
+                assert_before_or_after(project, rounds[-1][2], undisturbed)
         assert_finishes(project, expected, day)
         assert set(errors(project)) <= {STOPPED}
         audited += len(errors(project))

@@ -40,7 +40,7 @@ CHANGES = [
         ),
         *(FREIGHT, FREIGHT + "      weight: integer\n"),
         *(GIFT, REFERRER % ""),
-        *("amount: integer", "amount: decimal(9,2)"),
+        *("decimal(8,2)\n", "decimal(12,2)\n"),
         marks=(),
     ),
     *(change(f"scd 2 to {scd}", TIER, f"tier: {{type: text, scd: {scd}}}") for scd in (0, 1, 3, 5, 6)),
@@ -63,6 +63,7 @@ CHANGES = [
         "product_id: integer",
         "sku: {type: integer, from: product_id}",
     ),
+    change("a wider number", "line: integer", "line: decimal(9,2)"),
     change("a wider key", "product_id: integer", "product_id: decimal(20,0)"),
     change(
         "dates become times",
@@ -87,7 +88,9 @@ CHANGES = [
     change(
         "a dimension and a fact",
         "facts:",
-        "  buyer: {source: orders, key: [buyer], columns: {buyer: text}}\nfacts:\n  weights: {source: orders, grain: [order_id], event_at: ordered_at, columns: {order_id: integer, ordered_at: date}}",
+        "  buyer: {source: orders, key: [buyer], columns: {buyer: text}}\n"
+        "facts:\n  visits: {source: orders, grain: [at], event_at: at,"
+        " columns: {at: {type: date, from: ordered_at}}}",
     ),
 ]
 
@@ -198,6 +201,16 @@ facts:
 STORE = "store: {key: [store_id], when_missing: %s}"
 
 
+def test_old_rows_stay_under_a_new_group_that_would_discard_them(project):
+    project.model(SALES % "")
+    project.deliver("sales/1.csv", "id,at,store_id\n1,2024-01-01,A\n2,2024-01-01,\n")
+    project.run("load")
+    project.model(SALES % "store: {group: [{key: [store_id]}], when_missing: discard, when_empty: discard}")
+    project.run("load")
+    bridged = "SELECT id, store_key FROM fact_sales JOIN bridge_store USING (store_group_key) ORDER BY id"
+    assert project.rows(bridged) == [(1, -1), (2, -1)]
+
+
 @pytest.mark.parametrize(("before", "has_file"), [("", True), ("", False), (STORE % "unknown", True)])
 def test_loaded_rows_stay_under_a_strict_policy(before, has_file, project):
     project.model(SALES % before)
@@ -223,13 +236,19 @@ def test_a_reference_can_go_while_its_key_stays(project):
 
 
 def test_dates_that_are_declared_later_date_the_kept_records(project):
-    model = "dimensions:\n  c: {source: c, key: [id], %scolumns: {id: text, since: date, tier: {type: text, scd: 2}}}"
+    model = """
+        dimensions:
+          c: {source: c, key: [id], %scolumns: {id: text, since: date, tier: {type: text, scd: 2}}}
+    """
     project.model(model % "")
     project.deliver("c/1.csv", "id,since,tier\nA,2024-02-01,gold\nA,2024-01-01,iron\n")
     project.run("load")
     project.model(model % "effective_at: since, ")
     project.run("load")
-    versions = "SELECT tier, year(valid_to), has_defaulted_date FROM dim_c JOIN dim_audit ON audit_key = updated_audit_key"
+    versions = """
+        SELECT tier, year(valid_to), has_defaulted_date
+        FROM dim_c JOIN dim_audit ON audit_key = updated_audit_key
+    """
     assert project.rows(f"{versions} WHERE c_key > 0 ORDER BY valid_from") == [
         ("iron", 2024, False),
         ("gold", 9999, False),

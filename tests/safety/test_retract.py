@@ -90,7 +90,14 @@ def test_a_copy_of_a_log_takes_over_its_rows(project):
 
 def test_an_undated_record_counts_again(project):
     project.model(
-        "dimensions:\n  c: {source: c, key: [id], effective_at: at, columns: {id: text, at: date, tier: {type: text, scd: 2}}}"
+        """
+        dimensions:
+          c:
+            source: c
+            key: [id]
+            effective_at: at
+            columns: {id: text, at: date, tier: {type: text, scd: 2}}
+        """
     )
     project.deliver("c/1.csv", "id,at,tier\nA,2024-01-01,iron\nA,,gold\n")
     project.run("load --now 2024-06-01")

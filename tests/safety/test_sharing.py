@@ -14,7 +14,12 @@ from lateetl_assets.warehouse.opening import glance_at_warehouse, open_warehouse
 
 MODEL = "dimensions:\n  c: {source: c, key: [id], columns: {id: text}}\n"
 MEMBERS = "SELECT id FROM dim_c WHERE c_key > 0 ORDER BY id"
-HOLD = "import duckdb, sys; held = duckdb.connect(sys.argv[1], read_only=True); print(flush=True); sys.stdin.read()"
+HOLD = """
+import duckdb, sys
+with duckdb.connect(sys.argv[1], read_only=True):
+    print(flush=True)
+    sys.stdin.read()
+"""
 
 
 @pytest.fixture
@@ -97,3 +102,14 @@ def test_a_file_that_changes_while_it_is_read_is_never_half_loaded(loaded, monke
     assert loaded.rows(MEMBERS) == [("a",)]
     loaded.run("load")
     assert loaded.rows(MEMBERS) == [("a",), ("b",), ("c",)]
+
+
+def test_a_restored_backup_catches_up(loaded):
+    loaded.run("backup backups/1.duckdb")
+    assert "never replaces" in loaded.run("backup warehouse.duckdb", 2)
+    loaded.run("load")
+    (loaded.folder / "backups/1.duckdb").replace(loaded.folder / "warehouse.duckdb")
+    (loaded.folder / "landing/c/1.csv").unlink()
+    assert loaded.rows(MEMBERS) == [("a",)]
+    loaded.run("load")
+    assert loaded.rows(MEMBERS) == [("a",), ("b",)]
