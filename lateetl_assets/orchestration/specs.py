@@ -57,8 +57,8 @@ def _description(table: StarTable) -> str:
         summary = "One row per event." if table.declared.append_only else "One row per active fact."
     if not table.lookups:
         return summary
-    policies = (f"| {_as_text(each.name)} | {_in_words(each.policy)} |" for each in table.lookups)
-    return "\n".join([summary, "", "| Reference | While it is missing |", "|---|---|", *policies])
+    policies = (f"{_as_text(each.name)} ({_in_words(each.policy)})" for each in table.lookups)
+    return f"{summary} Refers to {', '.join(policies)}."
 
 
 def _as_text(name: str) -> str:
