@@ -97,7 +97,7 @@ def stored(project):
 
 @pytest.mark.system
 def test_a_failure_at_every_statement(before, undisturbed, new_project):
-    """Each table's load fails in turn at each statement, and each state that this leaves is loaded on from."""
+    """Each table's load fails at each statement in turn. Each state that this leaves is loaded on from."""
     first_day, start, failures, seen = contents(before), new_project(before), 0, set()
     tables = [*start.star.tables]
     for table in tables:

@@ -33,7 +33,11 @@ def freeze():
         open_shop(Project(Path(folder)), days=1)
         with tarfile.open(FROZEN / f"{FORMAT_VERSION}.tar.xz", "w:xz") as archive:
             for name in ("lateetl.yaml", "landing", "warehouse.duckdb"):
-                archive.add(Path(folder, name), name, filter=lambda entry: entry.replace(uname="", gname=""))
+                archive.add(
+                    Path(folder, name),
+                    name,
+                    filter=lambda entry: entry.replace(uname="", gname="", deep=False),
+                )
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))

@@ -55,8 +55,16 @@ def without_lines(found):
     return found
 
 
-@pytest.mark.parametrize("wrong", [pytest.param(0, marks=slow), 1, pytest.param(2, marks=slow)])
-@pytest.mark.parametrize("kind", ["grain: [id]", "grain: [id], replace_by: file", "append_only: true"])
+@pytest.mark.parametrize(
+    ("kind", "wrong"),
+    [
+        ("grain: [id]", 1),
+        ("append_only: true", 1),
+        *(pytest.param("grain: [id]", wrong, marks=slow) for wrong in (0, 2)),
+        *(pytest.param("grain: [id], replace_by: file", wrong, marks=slow) for wrong in (0, 1, 2)),
+        pytest.param("append_only: true", 2, marks=slow),
+    ],
+)
 def test_later_deliveries_keep_the_rows_that_they_repeated(kind, wrong, project, new_project):
     overwrite(project, SALES % kind, enumerate(EDITIONS))
     project.run(f"retract landing/sales/all.csv --delivery {wrong + 1}")
@@ -64,6 +72,15 @@ def test_later_deliveries_keep_the_rows_that_they_repeated(kind, wrong, project,
         fresh := new_project(), SALES % kind, [each for each in enumerate(EDITIONS) if each[0] != wrong]
     )
     assert without_lines(contents(project)) == without_lines(contents(fresh))
+
+
+@slow
+def test_a_log_keeps_only_those_retracted_rows_that_its_latest_file_has(project):
+    overwrite(project, SALES % "append_only: true", enumerate(EDITIONS))
+    project.run("retract sales/all.csv --delivery 1")
+    assert sorted(row["id"] for row in contents(project)["fact_sales"]) == [1, 3, 4, 5]
+    # The second delivery had the bad row 9 too, but its bytes are gone.
+    assert project.rows("SELECT count(*) FROM rejects_sales") == [(1,)]
 
 
 def test_a_path_with_several_deliveries_needs_a_choice(project):
