@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags_of
+from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.dimensions.records import first_state, record_columns
 from lateetl_assets.dimensions.time import BEGINNING, within_history
@@ -11,13 +12,24 @@ from lateetl_assets.errors import LateEtlError
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
 from lateetl_assets.model.feed import FeedField
 from lateetl_assets.model.tables import DimensionTable
-from lateetl_assets.model.types import BOOLEAN, TEXT, TIMESTAMP
+from lateetl_assets.model.types import BOOLEAN, DATE, TEXT, TIMESTAMP, TableColumn
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, sql, template, text
 
 _WOULD_MERGE = (
     "of its versions would be merged into a neighbour, which starts at the same time or has the same type 2 "
     "values. Give `scd: 2` to the columns that tell them apart, or allow it with --merge"
 )
+
+
+def adopted_path(dimension_name: str) -> str:
+    """Its path in the ledger. Its own could be a later delivery's, or hold a date and pass for a snapshot."""
+    return f"{dimension_name} (adopted)"
+
+
+def is_adopted(dimension: DimensionTable) -> Sql:
+    """Whether a record was adopted. Its time is then the old version's start, whatever its columns say."""
+    condition = "datafeed_key IN (SELECT feed.datafeed_key FROM $datafeed AS feed WHERE feed.path = $path)"
+    return sql(condition, datafeed=DATAFEED, path=text(adopted_path(dimension.name)))
 
 
 def adoption_fields(
@@ -62,7 +74,8 @@ class OldVersions:
         self._dimension, self._execution, self._engine = dimension, execution, execution.engine
         dated = (dimension.declared.effective_at, SNAPSHOT_AT.name)
         self._values = {
-            each.name: cast("_at", each.type) if each.name in dated else each for each in dimension.given
+            each.name: _start_as(each, dimension.timezone) if each.name in dated else each
+            for each in dimension.given
         }
         versions = template(
             "dimensions/old_versions",
@@ -149,3 +162,8 @@ class OldVersions:
             raise LateEtlError(
                 f"Nothing was adopted, because {reason}. See line {line}" + f" ({member})" * bool(member)
             )
+
+
+def _start_as(column: TableColumn, timezone: str) -> Value:
+    local = sql("to_local(_at, $zone)", zone=text(timezone))
+    return cast(local, DATE) if column.type == DATE else "_at"

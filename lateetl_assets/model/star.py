@@ -12,7 +12,8 @@ from lateetl_assets.model.base import Mistake
 from lateetl_assets.model.declarations import Fact, Model
 from lateetl_assets.model.dimension_plan import plan_dimension
 from lateetl_assets.model.fact_columns import all_columns
-from lateetl_assets.model.fact_plan import FactPlanner
+from lateetl_assets.model.fact_draft import FactDraft
+from lateetl_assets.model.fact_plan import plan_fact
 from lateetl_assets.model.headers import header_fact, inheriting
 from lateetl_assets.model.rules import declared, within
 from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
@@ -132,7 +133,7 @@ def _plan_facts(model: Model, dimensions: Mapping[str, DimensionTable]) -> dict[
             fact, header = _with_header(model, name, dimensions, planned)
             if header:
                 planned[header.name] = header
-            planned[name] = FactPlanner(model, name, fact, dimensions, header).table()
+            planned[name] = plan_fact(name, FactDraft(model, fact, dimensions, header))
     return planned
 
 
@@ -150,4 +151,4 @@ def _with_header(
         if f"{name}_header" in model.facts:
             raise Mistake(f"the headers are kept as the fact {name}_header, but that name is taken")
         headers = header_fact(fact.parent, fact, columns)
-        return fact, FactPlanner(model, f"{name}_header", headers, dimensions, is_dated=False).table()
+        return fact, plan_fact(f"{name}_header", FactDraft(model, headers, dimensions, is_dated=False))
