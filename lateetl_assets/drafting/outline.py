@@ -98,7 +98,9 @@ class Outline:
             match.column.type = self._keys[match.target][0].type
 
     def _table(self, name: str, source: Profile) -> Table:
-        return Table(names.unused(name, self._taken), source, self._keys[source])
+        name = names.unused(name, self._taken)
+        self._taken.add(f"{name}_history")
+        return Table(name, source, self._keys[source])
 
     def _leads(self, match: Match, table: Table) -> bool:
         """Whether a reference would close a circle of dimensions."""

@@ -13,7 +13,7 @@ import duckdb
 
 from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.ledger import Datafeed, Receipt
-from lateetl_assets.dimensions.adopted import OldVersions, adoption_fields
+from lateetl_assets.dimensions.adopted import OldVersions, adopted_path, adoption_fields
 from lateetl_assets.errors import LateEtlError, UsageError
 from lateetl_assets.intake.contract import Delivery, Staged
 from lateetl_assets.intake.intake import Intake
@@ -135,8 +135,7 @@ def _sound_rows(dimension: DimensionTable, staged: Staged, execution: Execution)
 
 
 def _enter_in_ledger(loader: Loader, execution: Execution, delivery: Delivery, records: int) -> None:
-    # Its own name could be that of a later delivery, or hold a date and so pass for a snapshot.
-    landed = replace(delivery.landed, path=f"{execution.name} (adopted)")
+    landed = replace(delivery.landed, path=adopted_path(execution.name))
     about = (landed.source, landed.path, landed.size, landed.modified_at, delivery.checksum)
     loader.ledger.write_datafeeds([Datafeed(delivery.datafeed_key, *about, loader.run.now, loader.run.id)])
     receipt = Receipt(execution.name, delivery.datafeed_key, execution.key, received=records)

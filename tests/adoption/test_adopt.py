@@ -1,3 +1,5 @@
+from datetime import date
+
 import duckdb
 import pytest
 
@@ -160,3 +162,25 @@ def test_versions_are_merged_on_request(project):
 def test_a_dimension_that_has_rows_is_left_alone(project):
     adopt(project, HISTORY)
     assert "has rows already" in adopt(project, HISTORY, exit_code=2)
+
+
+@pytest.mark.parametrize("dating", ["effective_at: changed_at", ""])
+def test_adopted_times_outlast_a_change_of_model(project, dating):
+    model = MODEL.replace("changed_at: timestamp", "changed_at: {type: date, optional: true}")
+    project.model(model.replace("effective_at: changed_at", dating))
+    project.write(
+        "old.csv", f"{HEADER}7,A,Ann,a,2020-01-01,2021-01-01 10:00\n3,A,Ann,b,2021-01-01 10:00,2022-01-01\n"
+    )
+    project.run("adopt customer old.csv")
+    history = "SELECT customer_key, valid_from, is_deleted FROM dim_customer ORDER BY customer_key"
+    before = project.rows(history)
+    project.model(model.replace("from: full_name", "from: full_name, scd: 2"))
+    project.run("load")
+    assert project.rows(history) == before
+    assert project.rows("SELECT bool_or(has_defaulted_date) FROM dim_audit") == [(False,)]
+
+
+def test_a_date_of_effect_is_the_local_day(project):
+    project.model(MODEL.replace("changed_at: timestamp", "changed_at: date") + "    timezone: Asia/Tokyo\n")
+    adopt(project, "1,A,Ann,a,2020-01-01,\n")
+    assert project.rows("SELECT changed_at FROM dim_customer WHERE id = 'A'") == [(date(2020, 1, 1),)]
