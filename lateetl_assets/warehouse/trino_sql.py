@@ -51,6 +51,10 @@ def _translate(part: Sql) -> Sql:
         case exp.Interval() if not isinstance(part.this, exp.Literal):
             one = exp.Interval(this=text("1"), unit=part.args["unit"])
             return sql("($one * $count)", one=one, count=part.this)
+        case exp.NullSafeEQ() | exp.NullSafeNEQ() if part.expression.find(exp.Column):
+            # From such a join condition Trino 434 derives a dynamic filter, which can drop rows whose
+            # value is NULL on both sides. Inside a function, it does not see the comparison.
+            return exp.Coalesce(this=part.copy(), expressions=[exp.false()])
     return part
 
 

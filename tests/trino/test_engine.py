@@ -7,7 +7,7 @@ import pytest
 import sqlglot
 
 from lateetl_assets.errors import WarehouseError
-from lateetl_assets.model.types import INTEGER, TEXT, table_columns
+from lateetl_assets.model.types import DATE, INTEGER, TEXT, table_columns
 from lateetl_assets.warehouse.engine import values
 from lateetl_assets.warehouse.opening import open_warehouse
 from lateetl_assets.warehouse.sql import sql
@@ -65,6 +65,17 @@ def test_a_work_table_keeps_a_column_of_bare_nulls(engine):
         kept = engine.work_table("kept", sql("SELECT 1 AS a, NULL AS b, 2 AS c"))
         either = sql("SELECT * FROM $kept UNION ALL SELECT 3, DATE '2024-01-01', 4", kept=kept.name)
         assert sorted(engine.rows(either)) == [(1, None, 2), (3, date(2024, 1, 1), 4)]
+
+
+def test_a_null_safe_join_pairs_nulls(engine):
+    columns = table_columns(id=INTEGER, day=DATE)
+    join = """
+        SELECT a.id FROM $a AS a JOIN $b AS b ON a.id = b.id AND a.day IS NOT DISTINCT FROM b.day
+    """
+    with engine.transaction():
+        a, b = (engine.work_table(name, values(columns, [(1, None)])).name for name in "ab")
+        engine.client.rows("SET SESSION lake.dynamic_filtering_wait_timeout = '10s'")
+        assert engine.rows(sql(join, a=a, b=b)) == [(1,)]
 
 
 @pytest.mark.parametrize("zone", ["Europe/Paris", "America/Havana", "Australia/Lord_Howe"])

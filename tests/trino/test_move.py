@@ -49,7 +49,7 @@ def test_keys_queue_and_ledger_go_along(on_duckdb, on_trino):
     assert "holds a warehouse already" in on_trino.run(f"move {file}", exit_code=2)
 
     deliver("products/2.csv", 'Product ID,"Price, €"\nP2,2.50\n')
-    for command in ("load --now 2024-04-02", "status", "queue --now 2024-04-03"):
+    for command in ("load --now 2024-04-02", "status", "queue"):
         assert on_trino.run(command) == on_duckdb.run(command)
     on_trino.run("report")
     moved = contents(on_trino)
