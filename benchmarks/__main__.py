@@ -1,6 +1,9 @@
+import compileall
+
 import click
 
 from benchmarks.formats import formats
+from benchmarks.harness import HERE
 from benchmarks.kinds import kinds
 from benchmarks.retail import retail
 from benchmarks.scale import scale
@@ -14,6 +17,7 @@ def main() -> None:
 
     Generated data is kept under .bench/. A failure or a wrong answer exits 1; a missed target does not.
     """
+    compileall.compile_dir(HERE.parent / "lateetl_assets", quiet=1)
 
 
 if __name__ == "__main__":

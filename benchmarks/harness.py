@@ -51,6 +51,8 @@ class Cost:
 def run(command: Sequence[object], folder: Path, **environment: str) -> Cost:
     """Run a process to its end. It must succeed."""
     words = [str(word) for word in command]
+    # An installed program has its bytecode, so no tool is to pay for compiling on every start.
+    environment["PYTHONDONTWRITEBYTECODE"] = ""
     with tempfile.TemporaryFile("w+") as log:
         started = time.perf_counter()
         process = subprocess.Popen(words, cwd=folder, env=os.environ | environment, stdout=log, stderr=log)
