@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from lateetl_assets.audit.indicators import Indicator, flags, flags_of
+from lateetl_assets.dimensions.adopted import is_adopted
 from lateetl_assets.dimensions.members import NOT_APPLICABLE, UNKNOWN
 from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.dimensions.time import instant
@@ -63,7 +64,9 @@ def finished_records(change: TableChange, rows: Sql) -> Sql:
     values["_is_deleted"] = sql("_is_deleted OR coalesce($deleted, false)", deleted=declared.deleted)
     if not declared.snapshot:
         values["_ends_at"] = _instant(new, declared.ends_at)
-        values |= _dating(old, new)
+        for name, value in _dating(old, new).items():
+            unless_adopted = "CASE WHEN $is_adopted THEN $name ELSE $value END"
+            values[name] = sql(unless_adopted, is_adopted=is_adopted(new), name=name, value=value)
     return select(values, rows)
 
 

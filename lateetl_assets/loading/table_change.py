@@ -128,12 +128,21 @@ class TableChange:
                 yield f"rename {declared_name(origin)} to {declared_name(column)}"
             if column.type != origin.type:
                 yield f"change {declared_name(column)} from {origin.type} to {column.type}"
+        yield from self._describe_keys_shown()
         yield from self._describe_lookups()
         old, new = _meaning(self.old), _meaning(self.new)
         for key in (key for key in new if key in old and key[0] != "_" and old[key] != new[key]):
             yield f"change {key} from {_shown(old[key])} to {_shown(new[key])}"
         if _reading(self.old, self.origins.values()) != _reading(self.new, self.origins):
             yield "read new deliveries differently. Stored rows stay as they were read"
+
+    def _describe_keys_shown(self) -> Iterator[str]:
+        """A fact keeps a reference's key columns whether or not it declares them."""
+        if isinstance(self.old, FactTable) and isinstance(self.new, FactTable):
+            for column, origin in self.origins.items():
+                is_shown = column.name in self.new.shown
+                if column.name == origin.name and is_shown != (origin.name in self.old.shown):
+                    yield f"{'show' if is_shown else 'hide'} the column {column.name}"
 
     def _describe_lookups(self) -> Iterator[str]:
         names = {lookup.name for lookup in self.new.lookups}
