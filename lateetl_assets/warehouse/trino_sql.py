@@ -51,6 +51,15 @@ def _translate(part: Sql) -> Sql:
         case exp.Interval() if not isinstance(part.this, exp.Literal):
             one = exp.Interval(this=text("1"), unit=part.args["unit"])
             return sql("($one * $count)", one=one, count=part.this)
+        case exp.Is(expression=exp.Boolean() as truth):
+            # SQLGlot would drop the test, and so let a NULL through.
+            test = sql("coalesce($value = $truth, false)", value=part.this, truth=truth)
+            return exp.Not(this=test) if part.args.get("negate") else test
+        case exp.ArgMax() | exp.ArgMin() if not part.args.get("include_nulls"):
+            ranked = "CASE WHEN $value IS NOT NULL THEN $rank END"
+            return type(part)(
+                this=part.this.copy(), expression=sql(ranked, value=part.this, rank=part.expression)
+            )
         case exp.NullSafeEQ() | exp.NullSafeNEQ() if part.expression.find(exp.Column):
             # From such a join condition Trino 434 derives a dynamic filter, which can drop rows whose
             # value is NULL on both sides. Inside a function, it does not see the comparison.

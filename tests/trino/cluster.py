@@ -249,7 +249,7 @@ def _coordinator_settings(cluster):
     return {
         "coordinator": "true",
         "node-scheduler.include-coordinator": "false",
-        "query.min-expire-age": "2m",
+        "query.min-expire-age": "5m",
         "http-server.https.enabled": "true",
         "http-server.https.port": cluster.ports["tls"],
         "http-server.https.keystore.path": cluster.path("keys.p12"),

@@ -1,12 +1,10 @@
 """The retail benchmark at a million sales."""
 
-import json
 import re
 import time
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.request import Request, urlopen
 
 import duckdb
 import pytest
@@ -31,7 +29,7 @@ FINGERPRINTS = (
 
 
 def test_the_same_answers_with_both_workers_at_work(cluster, schema, on_trino, on_duckdb):
-    retail, processed = Retail(1_000_000), Counter()
+    retail = Retail(1_000_000)
     for project in (on_trino, on_duckdb):
         project.model((HERE / "lateetl.yaml").read_text().replace("warehouse: warehouse.duckdb", ""))
     on_trino.folder.joinpath("landing").symlink_to(landing := on_duckdb.folder / "landing")
@@ -43,16 +41,15 @@ def test_the_same_answers_with_both_workers_at_work(cluster, schema, on_trino, o
         with costs_printed():
             printed = on_trino.run("load")
         assert printed == on_duckdb.run("load")
-        processed = processed or rows_by_worker(cluster, schema)
+        if delivery == retail.initial:
+            print(processed := rows_by_worker(cluster, schema))
+            assert min(processed[node] for node in NODES[1:]) > retail.size / 10
         answers = [answer(project) for project in (on_trino, on_duckdb)]
         print(answers[0][0])
         assert answers[0] == answers[1]
 
     tables = cluster.path("lake", schema).glob("lateetl_rows_sales*/data/**/*.parquet")
-    print(
-        f"{sum(file.stat().st_size for file in tables):,} bytes of sales; rows by worker: {dict(processed)}"
-    )
-    assert min(processed[node] for node in NODES[1:]) > retail.size / 10
+    print(f"{sum(file.stat().st_size for file in tables):,} bytes of sales")
 
 
 @contextmanager
@@ -88,16 +85,11 @@ def answer(project):
 
 
 def rows_by_worker(cluster, schema):
-    """The rows that each node's tasks took in, in the last INSERT of sales."""
-    [(query,)] = cluster.query(
-        "SELECT max(query_id) FROM system.runtime.queries "
-        f"""WHERE query LIKE 'INSERT INTO "lateetl_rows_sales"%{schema}%'"""
-    )
-    address = f"http://127.0.0.1:{cluster.ports['coordinator']}/v1/query/{query}"
-    with urlopen(Request(address, headers={"X-Trino-User": "tests"})) as response:
-        stages, rows = [json.load(response)["outputStage"]], Counter()
-    for stage in stages:
-        stages += stage["subStages"]
-        for task in stage["tasks"]:
-            rows[task["taskStatus"]["nodeId"]] += task["stats"]["processedInputPositions"]
-    return rows
+    """The rows that each node's tasks took in while new sales were looked up and inserted."""
+    tasks = f"""
+        SELECT node_id, sum(processed_input_rows)
+        FROM system.runtime.tasks JOIN system.runtime.queries USING (query_id)
+        WHERE query LIKE 'INSERT INTO "lateetl_rows_sales"%{schema}%'
+        GROUP BY node_id
+    """
+    return dict(cluster.query(tasks))

@@ -67,6 +67,18 @@ def test_a_work_table_keeps_a_column_of_bare_nulls(engine):
         assert sorted(engine.rows(either)) == [(1, None, 2), (3, date(2024, 1, 1), 4)]
 
 
+def test_nulls_count_as_they_do_on_duckdb(engine, on_duckdb):
+    query = """
+        SELECT
+            arg_max(yes, id), arg_max_null(yes, id), arg_min(yes, -id), arg_min_null(yes, -id),
+            count(*) FILTER (WHERE yes IS NOT FALSE), count(*) FILTER (WHERE NOT (yes IS TRUE)),
+            max(TIMESTAMP '2024-01-01 00:00:00.000001' + INTERVAL (id) SECOND)
+        FROM (VALUES (1, false), (2, true), (3, NULL)) AS given(id, yes)
+    """
+    on_duckdb.model("timezone: UTC")
+    assert engine.rows(sqlglot.parse_one(query, dialect="duckdb")) == on_duckdb.rows(query)
+
+
 def test_a_null_safe_join_pairs_nulls(engine):
     columns = table_columns(id=INTEGER, day=DATE)
     join = """

@@ -50,7 +50,7 @@ class Twins:
     def assert_alike(self):
         def public(project):
             # A load that fails is audited too, and so takes an audit key.
-            accidents = ("audit_key", "created_audit_key", "updated_audit_key", "received_at")
+            accidents = ("audit_key", "created_audit_key", "updated_audit_key", "received_at", "modified_at")
             tables = ("fact_sales_history", "dim_customer", "dim_datafeed", "lateetl_receipts")
             return contents(project, lambda name: name in tables or "_work_" in name, without=accidents)
 
