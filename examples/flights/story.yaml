@@ -22,3 +22,6 @@
       FROM fact_flights
       JOIN (SELECT plane_key, is_inferred, tailnum AS tailnum_of_plane FROM dim_plane) USING (plane_key)
       GROUP BY 1 ORDER BY 1
+    - >
+      SELECT count(*) AS unexpected_delays, min(dep_delay) AS least, max(dep_delay) AS most
+      FROM fact_flights JOIN dim_audit USING (audit_key) WHERE failed_expectation

@@ -1,45 +1,31 @@
 """The arrival sensor: a delivery that has stopped growing starts a run of the tables that it affects.
 
-It lists the landing folder and keeps a digest of each source, so it never opens the warehouse.
+It looks at the landing folder and keeps a digest of each source, so it never opens the warehouse.
 """
 
-import heapq
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
 from datetime import datetime, timedelta
-from operator import attrgetter
 
 import dagster as dg
-import xxhash
 from pydantic import BaseModel
 
-from lateetl_assets.errors import LateEtlError
-from lateetl_assets.intake.contract import Landed
-from lateetl_assets.intake.landing import EPOCH, list_landed
+from lateetl_assets.intake.landing import EPOCH
 from lateetl_assets.model.source import Source
 from lateetl_assets.orchestration import runs
 from lateetl_assets.orchestration.assets import load_request
 from lateetl_assets.orchestration.deployment import Deployment
-from lateetl_assets.orchestration.limits import Limits, SourceLimit, was_just_written
+from lateetl_assets.orchestration.limits import Limits
+from lateetl_assets.orchestration.watching import NOTHING, Sighting, Watch
 
-# A file that is being written is among the newest, whatever the clock of the machine that writes it.
-WATCHED_FILES = 100
 # How long a delivery waits for another that is still being written.
 LONGEST_HOLD = timedelta(minutes=5)
-NOTHING = ""
-
-
-class _Watched(BaseModel):
-    size: int
-    modified_at: datetime
-    same_since: datetime
 
 
 class _SourceMemory(BaseModel):
     # The digest of what the last run was asked to load.
     digest: str = NOTHING
     files: int = 0
-    watched: dict[str, _Watched] = {}
+    watch: Watch = Watch()
     held_since: datetime | None = None
 
 
@@ -48,14 +34,6 @@ class _Cursor(BaseModel):
     sources: dict[str, _SourceMemory] = {}
     # The sources of the last run. Unless it succeeded, the next one takes them on.
     asked_for: list[str] = []
-
-
-@dataclass(frozen=True)
-class _Sighting:
-    digest: str
-    limit: SourceLimit
-    files: int = 0
-    is_growing: bool = False
 
 
 def arrival_sensor(deployment: Deployment, job: dg.JobDefinition) -> dg.SensorDefinition:
@@ -106,8 +84,8 @@ class _Tick:
             tables = list(deployment.star.tables.values())
         cursor.model_version, cursor.asked_for = deployment.star.version, sorted(sources)
         for name in ready:
-            seen, watched = self.seen[name], cursor.sources[name].watched
-            cursor.sources[name] = _SourceMemory(digest=seen.digest, files=seen.files, watched=watched)
+            seen, watch = self.seen[name], cursor.sources[name].watch
+            cursor.sources[name] = _SourceMemory(digest=seen.digest, files=seen.files, watch=watch)
         limits = Limits(
             quiet_since=(self.now - self.automation.settle).isoformat(),
             sources={name: each.limit for name, each in self.seen.items() if name not in held},
@@ -119,41 +97,15 @@ class _Tick:
         is_being_rewritten = seen.is_growing and seen.files < memory.files
         # Were a fact loaded while its members are still being written, `discard` would drop it.
         before = [self.seen[other] for other in self.deployment.sources_before(name) if other in self.seen]
-        if not (is_being_rewritten or any(each.is_growing for each in before)):
+        if not (is_being_rewritten or seen.is_mid_burst or any(each.is_growing for each in before)):
             return False
         memory.held_since = memory.held_since or self.now
         return self.now - memory.held_since < LONGEST_HOLD
 
-    def _look_at(self, name: str, source: Source) -> _Sighting:
-        if not source.is_files:
-            return _Sighting(self._edition(source), SourceLimit(up_to=self.now.isoformat()))
-        try:
-            files = list_landed(self.deployment.star.landing, name, source)
-        except LateEtlError:
-            # Its tables' load fails with the cause, and the other sources go on.
-            return _Sighting("unreadable", SourceLimit(up_to=datetime.min.isoformat()))
-        growing = self._watch(self.cursor.sources[name], files)
-        settled = [
-            each
-            for each in files
-            if each.path not in growing and not was_just_written(each, self.now, self.automation.settle)
-        ]
-        newest = max((each.modified_at for each in settled), default=datetime.min)
-        limit = SourceLimit(up_to=newest.isoformat(), growing=sorted(growing))
-        return _Sighting(
-            _digest(settled, self.now), limit, len(settled), is_growing=len(settled) < len(files)
-        )
-
-    def _watch(self, memory: _SourceMemory, files: Sequence[Landed]) -> set[str]:
-        """Remember how the newest files look, and say which have not looked the same for long enough."""
-        before, memory.watched = memory.watched, {}
-        for file in heapq.nlargest(WATCHED_FILES, files, key=attrgetter("modified_at")):
-            known = before.get(file.path)
-            if known is None or (known.size, known.modified_at) != (file.size, file.modified_at):
-                known = _Watched(size=file.size, modified_at=file.modified_at, same_since=self.now)
-            memory.watched[file.path] = known
-        settled_by = self.now - self.automation.settle
-        return {path for path, each in memory.watched.items() if each.same_since > settled_by}
+    def _look_at(self, name: str, source: Source) -> Sighting:
+        if source.is_files:
+            return self.cursor.sources[name].watch.look(self.deployment.star, name, source, self.now)
+        return Sighting(digest=self._edition(source))
 
     def _edition(self, source: Source) -> str:
         """A table has changed when its asset was materialized. With no asset, it may have at any time."""
@@ -162,11 +114,3 @@ class _Tick:
         key = dg.AssetKey.from_user_string(source.asset)
         latest = self.instance.fetch_materializations(key, limit=1).records
         return f"materialization {latest[0].storage_id}" if latest else NOTHING
-
-
-def _digest(files: Sequence[Landed], now: datetime) -> str:
-    # A file dated in the future looks freshly written as its time passes, so a run may have left it then.
-    listing = "\n".join(
-        f"{each.path} {each.size} {each.modified_at} {each.modified_at > now}" for each in files
-    )
-    return xxhash.xxh3_64_hexdigest(listing.encode()) if files else NOTHING

@@ -4,6 +4,8 @@ import dagster as dg
 import duckdb
 import pytest
 
+from lateetl_assets.intake.landing import list_landed
+from lateetl_assets.orchestration import watching
 from lateetl_assets.orchestration.arrivals import LONGEST_HOLD
 from lateetl_assets.orchestration.rehearsal import TICK
 from tests.orchestration.shop import PRODUCT, SALE, SHOP, VISIT
@@ -52,6 +54,30 @@ def test_a_file_is_left_while_it_grows_whatever_its_writers_clock(shop, skew):
         shop.drop("sales/1.csv", SALE * rows, at=shop.now + timedelta(seconds=skew))
         assert asked(shop) == []
     assert asked(shop) == [["fact_sales"]]
+
+
+def test_a_large_source_is_listed_only_when_it_may_have_changed(shop, monkeypatch):
+    listed = []
+    monkeypatch.setattr(watching, "MANY_FILES", 2)
+    monkeypatch.setattr(watching, "WATCHED_FILES", 1)
+    monkeypatch.setattr(
+        watching, "list_landed", lambda *about: listed.append(about[1]) or list_landed(*about)
+    )
+
+    def ticks(*paths):
+        for path in paths:
+            shop.drop(path, SALE)
+        listed.clear()
+        return [each for _ in range(3) for each in asked(shop)]
+
+    assert ticks("sales/a/old.csv", "sales/a/older.csv") == [["fact_sales"]]
+    assert ticks() == []
+    assert "sales" not in listed
+    assert ticks("sales/a/new.csv") == [["fact_sales"]]
+    assert ticks("sales/a/new.csv") == [["fact_sales"]]
+    assert ticks("sales/a/old.csv") == []
+    shop.now += watching.BETWEEN_LISTINGS
+    assert ticks() == [["fact_sales"]]
 
 
 def test_a_rewritten_file_starts_one_run(shop):

@@ -114,13 +114,14 @@ def test_a_connection_has_its_settings_and_lets_go_after_an_error(tmp_path):
         assert connection.execute("SELECT current_setting('threads')").fetchall() == [(1,)]
 
 
-def test_a_trino_resource_overrules_the_model(project):
+def test_a_trino_resource_overrules_the_model(project, monkeypatch):
+    monkeypatch.setenv("SCHEMA", "live")
     project.model(
         SHOP
         + "warehouse: {host: localhost, catalog: lake, schema: dev, staging: {catalog: hive, location: /s}}"
     )
-    resource = TrinoWarehouseResource(schema_name="live", staging_location="/t")
-    placed = resource.place(project.star).model.warehouse
+    resource = TrinoWarehouseResource(schema_name=dg.EnvVar("SCHEMA"), staging_location="/t")
+    placed = resource.process_config_and_initialize().place(project.star).model.warehouse
     assert (str(placed), placed.staging.location) == ("lake.live on localhost", "/t")
     assert build_definitions(project.folder, {"warehouse": resource}).resolve_job_def("lateetl_maintenance")
 

@@ -120,6 +120,11 @@ def test_a_year_of_flights(unattended, project):
     inferred = "fact_flights JOIN dim_plane USING (plane_key) WHERE is_inferred"
     assert project.rows(f"SELECT count(*), count(DISTINCT plane_key) FROM {inferred}") == [(50_094, 721)]
 
+    flagged = "fact_flights JOIN dim_audit USING (audit_key) WHERE failed_expectation"
+    assert project.rows(f"SELECT count(*), min(dep_delay), max(dep_delay) FROM {flagged}") == [
+        (43, -43, 1301)
+    ]
+
     checks = {each.check_name: each.metadata for each in retry.result.get_asset_check_evaluations()}
     assert checks["unknown_plane"]["rate"].value == pytest.approx(2_512 / 336_776, abs=1e-4)
     assert checks["inferred_plane"]["rate"].value == pytest.approx(50_094 / 336_776, abs=1e-4)

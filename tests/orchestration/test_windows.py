@@ -152,3 +152,9 @@ def test_mistakes_in_windows(project):
     project.model(SHOP.replace("source: sales", "source: sales\n    wait_for_dimensions: 30m"))
     with pytest.raises(ModelError, match="need a window"):
         build_definitions(project.folder)
+
+
+def test_windows_that_start_in_the_future_wait(unattended):
+    shop = unattended(SHOP + "sources: {sales: {window: {every: 1w, start: 2024-06-01}}}")
+    assert due(shop, "10:00") == []
+    assert "2024-06-03 is due at 2024-06-10" in shop.skipped["windows"]
