@@ -118,6 +118,7 @@ def _holes(dimension: DimensionTable, snapshot: Snapshot, execution: Execution) 
         "key": dimension.key,
         "compared_key": comparable(dimension.key),
         "value": attributes,
+        "old_key": [f"_old_{column.name}" for column in dimension.key],
         "old_value": [f"_old_{column.name}" for column in attributes],
         "taken_at": snapshot.taken_at,
         "datafeed_key": snapshot.datafeed_key,

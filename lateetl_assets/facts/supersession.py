@@ -36,7 +36,8 @@ def with_states(fact: FactTable, resolved: str) -> Sql:
     is_withdrawn = sql("$by_file AND _is_gone", by_file=fact.declared.replace_by == "file")
     contenders = where(resolved, "NOT $is_withdrawn", is_withdrawn=is_withdrawn)
     if fact.is_wide:
-        contenders = template("facts/whole_rows", rows=contenders)
+        unit = comparable(filter(None, (*fact.unit, fact.version_at)))
+        contenders = template("facts/whole_rows", rows=contenders, unit=unit, part=numbered("part", unit))
     elif not fact.editions:
         contenders = among(contenders, fact.grain, with_rivals(fact, resolved))
     ranked = [select(columns, contenders)]

@@ -11,6 +11,7 @@ paired AS (
         listed._line,
         listed.audit_key,
         coalesce(listed._is_deleted, true) AS _is_deleted,
+        coalesce(before.$key, listed.$key) AS $old_key,
         before.$value AS $old_value,
         before.audit_key AS _old_audit_key,
         coalesce(before._is_deleted, true) AS _was_deleted,
@@ -36,7 +37,7 @@ excused AS (
 
 SELECT
     coalesce(paired.$key, excused.$key) AS $key,
-    $value, $old_value, _line, audit_key, _old_audit_key, _is_deleted, _was_deleted,
+    $value, $old_key, $old_value, _line, audit_key, _old_audit_key, _is_deleted, _was_deleted,
     _line IS NULL AND _is_spared IS NOT NULL AS _is_excused,
     CASE
         WHEN _line IS NULL AND _is_spared THEN false
