@@ -19,6 +19,7 @@ from lateetl_assets.loading.unfinished import note_end, note_start, unfinished_r
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable
+from lateetl_assets.warehouse.duckdb_engine import translated_errors
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
 
 # Set with a change whose former values must not linger in storage, and cleared once they are erased.
@@ -92,7 +93,8 @@ class Loader:
         before = self.warehouse.state.of(table.name)
         try:
             obstacle = self.warehouse.state.obstacle(table)
-            result = TableResult(table.name, "waiting", obstacle) if obstacle else operation(table)
+            with translated_errors():
+                result = TableResult(table.name, "waiting", obstacle) if obstacle else operation(table)
         except LateEtlError as error:
             result = TableResult(table.name, "failed", str(error))
             self._record_failure(table, error)

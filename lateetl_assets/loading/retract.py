@@ -11,7 +11,7 @@ from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.ledger import Datafeed, Ledger
 from lateetl_assets.errors import LateEtlError, UsageError
 from lateetl_assets.intake.contract import Delivery, Staged
-from lateetl_assets.loading.amending import amend
+from lateetl_assets.loading.amending import Amendment, amend
 from lateetl_assets.loading.leftovers import drop_unused_profiles, retire_unused_inferred
 from lateetl_assets.loading.loader import Loader
 from lateetl_assets.loading.receiving import receive
@@ -37,65 +37,56 @@ def retract(
     with open_warehouse(star) as warehouse, ExitStack() as stack:
         loader = Loader(warehouse, run or Run("retract"))
         keys = _chosen(_deliveries(star, path, loader.ledger), path, delivery, every)
-        amendments = {
-            table.name: partial(
-                _retract, table, own, list(_restaged(table, own, loader, stack)), loader.ledger
-            )
-            for table in star.tables.values()
-            if (
-                own := [
-                    each.datafeed_key
-                    for each in loader.ledger.receipts(table.name, "loaded")
-                    if each.datafeed_key in keys
-                ]
-            )
-        }
+        amendments: dict[str, Amendment] = {}
+        for table in star.tables.values():
+            loaded = {each.datafeed_key for each in loader.ledger.receipts(table.name, "loaded")}
+            if own := sorted(keys & loaded):
+                restaged = list(_restaged(table, own, loader, stack))
+                amendments[table.name] = partial(_retract, table, own, restaged, loader.ledger)
         return amend(loader, amendments, partial(_clean_up, loader, amendments))
 
 
 def _deliveries(star: Star, path: str, ledger: Ledger) -> list[Datafeed]:
+    def having(status: str) -> list[Datafeed]:
+        keys = {each.datafeed_key for name in star.tables for each in ledger.receipts(name, status)}
+        return [ledger.datafeeds[key] for key in sorted(keys)]
+
+    spellings = _spellings(star, path)
+    if found := [each for each in having("loaded") if each.path in spellings]:
+        return found
+    for status in ("retracted", "refused"):
+        if any(each.path in spellings for each in having(status)):
+            raise UsageError(f"{path} was {status}, so the warehouse holds nothing from it")
+    nearest = get_close_matches(path, [each.path for each in having("loaded")], n=1)
+    hint = f"Did you mean {nearest[0]}?" if nearest else "dim_datafeed lists the paths"
+    raise UsageError(f"nothing was loaded from {path!r}. {hint}")
+
+
+def _spellings(star: Star, path: str) -> set[str]:
     """The path may be relative to the landing folder, or be the file's as the shell completes it."""
-    known = [
-        ledger.datafeeds[each.datafeed_key]
-        for name in star.tables
-        for each in ledger.receipts(name, "loaded")
-    ]
-    file, landing = Path(path).absolute(), Path(star.landing)
-    spellings = [
-        path,
-        *(
-            each.relative_to(landing).as_posix()
-            for each in (file, file.resolve(), star.folder / path)
-            if each.is_relative_to(landing)
-        ),
-    ]
-    if found := {each.key: each for each in known if each.path in spellings}:
-        return [found[key] for key in sorted(found)]
-    for name in star.tables:
-        for receipt in ledger.receipts(name, "retracted", "refused"):
-            if ledger.datafeeds[receipt.datafeed_key].path in spellings:
-                raise UsageError(f"{path} was {receipt.status}, so the warehouse holds nothing from it")
-    nearest = "".join(
-        f"Did you mean {each}? " for each in get_close_matches(path, [each.path for each in known], n=1)
-    )
-    raise UsageError(f"nothing was loaded from {path!r}. {nearest}dim_datafeed lists the paths")
+    files = (Path(path).absolute(), Path(path).resolve(), star.folder / path)
+    landed = (file.relative_to(star.landing) for file in files if file.is_relative_to(star.landing))
+    return {path, *(each.as_posix() for each in landed)}
 
 
 def _chosen(deliveries: Sequence[Datafeed], path: str, key: int | None, every: bool) -> set[int]:
     """A file that is overwritten each night may hold years of history, so all of it is never the default."""
-    # Two sources may read the same file.
-    versions = {(each.checksum, each.run_id) for each in deliveries if key in (None, each.key)}
-    if len(versions) == 1 or (every and key is None):
-        return (
-            {each.key for each in deliveries if (each.checksum, each.run_id) in versions}
-            if key is None
-            else {key}
-        )
+    keys = {each.key for each in deliveries}
+    # Two sources that read the same file each have a delivery of it.
+    is_one_file = len({each.checksum for each in deliveries}) == 1 and len(
+        {each.source for each in deliveries}
+    ) == len(keys)
+    if key is None and (every or is_one_file):
+        return keys
+    if key in keys and not every:
+        return keys & {key}
     listed = "".join(
         f"\n  --delivery {each.key}: received {each.received_at:%Y-%m-%d %H:%M:%S}, size {each.size:,}"
         for each in deliveries[-_DELIVERIES_LISTED:]
     )
-    raise UsageError(f"choose one of the {len(deliveries):,} deliveries of {path}, or give --all{listed}")
+    raise UsageError(
+        f"choose one delivery of {path}, of the {len(keys):,} that it has, or give --all{listed}"
+    )
 
 
 def _restaged(table: StarTable, keys: Sequence[int], loader: Loader, stack: ExitStack) -> Iterator[Restaged]:

@@ -40,6 +40,22 @@ def connect(
     return connection
 
 
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.OutOfMemoryException as error:
+        advice = "Raise memory_limit in the model, or deliver smaller files"
+        raise WarehouseError(f"{str(error).splitlines()[0]}. {advice}") from error
+    except duckdb.Error as error:
+        raise WarehouseError(str(error)) from error
+    except RuntimeError as error:
+        # This is what DuckDB makes of Ctrl-C during a statement.
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
+
+
 class DuckDBEngine(Engine):
     has_as_of_join = True
 
@@ -126,16 +142,8 @@ class DuckDBEngine(Engine):
     def _execute(self, statement: str) -> list[Row]:
         started = time.perf_counter()
         try:
-            return self.local.execute(statement).fetchall()
-        except duckdb.InterruptException:
-            raise KeyboardInterrupt from None
-        except duckdb.OutOfMemoryException as error:
-            cause = str(error).splitlines()[0]
-            raise WarehouseError(
-                f"{cause}. Raise memory_limit in the model, or deliver smaller files"
-            ) from error
-        except duckdb.Error as error:
-            raise WarehouseError(str(error)) from error
+            with translated_errors():
+                return self.local.execute(statement).fetchall()
         finally:
             log.debug("%.3f s: %s", time.perf_counter() - started, statement)
 

@@ -14,7 +14,7 @@ import duckdb
 
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.model.star import Star
-from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine, connect
+from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine, connect, translated_errors
 from lateetl_assets.warehouse.lock import Holder, Lock
 from lateetl_assets.warehouse.sql import sql
 from lateetl_assets.warehouse.state import STATE, STATE_COLUMNS
@@ -47,7 +47,10 @@ def open_file(
     lock = Lock(path, writes=not read_only)
     try:
         holder = _take_turn(lock, _Wait(star), read_only, or_last_state)
-        with closing(_stand_in(holder) if holder else _FileEngine(star, read_only)) as engine:
+        with (
+            translated_errors(),
+            closing(_stand_in(holder) if holder else _FileEngine(star, read_only)) as engine,
+        ):
             if not read_only:
                 engine.after_commit = lambda: lock.share_state(_state_rows(engine))
                 engine.after_commit()

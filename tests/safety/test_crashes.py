@@ -10,6 +10,7 @@ import signal
 import time
 from contextlib import suppress
 from pathlib import Path
+from threading import Timer
 
 import duckdb
 import pytest
@@ -18,6 +19,7 @@ from lateetl_assets.errors import LateEtlError
 from lateetl_assets.loading.unfinished import STOPPED
 from lateetl_assets.warehouse import file
 from lateetl_assets.warehouse.opening import open_warehouse
+from lateetl_assets.warehouse.sql import sql
 from tests.project import Project
 from tests.safety.shop import FIRST_DAY, MODEL, SECOND_DAY, contents, deliver, load, open_shop
 
@@ -127,9 +129,22 @@ def test_a_failed_table_is_audited_and_its_facts_wait(before, undisturbed, new_p
 def test_an_interrupt_ends_the_whole_load_and_shows_in_the_ledger(before, undisturbed, new_project):
     project = new_project(before)
     with pytest.raises(KeyboardInterrupt):
-        fail_at(100, project, duckdb.InterruptException)
+        fail_at(100, project, lambda _: RuntimeError("Query interrupted"))
     assert_finishes(project, undisturbed)
     assert errors(project) == [STOPPED]
+
+
+def test_ctrl_c_during_a_statement_is_an_interrupt(project):
+    project.model(MODEL)
+    former = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), open_warehouse(project.star) as opened, opened.transaction():
+            opened.engine.run(sql("CREATE TABLE begun AS SELECT 1 AS one"))
+            Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+            opened.engine.rows(sql("SELECT sum(range) FROM range(1000000000000)"))
+    finally:
+        signal.signal(signal.SIGINT, former)
+    assert project.rows("SELECT table_name FROM duckdb_tables()") == []
 
 
 def test_running_out_of_memory_names_the_limit(project):
