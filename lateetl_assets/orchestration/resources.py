@@ -1,7 +1,7 @@
 """The warehouse as a Dagster resource. It takes the place of the model's `warehouse`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -37,7 +37,10 @@ class DuckDBWarehouseResource(DuckDBResource):
     @contextmanager
     def get_connection(self, *, read_only: bool = False) -> Iterator[DuckDBPyConnection]:
         """For your own assets."""
-        with open_file(self.place(Star.of(Model(), Path())), read_only=read_only) as (engine, _):
+        star = self.place(Star.of(Model(), Path()))
+        # `closing` keeps the caller's errors away from `open_file`, which would turn DuckDB's into ours.
+        with closing(ExitStack()) as stack:
+            engine, _ = stack.enter_context(open_file(star, read_only=read_only))
             self._configure(engine)
             yield engine.local
 
