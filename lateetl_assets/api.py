@@ -107,7 +107,7 @@ class Project:
         from pandas import DataFrame, array
 
         try:
-            parsed = parse_query(select)
+            parsed = parse_query(select, any_function=True)
         except ValueError as error:
             raise UsageError(str(error)) from None
         with open_warehouse(self.star, read_only=True) as warehouse:

@@ -52,13 +52,13 @@ def parse_expression(text: str) -> exp.Expr:
     return expression
 
 
-def parse_query(text: str) -> exp.Expr:
-    """A source's `query`: one SELECT over the warehouse's tables."""
+def parse_query(text: str, *, any_function: bool = False) -> exp.Expr:
+    """One SELECT over the warehouse's tables. Only a program's own query may call any function."""
     from sqlglot import exp
 
-    query = _parse(text, FUNCTIONS | AGGREGATES)
+    query = _parse(text, None if any_function else FUNCTIONS | AGGREGATES)
     if not isinstance(query, exp.Query) or query.find(exp.Into, exp.DML, exp.DDL, exp.Command):
-        raise ValueError("a source's query must be one SELECT")
+        raise ValueError("the query must be one SELECT")
     for table in query.find_all(exp.Table):
         # DuckDB takes a table with a name like sales.csv for a file.
         is_plain = all(isinstance(part, exp.Identifier) and part.name.isidentifier() for part in table.parts)
@@ -78,7 +78,7 @@ def parse_table(name: str) -> exp.Expr:
     return query
 
 
-def _parse(text: str, allowed: frozenset[str]) -> exp.Expr:
+def _parse(text: str, allowed: frozenset[str] | None) -> exp.Expr:
     import sqlglot
     from sqlglot import exp
 
@@ -89,7 +89,7 @@ def _parse(text: str, allowed: frozenset[str]) -> exp.Expr:
     if len(statements) != 1:
         raise ValueError(f"{text!r} must be one piece of SQL")
     for part in statements[0].walk():
-        if isinstance(part, exp.Func):
+        if isinstance(part, exp.Func) and allowed is not None:
             _check_call(part, text, allowed)
         if isinstance(part, exp.In) and part.args.get("field"):
             raise ValueError(f"{text!r} must list the values after IN, in brackets")
