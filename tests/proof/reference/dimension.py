@@ -1,0 +1,139 @@
+"""A dimension: which rows count, its versions, and which of them a reference finds."""
+
+from datetime import timedelta
+
+from tests.proof.reference import history, policies, timelines
+from tests.proof.reference.history import DAWN, DUSK, of_type
+from tests.proof.reference.inbox import BAD, Inbox, grouped
+from tests.proof.reference.policies import NOT_APPLICABLE, UNKNOWN, folded
+
+LATEST = DUSK - timedelta(seconds=1)
+
+
+class Dimension:
+    def __init__(self, declared, tables):
+        self.declared, self.tables = declared, tables
+        self.references = declared.get("references", {})
+        self.inbox = Inbox([declared["source"]], self._read)
+        self.rows, self.queued = [], []
+        self.timelines, self.versions = {}, {}
+        # Each member ever inferred -> the attributes that facts carry for it.
+        self.inferred = {}
+
+    def key(self, parts):
+        return tuple(map(folded, parts) if self.declared.get("ignore_case") else parts)
+
+    def key_of(self, values):
+        return self.key([values[name] for name in self.declared["key"]])
+
+    def has(self, key):
+        return bool(self.versions.get(key))
+
+    def pointer(self, key, time):
+        """What stands for a surrogate key here: the member, and its version's span."""
+        if not self.has(key):
+            return (key, DAWN, DUSK)
+        found = next(each for each in self.versions[key] if time < each["valid_to"])
+        return (key, found["valid_from"], found["valid_to"])
+
+    def profile_at(self, key, time):
+        return history.profile_at(self.declared, self.timelines[key], time) if self.has(key) else UNKNOWN
+
+    def load(self, landing, now):
+        arrived = [row for delivery in self.inbox.receive(landing, now) for row in delivery.new_rows]
+        for row in arrived:
+            row.fate = "rejected" if self._is_bad(row.values) else None
+        self.rows += arrived
+        admitted = grouped(self._admit(now), lambda row: self.key_of(row.values))
+        if self.declared.get("snapshot"):
+            self.timelines = timelines.from_snapshots(self.inbox.deliveries, self.key_of)
+        else:
+            for rows in admitted.values():
+                self._mend_dates(rows, now)
+            self.timelines = {
+                key: timelines.from_changes(self.declared, [row for row in rows if not row.fate])
+                for key, rows in admitted.items()
+            }
+        self.versions = {key: history.versions(self.declared, each) for key, each in self.timelines.items()}
+        for versions in self.versions.values():
+            for version in versions:
+                version |= {role: self._point(role, version) for role in self.references}
+
+    def _is_bad(self, values):
+        if None in self.key_of(values):
+            return True
+        lacks_a_key = any(values[name] is None for name in policies.required_keys(self.references))
+        return not values.get("is_deleted") and (lacks_a_key or BAD in values.values())
+
+    def _read(self, source, values):
+        """Only the key and the time of a deletion are read."""
+        if self._is_bad(values) or not values.get("is_deleted"):
+            return values
+        return {name: values.get(name) for name in (*self.declared["key"], "since")}
+
+    def _admit(self, now):
+        self.queued = []
+        for row in self.rows:
+            verdict = None if row.fate else policies.verdict(list(self._policies(row, now)))
+            if verdict == "discard":
+                row.fate = "discarded"
+            elif verdict == "queue":
+                self.queued.append(row)
+            elif verdict == "load":
+                yield row
+
+    def _policies(self, row, now):
+        for role, reference in () if row.values.get("is_deleted") else self.references.items():
+            target, key = self._named(role, row.values)
+            if None in key:
+                yield policies.when_empty(reference)
+            elif not target.has(key):
+                yield policies.when_missing(reference, row, now)
+
+    def _named(self, role, values):
+        target = self.tables[self.references[role]["dimension"]]
+        return target, target.key([values[name] for name in self.references[role]["key"]])
+
+    def _point(self, role, version):
+        reference = self.references[role]
+        target, key = self._named(role, version)
+        if None in key:
+            return NOT_APPLICABLE if policies.when_empty(reference) == "not_applicable" else UNKNOWN
+        if not target.has(key):
+            if "infer" not in (reference["when_missing"], reference.get("then")):
+                return UNKNOWN
+            target.inferred.setdefault(key, {})
+        return target.pointer(key, version["valid_to"] - timedelta(microseconds=1))
+
+    def _mend_dates(self, rows, now):
+        undated = [row for row in rows if timelines.is_undated(self.declared, row)]
+        replaced = []
+        for number, row in enumerate(rows):
+            if row.received_at == now and row not in undated and not self._was_seen(row, rows[:number]):
+                for old in undated:
+                    if timelines.replaces(self.declared, row, old, rows, self._same):
+                        replaced.append(old)
+        for old in replaced:
+            old.fate = "replaced"
+
+    def _was_seen(self, row, earlier):
+        return any(each.values["since"] == row.values["since"] and self._same(each, row) for each in earlier)
+
+    def _same(self, one, other):
+        keyless = dict.fromkeys(self.declared["key"])
+        first, second = (timelines.said(self.declared, row) for row in (one, other))
+        return (first and first | keyless) == (second and second | keyless)
+
+    def expected(self, name):
+        rows = [{"member": key, **each} for key, versions in self.versions.items() for each in versions]
+        blank = dict.fromkeys(of_type(self.declared, 0, 1, 2, 3, 6))
+        span = {"valid_from": DAWN, "valid_to": DUSK, "is_current": True, "is_inferred": True}
+        rows += [
+            {"member": key, **blank, **carried, **span}
+            for key, carried in self.inferred.items()
+            if not self.has(key)
+        ]
+        tables = {f"dim_{name}": rows}
+        if self.references:
+            tables[f"queue_{name}"] = [{"id": row.values["id"], "path": row.path} for row in self.queued]
+        return tables
