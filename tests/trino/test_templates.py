@@ -1,7 +1,7 @@
 """Scenarios give the same tables on both engines.
 
-Playing them all on Trino would take hours. So all are played on DuckDB first, to learn what each runs,
-and Trino gets the tours, plus the cheapest scenarios for any template or kind of check that those miss.
+Playing every scenario on Trino would take an hour. It gets the tours and, for any template that those
+miss, the cheapest Markdown scenario that runs it. Playing them on DuckDB first shows what each runs.
 """
 
 from concurrent.futures import ProcessPoolExecutor
@@ -21,11 +21,12 @@ pytestmark = pytest.mark.trino
 
 @pytest.fixture(scope="module")
 def traces(tmp_path_factory):
-    return {
-        (scenario, inspection): trace
-        for scenario in (*TOURS, *all_scenarios())
-        for inspection, trace in survey(scenario, Project(tmp_path_factory.mktemp("survey"))).items()
-    }
+    found = {}
+    for scenario in (*TOURS, *all_scenarios()):
+        if scenario in TOURS or due_on_the_warehouse(found.values()) - run_by(found.values()):
+            surveyed = survey(scenario, Project(tmp_path_factory.mktemp("survey")))
+            found |= {(scenario, inspection): trace for inspection, trace in surveyed.items()}
+    return found
 
 
 def test_no_template_is_left_out(traces):
