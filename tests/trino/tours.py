@@ -128,7 +128,7 @@ def corrections(project, run):
             "snapshot: true", "snapshot: true\n            ignore_case: true"
         )
     )
-    run("migrate", "retract clerks/1.csv")
+    run("migrate", "retract clerks/1.csv", "retract stores/2024-01-01.csv")
 
 
 def shapes(project, run):
