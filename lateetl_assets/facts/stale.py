@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.dimensions.members import changed_versions
-from lateetl_assets.dimensions.time import lookup_time
+from lateetl_assets.dimensions.time import BEGINNING, lookup_time
 from lateetl_assets.dimensions.waiting import is_overdue
 from lateetl_assets.model.tables import FactTable, GroupLink, HeaderLink, Link, Lookup, Translation
 from lateetl_assets.warehouse.relations import among, where
-from lateetl_assets.warehouse.sql import Sql, comparable, sql, template
+from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, sql, template
 
 
 def stale_rows(fact: FactTable, execution: Execution) -> Iterator[Sql]:
@@ -70,7 +71,9 @@ def _affected_by_members(fact: FactTable, link: Link, changed: Sql, execution: E
     holes = {"rows": fact.rows, "link_key": link.surrogate_key, "dimension_key": dimension.surrogate_key}
     ended = where(changed, "NOT is_current")
     if earliest_end := execution.engine.value(sql("SELECT min(valid_to) FROM $ended AS ended", ended=ended)):
-        yield template("facts/outlived", ended=ended, time=time, earliest_end=earliest_end, **holes)
+        yield template(
+            "facts/outlived", ended=ended, time=time, is_recent=_not_before(link, earliest_end), **holes
+        )
         # A row that does not load has no key, but may have lost its member all the same.
         yield among(where(fact.rows, "_state = 'queued'"), link.key, ended, dimension.key)
     if dimension.has_profiles:
@@ -86,3 +89,15 @@ def _affected_by_members(fact: FactTable, link: Link, changed: Sql, execution: E
             seen=execution.table_state.seen_key,
             **holes,
         )
+
+
+def _not_before(link: Link, time: datetime) -> Value:
+    """A test on the bare column, which lets the engine skip older rows unread. It may let more through."""
+    if link.as_of is None or time <= BEGINNING:
+        return True
+    # A date's midnight is within a day of UTC's.
+    return sql(
+        "$as_of >= $time OR $as_of IS NULL",
+        as_of=link.as_of,
+        time=cast(time - timedelta(days=1), link.as_of.type),
+    )

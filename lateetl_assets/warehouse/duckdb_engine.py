@@ -10,6 +10,7 @@ import duckdb
 from sqlglot import exp
 
 from lateetl_assets.errors import WarehouseError
+from lateetl_assets.model.types import BOOLEAN, TableColumn
 from lateetl_assets.warehouse.engine import Engine, Row, WorkTable
 from lateetl_assets.warehouse.sql import Sql, node, render, sql, text
 
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 STORAGE_VERSION = "v1.0.0"
 
 _COPY = "lateetl_copy"
+_SAME_FOR_A_LOAD = ("audit_key", "created_audit_key", "updated_audit_key", "datafeed_key", "_received_at")
 _OWN_FUNCTIONS = {
     "to_local": "timezone($zone, timezone('UTC', $time))",
     "to_utc": "timezone('UTC', timezone($zone, $time))",
@@ -66,7 +68,10 @@ class DuckDBEngine(Engine):
         self.after_commit: Callable[[], None] = lambda: None
 
     def rows(self, statement: Sql) -> list[Row]:
-        return self._execute(render(_with_own_functions(statement)))
+        rendered = render(statement)
+        if any(name in rendered.lower() for name in _OWN_FUNCTIONS):
+            rendered = render(_with_own_functions(statement.copy()))
+        return self._execute(rendered)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -90,6 +95,14 @@ class DuckDBEngine(Engine):
         rows = self.run(sql("CREATE TEMPORARY TABLE $name AS SELECT * FROM $query", name=name, query=query))
         self._work_tables.append(name)
         return WorkTable(name, rows)
+
+    def column_definition(self, column: TableColumn) -> exp.ColumnDef:
+        """DuckDB tries every compression on every column, unless it is told which one fits."""
+        definition = super().column_definition(column)
+        is_flag = column.name.startswith("_") and column.type == BOOLEAN
+        if is_flag or column.name in _SAME_FOR_A_LOAD:
+            definition.set("constraints", [exp.Var(this="USING COMPRESSION rle")])
+        return definition
 
     def adopt(self, local_query: Sql) -> Sql:
         return local_query

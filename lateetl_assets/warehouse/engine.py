@@ -85,8 +85,13 @@ class Engine(ABC):
 
     def create_table(self, name: str, columns: Iterable[TableColumn], *, by_date: str | None = None) -> None:
         """`by_date` names the yyyymmdd column by which an engine may partition the table."""
-        schema = exp.Schema(this=_table(name), expressions=[_definition(column) for column in columns])
+        schema = exp.Schema(
+            this=_table(name), expressions=[self.column_definition(column) for column in columns]
+        )
         self.run(exp.Create(this=schema, kind="TABLE"))
+
+    def column_definition(self, column: TableColumn) -> exp.ColumnDef:
+        return exp.ColumnDef(this=exp.to_identifier(column.name, quoted=True), kind=data_type(column.type))
 
     def rewrite_table(
         self, name: str, columns: Sequence[TableColumn], rows: Value, *, by_date: str | None = None
@@ -152,7 +157,3 @@ def values(columns: Sequence[TableColumn], rows: Sequence[Row]) -> Sql:
 
 def _table(name: str) -> exp.Table:
     return exp.Table(this=exp.to_identifier(name, quoted=True))
-
-
-def _definition(column: TableColumn) -> exp.ColumnDef:
-    return exp.ColumnDef(this=exp.to_identifier(column.name, quoted=True), kind=data_type(column.type))

@@ -217,9 +217,12 @@ class _Filler:
         return exp.Paren(this=expression) if is_operation else expression
 
     def _relation(self, hole: exp.Table, value: Value, turn: int | None) -> Sql:
-        relation = value.copy() if isinstance(value, exp.Expr) else exp.Table(this=_identifier(value))
-        if isinstance(relation, exp.Query):
-            relation = exp.Subquery(this=relation)
+        relation: Sql
+        if isinstance(value, exp.Query):
+            # Shared, or each wrapping would copy all that is inside. Rendering makes its own copy.
+            relation = exp.Subquery(this=value)
+        else:
+            relation = value.copy() if isinstance(value, exp.Expr) else exp.Table(this=_identifier(value))
         if alias := hole.args.get("alias"):
             relation.set("alias", self.fill(alias, turn))
         return relation

@@ -2,4 +2,4 @@
 SELECT fact.*
 FROM $rows AS fact
 JOIN $ended AS version ON version.$dimension_key = fact.$link_key AND fact.$time >= version.valid_to
-WHERE fact.$time >= $earliest_end
+WHERE fact.$is_recent
