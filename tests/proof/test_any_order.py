@@ -4,8 +4,9 @@ Hypothesis draws a seed for each shape of model, and the seed gives the model, i
 A load costs much the same whatever its size, so each model carries many histories through the same
 loads. A history is one case: a few members and facts, whose keys no other history shares.
 
-    LATEETL_PROOF_MODELS=5 pytest tests/proof    # five models of each shape, from new seeds
-    LATEETL_PROOF_SEED=123 pytest tests/proof    # the seed that a failure printed
+    pytest tests/proof                           # the quick run: always seed 0
+    LATEETL_PROOF_MODELS=5 pytest tests/proof    # a long run: five models of each shape
+    LATEETL_PROOF_SEED=123 pytest tests/proof    # a long run of one seed, such as one that failed
 """
 
 import os
@@ -22,8 +23,7 @@ from tests.proof.trial import differences, smallest, story
 
 MODELS = int(os.environ.get("LATEETL_PROOF_MODELS", "0"))
 SEED = int(os.environ.get("LATEETL_PROOF_SEED", "0"))
-LOADS = 5 if MODELS else 4
-HISTORIES = 200 if MODELS else 60
+LOADS, HISTORIES = (5, 600) if MODELS or "LATEETL_PROOF_SEED" in os.environ else (4, 60)
 
 
 def drawn(shape, seed):
@@ -48,7 +48,8 @@ def test_the_warehouse_agrees_with_the_reference_after_every_load(shape, seed):
     loads = draw_loads(draft, LOADS)
     histories = [draw_history(draft, loads, is_first=number == 0) for number in range(HISTORIES)]
     if found := differences(draft, loads, histories):
-        pytest.fail(story(draft, *smallest(draft, loads, histories, found)), pytrace=False)
+        example_found = story(draft, *smallest(draft, loads, histories, found))
+        pytest.fail(f"With seed {seed}:\n{example_found}", pytrace=False)
 
 
 def test_the_usual_seed_draws_every_policy_and_every_type():

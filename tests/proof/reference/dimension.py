@@ -17,7 +17,7 @@ class Dimension:
         self.inbox = Inbox([declared["source"]], self._read)
         self.rows, self.queued = [], []
         self.timelines, self.versions = {}, {}
-        # Each member ever inferred -> the attributes that facts carry for it.
+        # Each inferred member -> the attributes that facts carry for it.
         self.inferred = {}
 
     def key(self, parts):
@@ -55,6 +55,7 @@ class Dimension:
                 for key, rows in admitted.items()
             }
         self.versions = {key: history.versions(self.declared, each) for key, each in self.timelines.items()}
+        self.inferred = {key: carried for key, carried in self.inferred.items() if not self.has(key)}
         for versions in self.versions.values():
             for version in versions:
                 version |= {role: self._point(role, version) for role in self.references}
@@ -128,11 +129,7 @@ class Dimension:
         rows = [{"member": key, **each} for key, versions in self.versions.items() for each in versions]
         blank = dict.fromkeys(of_type(self.declared, 0, 1, 2, 3, 6))
         span = {"valid_from": DAWN, "valid_to": DUSK, "is_current": True, "is_inferred": True}
-        rows += [
-            {"member": key, **blank, **carried, **span}
-            for key, carried in self.inferred.items()
-            if not self.has(key)
-        ]
+        rows += [{"member": key, **blank, **carried, **span} for key, carried in self.inferred.items()]
         tables = {f"dim_{name}": rows}
         if self.references:
             tables[f"queue_{name}"] = [{"id": row.values["id"], "path": row.path} for row in self.queued]

@@ -116,6 +116,9 @@ class Fact(FactModel):
                     entry.state = state
                 if state in ("active", "deleted") and not is_overtaken:
                     self.standing[grain] = (state, entries[0].found.values)
+            elif self.entries[row][0].values.get("name") == "":
+                # A wide row with no values is discarded, yet it takes back those of older rows.
+                self.standing.setdefault(grain, ("discarded", None))
 
     def _undiscarded(self, row, is_overtaken, now):
         """A discarded fact stays so. One that is superseded has left the queue, and cannot expire from it."""

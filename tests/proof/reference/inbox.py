@@ -68,7 +68,8 @@ class Inbox:
             source = path.split("/")[0]
             if source in self.sources and rows != self._bytes.get(path):
                 self._bytes[path] = rows
-                self._deliver(source, path, rows, now)
+                # A row of nothing but separators is a blank line.
+                self._deliver(source, path, [row for row in rows if set(row.values()) != {None}], now)
         return self.deliveries[known:]
 
     def _deliver(self, source, path, rows, now):

@@ -25,7 +25,7 @@ class Lookups:
         self.has_unknown = self.has_inferred = self.is_header_deleted = False
         if not values.get("is_void"):
             self._look_up()
-        self.verdict = policies.verdict(self.policies)
+        self.verdict = "load" if self.is_header_deleted else policies.verdict(self.policies)
 
     def _look_up(self):
         declared = self.fact.declared
