@@ -15,7 +15,7 @@ from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.model.types import INTEGER, TIMESTAMP, table_columns
 from lateetl_assets.warehouse.engine import values
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, template
+from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, sql, template
 
 _SNAPSHOT_COLUMNS = table_columns(_effective_at=TIMESTAMP, datafeed_key=INTEGER)
 
@@ -37,12 +37,13 @@ def add_snapshot(
     execution: Execution,
 ) -> str | None:
     """Store one snapshot's `records`, or say why it is refused. `rejected` has its bad rows, as staged."""
-    compared = _compare(dimension, snapshot, records, rejected, execution)
-    [(listed, living, deleted)] = execution.engine.rows(
-        template("dimensions/weigh_snapshot", compared=compared)
-    )
-    if not listed:
+    engine = execution.engine
+    if not engine.rows(sql("SELECT 1 FROM $records AS record LIMIT 1", records=records)):
         return "the snapshot has no rows that can be read, so it would delete every member"
+    compared = _compare(dimension, snapshot, records, rejected, execution)
+    deleted = _count(where(compared, "_is_change AND _line IS NULL"), execution)
+    before = template("dimensions/state_at_snapshot", **_holes(dimension, snapshot, execution))
+    living = _count(where(before, "NOT _is_deleted"), execution) if deleted else 0
     if deleted > dimension.declared.max_deleted * living:
         return (
             f"the snapshot would delete {deleted:,} of the {living:,} members in the one before it. "
@@ -72,7 +73,12 @@ def _compare(
     holes = _holes(dimension, snapshot, execution)
     before = template("dimensions/state_at_snapshot", **holes)
     holes |= {"before": before, "snapshot": records, "rejected": rejected, "first_part": dimension.key[0]}
-    return execution.engine.work_table("snapshot", template("dimensions/compare_snapshot", **holes)).name
+    differences = where(template("dimensions/compare_snapshot", **holes), "_is_change OR _is_excused")
+    return execution.engine.work_table("snapshot", differences).name
+
+
+def _count(rows: Sql, execution: Execution) -> int:
+    return int(execution.engine.value(sql("SELECT count(*) FROM $rows AS counted", rows=rows)))
 
 
 def _store(

@@ -4,7 +4,8 @@ This works on staged rows, so its SQL runs on the local DuckDB.
 """
 
 from lateetl_assets.dimensions.groups import entry_key
-from lateetl_assets.model.tables import EntryFields, FactTable, GroupLink
+from lateetl_assets.model.lookups import EntryFields, GroupLink
+from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.sql import Sql, Value, select, sql, union_all
 
 

@@ -8,7 +8,8 @@ from lateetl_assets.dimensions.members import infer_members, key_when_empty, spe
 from lateetl_assets.dimensions.time import lookup_time
 from lateetl_assets.facts.lookups import applied_policy, discards_empty, sorted_if_long, version_holds
 from lateetl_assets.facts.stored import former
-from lateetl_assets.model.tables import FactTable, GroupLink
+from lateetl_assets.model.lookups import GroupLink
+from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.relations import Step, is_in, where
 from lateetl_assets.warehouse.sql import Hole, Sql, comparable, numbered, select, sql, template, text
 

@@ -9,7 +9,8 @@ from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.dimensions.members import changed_versions
 from lateetl_assets.dimensions.time import BEGINNING, lookup_time
 from lateetl_assets.dimensions.waiting import is_overdue
-from lateetl_assets.model.tables import FactTable, GroupLink, HeaderLink, Link, Lookup, Translation
+from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup, Translation
+from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.relations import among, where
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, sql, template
 

@@ -7,7 +7,8 @@ from lateetl_assets.dimensions.time import within_history
 from lateetl_assets.inspection.explain_reading import Found, Reader, having, origin
 from lateetl_assets.inspection.explain_story import Origin, Pointer
 from lateetl_assets.inspection.explain_words import listed, moment, period, shown
-from lateetl_assets.model.tables import DimensionTable, FactTable, GroupLink, HeaderLink, Link, Translation
+from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Translation
+from lateetl_assets.model.tables import DimensionTable, FactTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import template
 

@@ -31,7 +31,8 @@ from lateetl_assets.inspection.explain_words import (
 from lateetl_assets.inspection.verify_facts import through_bridge
 from lateetl_assets.loading.forgotten import FORGOTTEN
 from lateetl_assets.loading.warnings import rows as counted
-from lateetl_assets.model.tables import DimensionTable, FactTable, GroupLink, Link
+from lateetl_assets.model.lookups import GroupLink, Link
+from lateetl_assets.model.tables import DimensionTable, FactTable
 from lateetl_assets.warehouse.relations import is_in, where
 from lateetl_assets.warehouse.sql import Sql, sql
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lateetl_assets.inspection.status import behind
-from lateetl_assets.model.tables import Lookup, StarTable
+from lateetl_assets.model.lookups import Lookup
+from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.sql import Hole, Sql, Value, constant, sql, template
 from lateetl_assets.warehouse.state import State
 

@@ -13,8 +13,9 @@ from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.column import Column
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
 from lateetl_assets.model.feed import Feed
+from lateetl_assets.model.lookups import Link
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.tables import Columns, DimensionTable, FactTable, Link, StarTable
+from lateetl_assets.model.tables import Columns, DimensionTable, FactTable, StarTable
 from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine
 from lateetl_assets.warehouse.engine import Row, values
 from lateetl_assets.warehouse.opening import Warehouse

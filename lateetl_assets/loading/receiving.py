@@ -1,6 +1,7 @@
 """One feed's staged deliveries are taken into a table, and each gets its receipt."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import UTC
 from zoneinfo import ZoneInfo
 
@@ -31,14 +32,15 @@ def receive(
     }
     for key, reason in staged.refusals.items():
         receipts[key].refuse(reason)
-    readable = [each for each in deliveries if each.datafeed_key not in staged.refusals]
-    rows = sort_rows(table, staged, execution) if staged.rows is not None else None
-    for key, count in rows.count_by_delivery.items() if rows else ():
-        receipts[key].received = count
-    if rows and isinstance(table, DimensionTable) and table.declared.snapshot:
-        _receive_snapshots(table, feed, readable, rows, receipts, ledger, execution)
-    elif rows:
-        _receive_rows(table, feed, readable, rows, receipts, ledger, execution)
+    if staged.rows is not None:
+        rows = sort_rows(table, staged, execution)
+        for key, count in rows.count_by_delivery.items():
+            receipts[key].received = count
+        reception = _Reception(feed, deliveries, rows, receipts, ledger, execution)
+        if isinstance(table, DimensionTable) and table.declared.snapshot:
+            reception.take_snapshots(table)
+        else:
+            reception.take_rows(table)
     return list(receipts.values())
 
 
@@ -60,84 +62,74 @@ def rejected_among(rows: Sorted, datafeed_key: int) -> Sql:
     return where(rows.bad, "datafeed_key = $key AND NOT _is_filtered", key=datafeed_key)
 
 
-def _receive_rows(
-    table: StarTable,
-    feed: Feed,
-    deliveries: Sequence[Delivery],
-    rows: Sorted,
-    receipts: dict[int, Receipt],
-    ledger: Ledger,
-    execution: Execution,
-) -> None:
-    if isinstance(table, FactTable):
-        _refuse_empty_replacements(table, deliveries, rows, receipts, ledger, execution)
-    copied = copies(table, deliveries, ledger)
-    for key in copied:
-        receipts[key].repeated = receipts[key].received
-    skipped = copied | {key for key, receipt in receipts.items() if receipt.refusal}
-    good, bad = (_except(each, skipped) for each in (rows.good, rows.bad or where(rows.good, "false")))
-    if pairs := lineage(table, [each for each in deliveries if each.datafeed_key not in skipped], ledger):
-        matches = find_repeats(table, good, bad, pairs, execution)
-        count_repeats(matches, receipts, execution)
-        good, bad = without_repeats(good, matches), without_repeats(bad, matches)
-    if rows.bad is not None:
-        set_aside(table, feed, bad, execution)
-    store(table, feed, good, execution)
+@dataclass
+class _Reception:
+    feed: Feed
+    deliveries: Sequence[Delivery]
+    rows: Sorted
+    receipts: dict[int, Receipt]
+    ledger: Ledger
+    execution: Execution
+
+    def take_rows(self, table: StarTable) -> None:
+        if isinstance(table, FactTable) and table.declared.replace_by in ("file", "snapshot"):
+            self._refuse_empty_replacements(table)
+        copied = copies(table, self._accepted, self.ledger)
+        for key in copied:
+            self.receipts[key].repeated = self.receipts[key].received
+        good = _except(self.rows.good, copied | self._refused)
+        bad = _except(self.rows.bad or where(self.rows.good, "false"), copied | self._refused)
+        if pairs := lineage(
+            table, [each for each in self._accepted if each.datafeed_key not in copied], self.ledger
+        ):
+            matches = find_repeats(table, good, bad, pairs, self.execution)
+            count_repeats(matches, self.receipts, self.execution)
+            good, bad = without_repeats(good, matches), without_repeats(bad, matches)
+        if self.rows.bad is not None:
+            set_aside(table, self.feed, bad, self.execution)
+        store(table, self.feed, good, self.execution)
+
+    def take_snapshots(self, dimension: DimensionTable) -> None:
+        found = {
+            each.datafeed_key: snapshot_of(dimension, each.datafeed_key, each.landed.path)
+            for each in self._accepted
+        }
+        for key in (key for key, snapshot in found.items() if snapshot is None):
+            self.receipts[key].refuse("a snapshot needs its date in its path, as in customers/2024-03-01.csv")
+        stored = list(stored_snapshots(dimension, self.ledger).values())
+        for snapshot in sorted(filter(None, found.values())):
+            key = snapshot.datafeed_key
+            own = where(self.rows.good, "datafeed_key = $key", key=key)
+            records, rejected = (
+                as_records(dimension, self.feed, own, self.execution),
+                rejected_among(self.rows, key),
+            )
+            if refusal := add_snapshot(dimension, snapshot, stored, records, rejected, self.execution):
+                self.receipts[key].refuse(refusal)
+            else:
+                stored.append(snapshot)
+        if self.rows.bad is not None:
+            set_aside(dimension, self.feed, _except(self.rows.bad, self._refused), self.execution)
+
+    @property
+    def _refused(self) -> set[int]:
+        return {key for key, receipt in self.receipts.items() if receipt.refusal}
+
+    @property
+    def _accepted(self) -> list[Delivery]:
+        return [each for each in self.deliveries if not self.receipts[each.datafeed_key].refusal]
+
+    def _refuse_empty_replacements(self, fact: FactTable) -> None:
+        listing = sql("SELECT DISTINCT datafeed_key FROM $good AS good", good=self.rows.good)
+        filled = {key for (key,) in self.execution.engine.rows(listing)}
+        successors = {new for _, new in lineage(fact, self._accepted, self.ledger)}
+        for key in {each.datafeed_key for each in self._accepted} - filled:
+            if key in successors or fact.declared.replace_by == "snapshot":
+                self.receipts[key].refuse(
+                    "it has no rows that can be loaded, so it would replace every fact with nothing"
+                )
 
 
-def _except(rows: Sql, datafeed_keys: set[int]) -> Sql:
+def _except(rows: Sql, datafeed_keys: Collection[int]) -> Sql:
     is_listed = is_in("datafeed_key", sorted(datafeed_keys))
     return where(rows, "NOT $is_listed", is_listed=is_listed) if datafeed_keys else rows
-
-
-def _refuse_empty_replacements(
-    fact: FactTable,
-    deliveries: Sequence[Delivery],
-    rows: Sorted,
-    receipts: dict[int, Receipt],
-    ledger: Ledger,
-    execution: Execution,
-) -> None:
-    if fact.declared.replace_by not in ("file", "snapshot"):
-        return
-    filled = {
-        key
-        for (key,) in execution.engine.rows(
-            sql("SELECT DISTINCT datafeed_key FROM $good AS good", good=rows.good)
-        )
-    }
-    successors = {new for _, new in lineage(fact, deliveries, ledger)}
-    for key in {each.datafeed_key for each in deliveries} - filled:
-        if key in successors or fact.declared.replace_by == "snapshot":
-            receipts[key].refuse(
-                "it has no rows that can be loaded, so it would replace every fact with nothing"
-            )
-
-
-def _receive_snapshots(
-    dimension: DimensionTable,
-    feed: Feed,
-    deliveries: Sequence[Delivery],
-    rows: Sorted,
-    receipts: dict[int, Receipt],
-    ledger: Ledger,
-    execution: Execution,
-) -> None:
-    found = {
-        each.datafeed_key: snapshot_of(dimension, each.datafeed_key, each.landed.path) for each in deliveries
-    }
-    for key in (key for key, snapshot in found.items() if snapshot is None):
-        receipts[key].refuse("a snapshot needs its date in its path, as in customers/2024-03-01.csv")
-    stored = list(stored_snapshots(dimension, ledger).values())
-    for snapshot in sorted(filter(None, found.values())):
-        key = snapshot.datafeed_key
-        records = as_records(dimension, feed, where(rows.good, "datafeed_key = $key", key=key), execution)
-        if refusal := add_snapshot(
-            dimension, snapshot, stored, records, rejected_among(rows, key), execution
-        ):
-            receipts[key].refuse(refusal)
-        else:
-            stored.append(snapshot)
-    if rows.bad is not None:
-        refused = {key for key, receipt in receipts.items() if receipt.refusal}
-        set_aside(dimension, feed, _except(rows.bad, refused), execution)

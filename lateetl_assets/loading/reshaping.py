@@ -9,7 +9,8 @@ from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.dimensions.time import instant
 from lateetl_assets.facts.stored import IS_LOADED, recall
 from lateetl_assets.loading.table_change import TableChange, can_convert, profile_layout
-from lateetl_assets.model.tables import Columns, DimensionTable, FactTable, Link, StarTable
+from lateetl_assets.model.lookups import Link
+from lateetl_assets.model.tables import Columns, DimensionTable, FactTable, StarTable
 from lateetl_assets.model.types import TIMESTAMP, TableColumn
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, cast, node, select, sql

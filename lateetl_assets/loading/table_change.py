@@ -7,17 +7,8 @@ from functools import cached_property
 
 from lateetl_assets.dimensions.profiles import profile_columns, span_columns
 from lateetl_assets.model.fact_columns import DATED_BY_PATH
-from lateetl_assets.model.tables import (
-    SOURCE,
-    Columns,
-    DimensionTable,
-    FactTable,
-    GroupLink,
-    HeaderLink,
-    Link,
-    Lookup,
-    StarTable,
-)
+from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup
+from lateetl_assets.model.tables import SOURCE, Columns, DimensionTable, FactTable, StarTable
 from lateetl_assets.model.types import DATE, TEXT, TIMESTAMP, ColumnType, TableColumn
 from lateetl_assets.warehouse.state import TableState
 

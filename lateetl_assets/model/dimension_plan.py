@@ -7,6 +7,7 @@ from lateetl_assets.model.base import Mistake
 from lateetl_assets.model.column import FROM_PATH, DimensionColumn
 from lateetl_assets.model.declarations import Dimension, Model, Table
 from lateetl_assets.model.feed import Feed, FeedField
+from lateetl_assets.model.lookups import Link
 from lateetl_assets.model.reference import Reference
 from lateetl_assets.model.rules import (
     TIME_KINDS,
@@ -18,7 +19,7 @@ from lateetl_assets.model.rules import (
     within,
 )
 from lateetl_assets.model.source import Source
-from lateetl_assets.model.tables import DimensionTable, Link
+from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.model.types import TEXT, TIMESTAMP, TableColumn
 
 SNAPSHOT_AT = FeedField("_snapshot_at", TIMESTAMP, header=None, default=FROM_PATH, identifies=True)

@@ -1,11 +1,11 @@
 """The tables that follow from a model, with every name and type worked out. The loader reads only these."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from lateetl_assets.model.declarations import Dimension, Fact
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.reference import Policy, WhenEmpty
+from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup, ObservedValues, Translation
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
 
 Columns = tuple[TableColumn, ...]
@@ -53,7 +53,7 @@ class DimensionTable:
     feeds: tuple[Feed, ...]
     # The zone in which a date, as opposed to a timestamp, starts.
     timezone: str
-    links: tuple["Link", ...] = ()
+    links: tuple[Link, ...] = ()
 
     @cached_property
     def given(self) -> Columns:
@@ -99,7 +99,7 @@ class DimensionTable:
         return tuple(dict.fromkeys(link.target for link in self.links))
 
     @property
-    def lookups(self) -> tuple["Link", ...]:
+    def lookups(self) -> tuple[Link, ...]:
         return self.links
 
     @property
@@ -147,98 +147,6 @@ class DimensionTable:
         return f"lateetl_entry_lists_{self.name}"
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Lookup:
-    """Something that a row needs from another table, and that may not have arrived yet."""
-
-    name: str
-    policy: Policy
-    # The row's columns that say what it needs.
-    key: Columns
-    target: "DimensionTable | FactTable"
-
-    @property
-    def missing(self) -> str:
-        """The row's column that is true while it still lacks the real thing."""
-        return f"_{self.name}_missing"
-
-    @property
-    def applied(self) -> str:
-        """The working column that names the policy applied to the row, or is NULL if none was called for."""
-        return f"_{self.name}_policy"
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Link(Lookup):
-    """A reference to one member."""
-
-    target: DimensionTable
-    when_empty: WhenEmpty = "unknown"
-    # The column at whose time the version is chosen. With none, it is the current version.
-    as_of: TableColumn | None = None
-    repair: bool = True
-    # Dimension attribute -> the row's column that stands in for it while the member is inferred.
-    carry: dict[str, str] = field(default_factory=dict)
-    # The lookups that supply the key. While one is missing, the key is unknown rather than empty.
-    depends_on: tuple[Lookup, ...] = ()
-    absent_from: tuple[str, ...] = ()
-
-    @property
-    def surrogate_key(self) -> str:
-        return f"{self.name}_key"
-
-    @property
-    def profile_key(self) -> str:
-        return f"{self.name}_profile_key"
-
-
-@dataclass(frozen=True)
-class EntryFields:
-    """The staged fields that make one entry of a group, or a list of entries."""
-
-    key: tuple[str, ...]
-    is_list: bool
-    role: str
-    rank: str
-    weight: str
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class GroupLink(Link):
-    """A reference to several members. Its key is the signature of the row's list of entries."""
-
-    entries: tuple[EntryFields, ...]
-    across_rows: bool
-
-    @property
-    def surrogate_key(self) -> str:
-        return f"{self.name}_group_key"
-
-    @property
-    def complaint(self) -> str:
-        """The working column that says what the group lacks."""
-        return f"_{self.name}_complaint"
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Translation(Lookup):
-    """A code, and the column that gets its standard form."""
-
-    target: DimensionTable
-    standard: TableColumn
-
-    @property
-    def codeset(self) -> str:
-        return self.target.name.removeprefix("codeset_")
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class HeaderLink(Lookup):
-    target: "FactTable"
-    # The header's column -> the line's column that takes its value.
-    inherited: dict[str, TableColumn]
-
-
 @dataclass(frozen=True)
 class Share:
     """A column that is each line's part of a whole."""
@@ -256,17 +164,6 @@ class Editions:
     set_by: Columns
     # What tells one edition of a set from another, oldest first.
     order_by: Columns
-
-
-@dataclass(frozen=True)
-class ObservedValues:
-    metadata: Link
-    # One per codeset that a mapping may name.
-    translations: tuple[Translation, ...]
-    # The row's unit column -> the key that falls back to the mapping's unit, or the kind of value.
-    units: dict[str, str]
-    # Whether one value can be queued while the others of its row are not.
-    may_wait: bool
 
 
 @dataclass(frozen=True, eq=False)

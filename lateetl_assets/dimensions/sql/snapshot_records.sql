@@ -13,4 +13,3 @@ SELECT
     $now AS _received_at,
     coalesce(audit_key, $first_key) AS audit_key
 FROM $compared
-WHERE _is_change OR _is_excused

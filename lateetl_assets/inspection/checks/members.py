@@ -18,8 +18,9 @@ from lateetl_assets.inspection.checks.measuring import (
 )
 from lateetl_assets.inspection.queue import queue_report
 from lateetl_assets.loading.waiting import queued_rows
+from lateetl_assets.model.lookups import GroupLink, Link, Lookup
 from lateetl_assets.model.quality import QueueLimit
-from lateetl_assets.model.tables import DimensionTable, GroupLink, Link, Lookup, StarTable
+from lateetl_assets.model.tables import DimensionTable, StarTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, node, sql, template

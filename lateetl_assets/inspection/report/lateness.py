@@ -8,7 +8,8 @@ from itertools import accumulate
 from math import ceil
 
 from lateetl_assets.dimensions.groups import entry_key
-from lateetl_assets.model.tables import DimensionTable, FactTable, GroupLink, Link, StarTable
+from lateetl_assets.model.lookups import GroupLink, Link
+from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, comparable, sql, template, union_all
