@@ -1,5 +1,6 @@
 """What Trino needs spelled differently, beyond SQLGlot's own translation."""
 
+import re
 from collections.abc import Callable
 
 from sqlglot import exp
@@ -60,11 +61,18 @@ def _translate(part: Sql) -> Sql:
             return type(part)(
                 this=part.this.copy(), expression=sql(ranked, value=part.this, rank=part.expression)
             )
+        case exp.RegexpLike(expression=exp.Literal() as pattern):
+            pattern.replace(text(_with_braced_classes(pattern.name)))
         case exp.NullSafeEQ() | exp.NullSafeNEQ() if part.expression.find(exp.Column):
             # From such a join condition Trino 434 derives a dynamic filter, which can drop rows whose
             # value is NULL on both sides. Inside a function, it does not see the comparison.
             return exp.Coalesce(this=part.copy(), expressions=[exp.false()])
     return part
+
+
+def _with_braced_classes(pattern: str) -> str:
+    r"""Trino would read `\pL` as two letters, and not as any letter."""
+    return re.sub(r"(\\[pP])([A-Z])|\\.", lambda at: f"{at[1]}{{{at[2]}}}" if at[1] else at[0], pattern)
 
 
 def _moved(time: Sql, zone: Sql, other_zone: Sql) -> Sql:

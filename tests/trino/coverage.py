@@ -16,7 +16,7 @@ TEMPLATES = {f"{file.parent.parent.name}/{file.stem}": file for file in PACKAGE.
 @dataclass
 class Trace:
     on_warehouse: set[str] = field(default_factory=set)
-    # In a query that was handed to `adopt`, and so runs on DuckDB whatever holds the warehouse.
+    # In a query for `adopt`, or for a second engine on `local`: it runs on DuckDB whatever the warehouse.
     local: set[str] = field(default_factory=set)
     statements: int = 0
 
@@ -24,7 +24,7 @@ class Trace:
 @contextmanager
 def traced(engine_class=DuckDBEngine):
     """A filled template is marked, and the mark follows its node into whatever statement is run."""
-    trace, fill = Trace(), templates.sql
+    trace, fill, connections = Trace(), templates.sql, []
     names = {templates.template_text(name): name for name in TEMPLATES}
 
     def marked(fragment, /, **holes):
@@ -33,12 +33,18 @@ def traced(engine_class=DuckDBEngine):
             filled.meta["template"] = names[fragment]
         return filled
 
+    def start(engine, connection, original=DuckDBEngine.__init__):
+        original(engine, connection)
+        engine.is_second = any(connection is each for each in connections)
+        connections.append(connection)
+
     def watch(patch, method, found):
         original = getattr(engine_class, method)
 
         def watched(engine, *arguments):
             query = arguments[-1].copy()
-            found.update(filter(None, (node.meta.pop("template", None) for node in query.walk())))
+            place = trace.local if getattr(engine, "is_second", False) else found
+            place.update(filter(None, (node.meta.pop("template", None) for node in query.walk())))
             trace.statements += method == "rows"
             return original(engine, *arguments[:-1], query)
 
@@ -46,6 +52,7 @@ def traced(engine_class=DuckDBEngine):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(templates, "sql", marked)
+        patch.setattr(DuckDBEngine, "__init__", start)
         watch(patch, "adopt", trace.local)
         watch(patch, "rows", trace.on_warehouse)
         watch(patch, "work_table", trace.on_warehouse)
@@ -53,7 +60,7 @@ def traced(engine_class=DuckDBEngine):
 
 
 def due_on_the_warehouse(traces):
-    """Every template but those of the packages that read files, and those only ever seen in `adopt`."""
+    """Every template but those of the packages that read files, and those only ever seen to run locally."""
     local = {name for trace in traces for name in trace.local}
     local |= {name for name in TEMPLATES if name.startswith(("intake/", "drafting/"))}
     return TEMPLATES.keys() - (local - run_by(traces))

@@ -79,6 +79,13 @@ def test_nulls_count_as_they_do_on_duckdb(engine, on_duckdb):
     assert engine.rows(sqlglot.parse_one(query, dialect="duckdb")) == on_duckdb.rows(query)
 
 
+def test_a_pattern_means_what_it_does_on_duckdb(engine):
+    query = (
+        r"SELECT regexp_matches('é', '^\pL$'), regexp_matches('é', '[^\pL]'), regexp_matches('\pL', '\\pL')"
+    )
+    assert engine.rows(sqlglot.parse_one(query, dialect="duckdb")) == [(True, False, True)]
+
+
 def test_a_null_safe_join_pairs_nulls(engine):
     columns = table_columns(id=INTEGER, day=DATE)
     join = """

@@ -44,3 +44,9 @@ def test_its_rows_are_typed_in_the_cluster_and_never_staged(cluster, schema, on_
     ]
     [(reason,)] = on_trino.rows("SELECT reason FROM rejects_product")
     assert "1.005" in reason
+
+    # A forgotten member's values are blanked in the cluster too.
+    on_trino.run("forget product C")
+    deliver("('C', 3, TIMESTAMP '2024-03-01 00:00 UTC'), ('C', 3.005, TIMESTAMP '2024-03-02 00:00 UTC')")
+    assert on_trino.rows("SELECT price FROM dim_product WHERE sku = 'C'") == [(None,)]
+    assert on_trino.rows("SELECT count(*) FROM rejects_product WHERE raw LIKE '%3.005%'") == [(0,)]
