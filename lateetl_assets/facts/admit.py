@@ -15,7 +15,7 @@ from lateetl_assets.model.lookups import Link
 from lateetl_assets.model.tables import POSITION, SOURCE, FactTable
 from lateetl_assets.model.types import INTEGER
 from lateetl_assets.warehouse.relations import among, not_among, where
-from lateetl_assets.warehouse.sql import Sql, Value, cast, select, sql, template, text, union_all
+from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, select, sql, template, text, union_all
 
 
 def admit(fact: FactTable, source_name: str, staged: Value, execution: Execution) -> None:
@@ -59,11 +59,23 @@ def _contests(fact: FactTable, rows: Sql, execution: Execution) -> Iterator[Sql]
     """The units in which a new row's state may depend on another row."""
     yield from (units_of(fact, pending) for pending in execution.pending)
     if not fact.declared.append_only:
-        yield units_of(fact, with_rivals(fact, rows))
+        if not _are_ascending(fact, rows, execution):
+            yield units_of(fact, with_rivals(fact, rows))
         if execution.table_state.counts:
             yield units_of(fact, among(fact.rows, fact.unit, rows))
     if fact.is_wide and fact.values and fact.values.may_wait:
         yield units_of(fact, where(_resolved(fact, rows, execution), "_outcome = 'queued'"))
+
+
+def _are_ascending(fact: FactTable, rows: Sql, execution: Execution) -> bool:
+    """Exports are often in the order of their IDs, which rules out repeats far more cheaply than grouping."""
+    if fact.is_wide or not execution.engine.streams_windows:
+        return False
+    step = sql(
+        "($part, 0) <= (lag($part) OVER (), 0) AND row_number() OVER () > 1", part=comparable(fact.unit)
+    )
+    descents = "SELECT 1 FROM $steps AS step WHERE descends LIMIT 1"
+    return not execution.engine.rows(sql(descents, steps=select({"descends": step}, rows)))
 
 
 def _resolved(fact: FactTable, rows: Value, execution: Execution) -> Sql:
@@ -74,12 +86,8 @@ def _resolved(fact: FactTable, rows: Value, execution: Execution) -> Sql:
 
 def _infer_ahead(fact: FactTable, link: Link, rows: Sql, execution: Execution) -> None:
     """Only a row that loads may infer a member, so those that lack one are looked up in advance."""
-    suspects: Value = rows
     if {part.name for part in link.key} <= {column.name for column in (SOURCE, *fact.given)}:
-        strangers = not_among(rows, link.key, where(link.target.table, "is_current"), link.target.key)
-        if not (found := execution.engine.work_table("strangers", strangers)):
-            return
-        suspects = found.name
+        rows = not_among(rows, link.key, where(link.target.table, "is_current"), link.target.key)
     is_orphan = "_outcome = 'active' AND $key IS NULL"
-    orphans = where(_resolved(fact, suspects, execution), is_orphan, key=link.surrogate_key)
+    orphans = where(_resolved(fact, rows, execution), is_orphan, key=link.surrogate_key)
     infer_members(link.target, orphans, link.key, execution)

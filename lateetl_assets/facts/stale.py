@@ -73,7 +73,7 @@ def _affected_by_members(fact: FactTable, link: Link, changed: Sql, execution: E
     ended = where(changed, "NOT is_current")
     if earliest_end := execution.engine.value(sql("SELECT min(valid_to) FROM $ended AS ended", ended=ended)):
         yield template(
-            "facts/outlived", ended=ended, time=time, is_recent=_not_before(link, earliest_end), **holes
+            "facts/outlived", ended=ended, time=time, is_recent=_not_before(fact, link, earliest_end), **holes
         )
         # A row that does not load has no key, but may have lost its member all the same.
         yield among(where(fact.rows, "_state = 'queued'"), link.key, ended, dimension.key)
@@ -92,13 +92,10 @@ def _affected_by_members(fact: FactTable, link: Link, changed: Sql, execution: E
         )
 
 
-def _not_before(link: Link, time: datetime) -> Value:
+def _not_before(fact: FactTable, link: Link, time: datetime) -> Value:
     """A test on the bare column, which lets the engine skip older rows unread. It may let more through."""
-    if link.as_of is None or time <= BEGINNING:
+    # Any other date may be empty, which stands for the latest time.
+    if link.as_of is None or link.as_of != fact.event_at or fact.header or time <= BEGINNING:
         return True
     # A date's midnight is within a day of UTC's.
-    return sql(
-        "$as_of >= $time OR $as_of IS NULL",
-        as_of=link.as_of,
-        time=cast(time - timedelta(days=1), link.as_of.type),
-    )
+    return sql("$as_of >= $time", as_of=link.as_of, time=cast(time - timedelta(days=1), link.as_of.type))

@@ -8,7 +8,7 @@ from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.model.types import TableColumn
-from lateetl_assets.warehouse.sql import Sql, Value, select, sql, template
+from lateetl_assets.warehouse.sql import Sql, Value, node, select, sql, template
 
 # A row in any other state has no keys. Two states are not counted here: `pending` lasts only within
 # a load, and `rejected` marks the place of a row that is counted where its raw values are kept.
@@ -38,8 +38,10 @@ def recall(fact: FactTable, rows: Value) -> Sql:
 
 def as_stored(fact: FactTable, rows: Value, execution: Execution) -> Sql:
     """Judged rows as the table keeps them."""
-    is_loaded = sql(IS_LOADED)
-    audit_key = sql("$key + $flags", key=execution.key, flags=_indicators(fact, is_loaded))
+    is_loaded = node("_is_loaded")
+    rows = select({"_is_loaded": sql(IS_LOADED)}, rows, keep_all=True)
+    stamp = sql("$key + $flags", key=execution.key, flags=_indicators(fact, is_loaded))
+    rows, audit_key = select({"_audit_key": stamp}, rows, keep_all=True), "_audit_key"
     columns: dict[str, Value] = {column.name: column for column in fact.columns}
     for key in fact.member_keys:
         columns[key.name] = sql("CASE WHEN $is_loaded THEN $key END", is_loaded=is_loaded, key=key)

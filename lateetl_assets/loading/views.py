@@ -56,7 +56,7 @@ def _active(fact: FactTable) -> Sql:
 def _history(fact: FactTable) -> Sql:
     # A row that was superseded while it waited never got its member.
     keys = {key.name: sql("coalesce($key, -1)", key=key) for key in fact.member_keys}
-    columns = _public_columns(fact) | keys | {"data_state": "_state"}
+    columns = _public_columns(fact) | keys | {"data_state": cast("_state", TEXT)}
     return select(columns, where(fact.rows, "_state IN ('active', 'superseded')"))
 
 

@@ -21,6 +21,10 @@ STORAGE_VERSION = "v1.0.0"
 
 _COPY = "lateetl_copy"
 _SAME_FOR_A_LOAD = ("audit_key", "created_audit_key", "updated_audit_key", "datafeed_key", "_received_at")
+_STATE_TYPE = (
+    "ENUM ('active', 'superseded', 'duplicate', 'deleted', 'queued', 'discarded', 'rejected', 'pending', "
+    "'kept', 'excused')"
+)
 _OWN_FUNCTIONS = {
     "to_local": "timezone($zone, timezone('UTC', $time))",
     "to_utc": "timezone('UTC', timezone($zone, $time))",
@@ -60,6 +64,7 @@ def translated_errors() -> Iterator[None]:
 
 class DuckDBEngine(Engine):
     has_as_of_join = True
+    streams_windows = True
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         super().__init__()
@@ -75,7 +80,8 @@ class DuckDBEngine(Engine):
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        self._execute("BEGIN")
+        # Only reading files relies on the order of rows, and keeping it makes a large write slower.
+        self._execute("SET preserve_insertion_order = false; BEGIN")
         try:
             yield
             for name in self._work_tables:
@@ -88,6 +94,8 @@ class DuckDBEngine(Engine):
             raise
         finally:
             self._work_tables.clear()
+            with suppress(duckdb.Error):
+                self.local.execute("RESET preserve_insertion_order")
         self.after_commit()
 
     def work_table(self, purpose: str, query: Sql) -> WorkTable:
@@ -97,11 +105,12 @@ class DuckDBEngine(Engine):
         return WorkTable(name, rows)
 
     def column_definition(self, column: TableColumn) -> exp.ColumnDef:
-        """DuckDB tries every compression on every column, unless it is told which one fits."""
+        """Writing a row costs mostly the search for each column's compression, so ours are given theirs."""
         definition = super().column_definition(column)
-        is_flag = column.name.startswith("_") and column.type == BOOLEAN
-        if is_flag or column.name in _SAME_FOR_A_LOAD:
-            definition.set("constraints", [exp.Var(this="USING COMPRESSION rle")])
+        if column.name == "_state":
+            definition.set("kind", exp.Var(this=_STATE_TYPE))
+        elif compression := _compression(column):
+            definition.set("constraints", [exp.Var(this=f"USING COMPRESSION {compression}")])
         return definition
 
     def adopt(self, local_query: Sql) -> Sql:
@@ -159,6 +168,12 @@ class DuckDBEngine(Engine):
                 return self.local.execute(statement).fetchall()
         finally:
             log.debug("%.3f s: %s", time.perf_counter() - started, statement)
+
+
+def _compression(column: TableColumn) -> str | None:
+    if column.name in _SAME_FOR_A_LOAD or (column.name.startswith("_") and column.type == BOOLEAN):
+        return "rle"
+    return "bitpacking" if column.name == "_line" else None
 
 
 def _with_own_functions(statement: Sql) -> Sql:

@@ -39,6 +39,8 @@ class Engine(ABC):
     # Files are read and typed here, whichever engine holds the warehouse.
     local: DuckDBPyConnection
     has_as_of_join = False
+    # Whether a window with no order costs next to nothing.
+    streams_windows = False
 
     def __init__(self) -> None:
         self._serials = count(1)
