@@ -6,7 +6,7 @@ Each name is imported when it is first used, so that the command line need not w
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from lateetl_assets.version import __version__
+from lateetl_assets.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from lateetl_assets.api import IncompleteLoad, Project
@@ -26,7 +26,6 @@ __all__ = [
     "Project",
     "StarComponent",
     "TrinoWarehouseResource",
-    "__version__",
     "build_definitions",
 ]
 
@@ -50,4 +49,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

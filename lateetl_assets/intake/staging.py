@@ -69,7 +69,7 @@ class Staging:
         """
         batch, columns = layout.batch, layout.cells
         probe = (
-            "SELECT bit_xor(hash($name)), bool_and($is_plain), count($name) < count(*) FROM $rows AS batch"
+            "SELECT max(hash(($name, 0))), bool_and($is_plain), count($name) < count(*) FROM $rows AS batch"
         )
         checks = [cells.is_plain(is_utc=self.feed.timezone == "UTC") for cells in columns]
         names = [cells.column.name for cells in columns]
