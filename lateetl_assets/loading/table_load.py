@@ -38,18 +38,7 @@ def load_table(
     table: StarTable, inbox: Inbox, intake: Intake, ledger: Ledger, execution: Execution
 ) -> TableResult:
     result, before = TableResult(table.name), execution.table_state.totals
-    # The files that made it fail may be among those that are not taken now.
-    if execution.table_state.failure and inbox.left_for_later and not inbox.deliveries:
-        return result
-    standing = {each.datafeed_key: each for each in ledger.receipts(table.name, "refused")}
-    lapsed = [key for key in standing if ledger.datafeeds[key].path not in inbox.left_for_later]
-    if not (
-        inbox.deliveries
-        or inbox.datafeeds
-        or lapsed
-        or execution.table_state.failure
-        or has_upkeep(table, execution)
-    ):
+    if not _has_work(table, inbox, ledger, execution):
         return result
     with ExitStack() as stack:
         screen = Screen(table, ledger, execution, stack)
@@ -65,21 +54,14 @@ def load_table(
             received = receive(table, feed, deliveries, staged, ledger, execution)
             result.warnings += delivery_warnings(table, feed, received, staged, ledger, execution)
             receipts += received
-        # A file that is refused again for the same reason is no news.
-        news = [each for each in receipts if each.refusal is None or each.refusal != _refusal(standing, each)]
-        ledger.write_receipts(
-            table.name, news, withdrawn=sorted({*lapsed} - {each.datafeed_key for each in receipts})
-        )
+        has_news = _file_receipts(table, receipts, inbox, ledger)
         loaded = [each for each in receipts if each.status == "loaded"]
         result.paths = [ledger.datafeeds[each.datafeed_key].path for each in loaded]
         execution.counts["rows_received"] = sum(each.received for each in loaded)
-        if conclude(table, ledger, execution, _released(table, loaded), has_news=bool(news)):
+        if conclude(table, ledger, execution, _released(table, loaded), has_news=has_news):
             result.status = "loaded"
             result.warnings += table_warnings(table, before, execution)
-        for feed, deliveries, _ in batches:
-            read = [each for each in deliveries if each.datafeed_key not in inbox.unreadable]
-            if changed := intake.changed(feed, read):
-                raise ChangedWhileRead([each.landed.path for each in changed])
+        _check_files_held_still(inbox, intake)
     return result
 
 
@@ -125,8 +107,37 @@ def _stage(
     return staged
 
 
-def _refusal(standing: dict[int, Receipt], receipt: Receipt) -> str | None:
-    return standing[receipt.datafeed_key].refusal if receipt.datafeed_key in standing else None
+def _has_work(table: StarTable, inbox: Inbox, ledger: Ledger, execution: Execution) -> bool:
+    if execution.table_state.failure:
+        # The files that made it fail may be among those that are not taken now.
+        return bool(inbox.deliveries or not inbox.left_for_later)
+    return bool(
+        inbox.deliveries or inbox.datafeeds or _lapsed(table, inbox, ledger) or has_upkeep(table, execution)
+    )
+
+
+def _lapsed(table: StarTable, inbox: Inbox, ledger: Ledger) -> set[int]:
+    """The refusals that end with this load, unless it repeats them."""
+    refused = (each.datafeed_key for each in ledger.receipts(table.name, "refused"))
+    return {key for key in refused if ledger.datafeeds[key].path not in inbox.left_for_later}
+
+
+def _file_receipts(table: StarTable, receipts: Sequence[Receipt], inbox: Inbox, ledger: Ledger) -> bool:
+    """Say whether there was news. A file that is refused again for the same reason is none."""
+    standing = {each.datafeed_key: each.refusal for each in ledger.receipts(table.name, "refused")}
+    news = [
+        each for each in receipts if each.refusal is None or each.refusal != standing.get(each.datafeed_key)
+    ]
+    withdrawn = _lapsed(table, inbox, ledger) - {each.datafeed_key for each in receipts}
+    ledger.write_receipts(table.name, news, withdrawn=sorted(withdrawn))
+    return bool(news)
+
+
+def _check_files_held_still(inbox: Inbox, intake: Intake) -> None:
+    for feed, deliveries in inbox.deliveries:
+        read = [each for each in deliveries if each.datafeed_key not in inbox.unreadable]
+        if changed := intake.changed(feed, read):
+            raise ChangedWhileRead([each.landed.path for each in changed])
 
 
 def _released(table: StarTable, loaded: Sequence[Receipt]) -> list[Value]:
