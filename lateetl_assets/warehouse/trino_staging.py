@@ -67,6 +67,8 @@ class Staging:
 
 
 def _portable(duckdb_type: str) -> exp.DataType:
-    """The two engines agree on how Parquet holds 64-bit integers, but not the other widths."""
+    """The two engines agree on how Parquet holds 64-bit integers, but not the other widths or enums."""
+    if duckdb_type.startswith("ENUM"):
+        duckdb_type = "VARCHAR"
     widened = re.sub(r"\bU?(TINYINT|SMALLINT|INTEGER|HUGEINT)\b", "BIGINT", duckdb_type)
     return exp.DataType.build(widened.replace('"NULL"', "VARCHAR"), dialect="duckdb")
