@@ -75,8 +75,10 @@ def _affected_by_members(fact: FactTable, link: Link, changed: Sql, execution: E
         yield template(
             "facts/outlived", ended=ended, time=time, is_recent=_not_before(fact, link, earliest_end), **holes
         )
+    if execution.state.of(dimension.name).has_retired_versions:
         # A row that does not load has no key, but may have lost its member all the same.
-        yield among(where(fact.rows, "_state = 'queued'"), link.key, ended, dimension.key)
+        retired = where(changed, "valid_from = valid_to")
+        yield among(where(fact.rows, "_state = 'queued'"), link.key, retired, dimension.key)
     if dimension.has_profiles:
         yield template(
             "facts/moved_profile",
