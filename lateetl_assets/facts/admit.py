@@ -27,9 +27,8 @@ def admit(fact: FactTable, source_name: str, staged: Value, execution: Execution
     if contests and (contested := execution.engine.work_table("contested", union_all(contests))):
         _leave_pending(fact, among(rows, fact.unit, contested.name), "pending", execution)
         rows = not_among(rows, fact.unit, contested.name)
-    for link in fact.links:
-        if link.policy.may("infer"):
-            _infer_ahead(fact, link, rows, execution)
+    if inferring := [link for link in fact.links if link.policy.may("infer")]:
+        _infer_ahead(fact, inferring, rows, execution)
     judged = template("facts/sole_verdict", rows=_resolved(fact, rows, execution))
     execution.engine.insert(fact.rows, fact.columns, as_stored(fact, judged, execution))
 
@@ -84,10 +83,18 @@ def _resolved(fact: FactTable, rows: Value, execution: Execution) -> Sql:
     return with_outcome(fact, look_up(fact, candidates, execution))
 
 
-def _infer_ahead(fact: FactTable, link: Link, rows: Sql, execution: Execution) -> None:
+def _infer_ahead(fact: FactTable, links: list[Link], rows: Sql, execution: Execution) -> None:
     """Only a row that loads may infer a member, so those that lack one are looked up in advance."""
-    if {part.name for part in link.key} <= {column.name for column in (SOURCE, *fact.given)}:
-        rows = not_among(rows, link.key, where(link.target.table, "is_current"), link.target.key)
-    is_orphan = "_outcome = 'active' AND $key IS NULL"
-    orphans = where(_resolved(fact, rows, execution), is_orphan, key=link.surrogate_key)
-    infer_members(link.target, orphans, link.key, execution)
+    first, *others = links
+    if not others and {part.name for part in first.key} <= {each.name for each in (SOURCE, *fact.given)}:
+        rows = not_among(rows, first.key, where(first.target.table, "is_current"), first.target.key)
+    keys = [link.surrogate_key for link in links]
+    lacking = where(
+        _resolved(fact, rows, execution), "_outcome = 'active' AND any_of($key IS NULL)", key=keys
+    )
+    needed = ["datafeed_key", *keys, *(part.name for link in links for part in link.key)]
+    if orphans := execution.engine.work_table("orphans", select({name: name for name in needed}, lacking)):
+        for link in links:
+            infer_members(
+                link.target, where(orphans.name, "$key IS NULL", key=link.surrogate_key), link.key, execution
+            )
