@@ -1,7 +1,7 @@
 """How a fact's rows are kept: all in one table, each with its state.
 
-A row that points to its member does not repeat the member's natural key, which saves a third of the
-space. `recall` puts those keys back.
+A row that points to its member does not repeat the member's natural key, which keeps the table
+small. `recall` puts those keys back.
 """
 
 from lateetl_assets.audit.execution import Execution
