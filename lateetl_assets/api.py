@@ -10,8 +10,7 @@ from pydantic import ValidationError
 
 from lateetl_assets.audit.execution import Run, utc_now
 from lateetl_assets.errors import LateEtlError, ModelError, UsageError
-from lateetl_assets.inspection.explain import explain
-from lateetl_assets.inspection.explain_story import Explanation
+from lateetl_assets.inspection.explain import Explanation, explain
 from lateetl_assets.inspection.queue import queue_report
 from lateetl_assets.inspection.status import Status, status
 from lateetl_assets.inspection.verify import Verification, verify

@@ -4,7 +4,7 @@ import pytest
 
 from lateetl_assets.errors import UsageError
 from lateetl_assets.inspection.explain import explain
-from lateetl_assets.inspection.explain_story import Origin, Rekeying, Wait
+from lateetl_assets.inspection.explain.story import Origin, Rekeying, Wait
 from lateetl_assets.warehouse.opening import open_warehouse
 from tests.project import Project
 

@@ -8,7 +8,7 @@ from lateetl_assets.audit.indicators import Indicator
 from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.dimensions.time import BEGINNING, LATEST
-from lateetl_assets.inspection.explain_reading import (
+from lateetl_assets.inspection.explain.reading import (
     LONGEST_STORY,
     Found,
     Key,
@@ -18,8 +18,8 @@ from lateetl_assets.inspection.explain_reading import (
     origin,
     set_aside_story,
 )
-from lateetl_assets.inspection.explain_story import RowStory, Story, Version, Wait
-from lateetl_assets.inspection.explain_words import (
+from lateetl_assets.inspection.explain.story import RowStory, Story, Version, Wait
+from lateetl_assets.inspection.explain.words import (
     duration,
     indicators,
     listed,
@@ -28,7 +28,7 @@ from lateetl_assets.inspection.explain_words import (
     raised,
     shown,
 )
-from lateetl_assets.inspection.verify_facts import through_bridge
+from lateetl_assets.inspection.verify.facts import through_bridge
 from lateetl_assets.loading.forgotten import FORGOTTEN
 from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.lookups import GroupLink, Link

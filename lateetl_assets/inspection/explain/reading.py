@@ -8,8 +8,8 @@ from datetime import datetime
 from typing import Any
 
 from lateetl_assets.audit.ledger import DATAFEED, GONE, SET_ASIDE
-from lateetl_assets.inspection.explain_story import Origin, RowStory
-from lateetl_assets.inspection.explain_words import listed, moment
+from lateetl_assets.inspection.explain.story import Origin, RowStory
+from lateetl_assets.inspection.explain.words import listed, moment
 from lateetl_assets.intake.raw import SPELLING_KEY, TEXT_KEY
 from lateetl_assets.loading.forgotten import BLANK_RAW
 from lateetl_assets.model.tables import StarTable

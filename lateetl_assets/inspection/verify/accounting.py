@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lateetl_assets.audit.ledger import DATAFEED, RECEIPTS, SET_ASIDE
-from lateetl_assets.inspection.verify_rules import Rule
+from lateetl_assets.inspection.verify.rules import Rule
 from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, sql, template, text, union_all

@@ -8,7 +8,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from lateetl_assets.errors import UsageError
-from lateetl_assets.inspection.explain_reading import Key
+from lateetl_assets.inspection.explain.reading import Key
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.tables import Columns, DimensionTable, StarTable
 from lateetl_assets.model.types import TableColumn

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from lateetl_assets.dimensions.members import NOT_APPLICABLE, SPECIAL_MEMBERS
 from lateetl_assets.dimensions.time import within_history
-from lateetl_assets.inspection.explain_reading import Found, Reader, having, origin
-from lateetl_assets.inspection.explain_story import Origin, Pointer
-from lateetl_assets.inspection.explain_words import listed, moment, period, shown
+from lateetl_assets.inspection.explain.reading import Found, Reader, having, origin
+from lateetl_assets.inspection.explain.story import Origin, Pointer
+from lateetl_assets.inspection.explain.words import listed, moment, period, shown
 from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Translation
 from lateetl_assets.model.tables import DimensionTable, FactTable
 from lateetl_assets.warehouse.relations import where

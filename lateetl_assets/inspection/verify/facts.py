@@ -11,7 +11,7 @@ from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.dimensions.time import LATEST, lookup_time
 from lateetl_assets.facts.stored import IS_LOADED
 from lateetl_assets.inspection.status import behind
-from lateetl_assets.inspection.verify_rules import Rule, finds_one, is_seen, offences
+from lateetl_assets.inspection.verify.rules import Rule, finds_one, is_seen, offences
 from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup, Translation
 from lateetl_assets.model.tables import SOURCE, FactTable
 from lateetl_assets.model.vocabularies import ANY_SOURCE

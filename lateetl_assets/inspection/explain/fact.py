@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lateetl_assets.facts.stored import recall
-from lateetl_assets.inspection.explain_lookups import Lookups
-from lateetl_assets.inspection.explain_moves import Moves
-from lateetl_assets.inspection.explain_reading import (
+from lateetl_assets.inspection.explain.lookups import Lookups
+from lateetl_assets.inspection.explain.moves import Moves
+from lateetl_assets.inspection.explain.reading import (
     LONGEST_STORY,
     Found,
     Key,
@@ -17,8 +17,8 @@ from lateetl_assets.inspection.explain_reading import (
     origin,
     set_aside_story,
 )
-from lateetl_assets.inspection.explain_story import Rekeying, RowStory, Story
-from lateetl_assets.inspection.explain_words import in_past, indicators, listed, moment, shown
+from lateetl_assets.inspection.explain.story import Rekeying, RowStory, Story
+from lateetl_assets.inspection.explain.words import in_past, indicators, listed, moment, shown
 from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.tables import POSITION, SOURCE, VALUE_NAME, Columns, FactTable
 from lateetl_assets.warehouse.relations import where

@@ -1,4 +1,4 @@
-"""Recomputes the warehouse's promises from its tables. No stored count is taken on trust."""
+"""Applies the rules to the chosen tables, and gathers what they find."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
@@ -6,10 +6,10 @@ from typing import get_args
 
 from lateetl_assets.errors import UsageError, WarehouseError
 from lateetl_assets.inspection.status import behind, model_changed
-from lateetl_assets.inspection.verify_accounting import accounting_rules
-from lateetl_assets.inspection.verify_dimensions import dimension_rules, shared_rules
-from lateetl_assets.inspection.verify_facts import fact_rules
-from lateetl_assets.inspection.verify_rules import Rule, RuleName
+from lateetl_assets.inspection.verify.accounting import accounting_rules
+from lateetl_assets.inspection.verify.dimensions import dimension_rules, shared_rules
+from lateetl_assets.inspection.verify.facts import fact_rules
+from lateetl_assets.inspection.verify.rules import Rule, RuleName
 from lateetl_assets.loading.applied import applied_star
 from lateetl_assets.loading.loader import choose_tables
 from lateetl_assets.model.base import choices

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from lateetl_assets.audit.execution import AUDIT
 from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION, Indicator
 from lateetl_assets.audit.ledger import MOVES
-from lateetl_assets.inspection.explain_reading import Found, Reader, having, origin
-from lateetl_assets.inspection.explain_story import Origin, Rekeying, Wait
-from lateetl_assets.inspection.explain_words import duration, in_past, moment, raised
+from lateetl_assets.inspection.explain.reading import Found, Reader, having, origin
+from lateetl_assets.inspection.explain.story import Origin, Rekeying, Wait
+from lateetl_assets.inspection.explain.words import duration, in_past, moment, raised
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import template, text

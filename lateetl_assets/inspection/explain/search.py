@@ -1,4 +1,4 @@
-"""Tells the story of a fact or a member: where it came from, what it waited for, and what became of it."""
+"""Finds the grains or members that a user asks about, and gathers their stories."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,10 +8,10 @@ from lateetl_assets.audit.execution import utc_now
 from lateetl_assets.audit.ledger import Ledger
 from lateetl_assets.errors import UsageError
 from lateetl_assets.facts.stored import recall
-from lateetl_assets.inspection.explain_fact import fact_story, row_grain
-from lateetl_assets.inspection.explain_key import how_to_ask, typed_key
-from lateetl_assets.inspection.explain_member import member_story
-from lateetl_assets.inspection.explain_reading import (
+from lateetl_assets.inspection.explain.fact import fact_story, row_grain
+from lateetl_assets.inspection.explain.key import how_to_ask, typed_key
+from lateetl_assets.inspection.explain.member import member_story
+from lateetl_assets.inspection.explain.reading import (
     Found,
     Key,
     Reader,
@@ -20,8 +20,8 @@ from lateetl_assets.inspection.explain_reading import (
     origin,
     set_aside_story,
 )
-from lateetl_assets.inspection.explain_story import Explanation, Story
-from lateetl_assets.inspection.explain_words import listed
+from lateetl_assets.inspection.explain.story import Explanation, Story
+from lateetl_assets.inspection.explain.words import listed
 from lateetl_assets.inspection.status import behind, model_changed
 from lateetl_assets.loading.applied import applied_star
 from lateetl_assets.loading.loader import choose_tables
