@@ -14,7 +14,7 @@ def maintain(star: Star, keep: timedelta = timedelta(days=7)) -> list[str]:
     """Compact each table, renew its statistics, and expire snapshots older than `keep`. Gives the tables."""
     if not isinstance(star.model.warehouse, TrinoWarehouse):
         raise UsageError("maintenance is for a warehouse on Trino. A DuckDB file reuses its own space")
-    from lateetl_assets.warehouse.trino_engine import TrinoEngine
+    from lateetl_assets.warehouse.trino.engine import TrinoEngine
 
     # Opening has rolled back any interrupted load, so no snapshot that recovery needs can expire.
     with open_warehouse(star) as warehouse:

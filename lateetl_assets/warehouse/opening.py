@@ -55,7 +55,7 @@ class Warehouse:
 @contextmanager
 def open_warehouse(star: Star, *, read_only: bool = False) -> Iterator[Warehouse]:
     if isinstance(star.model.warehouse, TrinoWarehouse):
-        from lateetl_assets.warehouse.trino_opening import open_trino
+        from lateetl_assets.warehouse.trino.opening import open_trino
 
         with open_trino(star, read_only) as cluster:
             yield Warehouse.on(star, cluster)
@@ -69,7 +69,7 @@ def glance_at_warehouse(star: Star) -> Iterator[Warehouse]:
     """Open for reading without waiting for a load. If one is running, `busy_with` names it."""
     opening: AbstractContextManager[tuple[Engine, Holder | None]]
     if isinstance(star.model.warehouse, TrinoWarehouse):
-        from lateetl_assets.warehouse.trino_opening import glance_at_trino
+        from lateetl_assets.warehouse.trino.opening import glance_at_trino
 
         opening = glance_at_trino(star)
     else:

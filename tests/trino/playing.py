@@ -10,7 +10,7 @@ from lateetl_assets.inspection.verify import verify
 from lateetl_assets.loading.applied import applied_star
 from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine
 from lateetl_assets.warehouse.opening import open_warehouse
-from lateetl_assets.warehouse.trino_engine import TrinoEngine
+from lateetl_assets.warehouse.trino.engine import TrinoEngine
 from tests.project import Project
 from tests.trino.comparing import assert_same, contents, steady_clock
 from tests.trino.coverage import run_by, traced

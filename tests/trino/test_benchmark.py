@@ -14,7 +14,7 @@ from fsspec.implementations.local import LocalFileSystem
 from benchmarks.harness import HERE
 from benchmarks.workload import ANSWERS, Retail
 from lateetl_assets.warehouse.opening import open_warehouse
-from lateetl_assets.warehouse.trino_client import Client
+from lateetl_assets.warehouse.trino.client import Client
 from tests.trino.cluster import NODES
 
 pytestmark = pytest.mark.trino

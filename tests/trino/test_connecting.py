@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from lateetl_assets.errors import LateEtlError
-from lateetl_assets.warehouse.trino_client import Client
+from lateetl_assets.warehouse.trino.client import Client
 
 pytestmark = pytest.mark.trino
 

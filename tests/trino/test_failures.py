@@ -8,7 +8,7 @@ import pytest
 
 from lateetl_assets.warehouse.opening import glance_at_warehouse, open_warehouse
 from lateetl_assets.warehouse.sql import sql
-from lateetl_assets.warehouse.trino_client import Client
+from lateetl_assets.warehouse.trino.client import Client
 from tests.trino.cluster import NODES
 from tests.trino.twins import LOAD
 
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.trino
 INTERRUPTED_LOAD = """
 import os, sys
 from lateetl_assets.cli import main
-from lateetl_assets.warehouse.trino_journal import Journal
+from lateetl_assets.warehouse.trino.journal import Journal
 
 def commit(journal, commit=Journal.commit):
     if any("lateetl_rows_sales" in step for step in journal.steps):

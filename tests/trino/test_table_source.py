@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from lateetl_assets.warehouse.trino_staging import Staging
+from lateetl_assets.warehouse.trino.staging import Staging
 
 pytestmark = pytest.mark.trino
 

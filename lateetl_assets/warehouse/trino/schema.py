@@ -12,8 +12,8 @@ from sqlglot import exp
 
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.warehouse.sql import Sql
-from lateetl_assets.warehouse.trino_client import Client, TrinoError
-from lateetl_assets.warehouse.trino_journal import Journal
+from lateetl_assets.warehouse.trino.client import Client, TrinoError
+from lateetl_assets.warehouse.trino.journal import Journal
 
 PRIVATE = "lateetl_"
 WORK = "lateetl_work_"

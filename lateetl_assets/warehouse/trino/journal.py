@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from lateetl_assets.errors import WarehouseError
-from lateetl_assets.warehouse.trino_client import Client, TrinoError, literal, quoted
-from lateetl_assets.warehouse.trino_lock import Step
+from lateetl_assets.warehouse.trino.client import Client, TrinoError, literal, quoted
+from lateetl_assets.warehouse.trino.lock import Step
 
 # A query counts as ended as soon as it is killed, but a commit that it had begun may still land.
 _SETTLING_SECONDS = 3

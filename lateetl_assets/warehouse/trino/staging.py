@@ -11,8 +11,8 @@ from sqlglot import exp
 
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.warehouse.sql import Sql, render, sql, text
-from lateetl_assets.warehouse.trino_client import Client, literal
-from lateetl_assets.warehouse.trino_sql import render_for_trino
+from lateetl_assets.warehouse.trino.client import Client, literal
+from lateetl_assets.warehouse.trino.dialect import render_for_trino
 
 
 class Staging:

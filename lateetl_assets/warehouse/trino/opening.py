@@ -12,10 +12,10 @@ from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine, connect
 from lateetl_assets.warehouse.engine import Engine, Row
 from lateetl_assets.warehouse.lock import Holder
 from lateetl_assets.warehouse.state import STATE, STATE_COLUMNS
-from lateetl_assets.warehouse.trino_client import Client, literal, quoted
-from lateetl_assets.warehouse.trino_engine import TrinoEngine
-from lateetl_assets.warehouse.trino_journal import Journal, end_queries, snapshot_of
-from lateetl_assets.warehouse.trino_lock import LAPSED, Claim, Note, Step, notes, rewrite_lapsed
+from lateetl_assets.warehouse.trino.client import Client, literal, quoted
+from lateetl_assets.warehouse.trino.engine import TrinoEngine
+from lateetl_assets.warehouse.trino.journal import Journal, end_queries, snapshot_of
+from lateetl_assets.warehouse.trino.lock import LAPSED, Claim, Note, Step, notes, rewrite_lapsed
 
 
 @contextmanager

@@ -13,13 +13,13 @@ from lateetl_assets.errors import WarehouseError
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.warehouse.engine import Engine, Row, WorkTable
 from lateetl_assets.warehouse.sql import Sql, Value, data_type, select, sql
-from lateetl_assets.warehouse.trino_client import Client, TrinoError, literal, quoted
-from lateetl_assets.warehouse.trino_journal import Journal, end_queries
-from lateetl_assets.warehouse.trino_lock import Claim
-from lateetl_assets.warehouse.trino_maintenance import TOO_MANY_PARTITIONS, maintain, purge
-from lateetl_assets.warehouse.trino_schema import STAGED, WORK, Schema
-from lateetl_assets.warehouse.trino_sql import render_for_trino
-from lateetl_assets.warehouse.trino_staging import Staging
+from lateetl_assets.warehouse.trino.client import Client, TrinoError, literal, quoted
+from lateetl_assets.warehouse.trino.dialect import render_for_trino
+from lateetl_assets.warehouse.trino.journal import Journal, end_queries
+from lateetl_assets.warehouse.trino.lock import Claim
+from lateetl_assets.warehouse.trino.maintenance import TOO_MANY_PARTITIONS, maintain, purge
+from lateetl_assets.warehouse.trino.schema import STAGED, WORK, Schema
+from lateetl_assets.warehouse.trino.staging import Staging
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.warehouse.lock import Holder
-from lateetl_assets.warehouse.trino_client import Client, TrinoError, literal
+from lateetl_assets.warehouse.trino.client import Client, TrinoError, literal
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ recovery needs can expire.
 
 from datetime import timedelta
 
-from lateetl_assets.warehouse.trino_client import Client, TrinoError, quoted
+from lateetl_assets.warehouse.trino.client import Client, TrinoError, quoted
 
 TOO_MANY_PARTITIONS = "ICEBERG_TOO_MANY_OPEN_PARTITIONS"
 
