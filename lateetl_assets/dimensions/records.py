@@ -45,14 +45,12 @@ def first_state(dimension: DimensionTable) -> Sql:
 
 def as_records(dimension: DimensionTable, feed: Feed, staged: Value, execution: Execution) -> Sql:
     declared = dimension.declared
-    stated = _time_of(dimension, SNAPSHOT_AT.name if declared.snapshot else declared.effective_at)
-    # Without history, and with no date asked for, the time of the load misleads nobody.
-    needs_date = bool(declared.effective_at) or dimension.has_versions or dimension.has_profiles
-    is_undated = sql("$needs_date AND $stated IS NULL", needs_date=needs_date, stated=stated)
+    stated = time_of(dimension, SNAPSHOT_AT.name if declared.snapshot else declared.effective_at)
+    is_undated = sql("$needs_dates AND $stated IS NULL", needs_dates=dimension.needs_dates, stated=stated)
     row_flags = flags({Indicator.has_defaulted_date | Indicator.is_adjusted: is_undated}, "_flags")
     bookkeeping: dict[str, Value] = {
         "_effective_at": sql("coalesce($stated, $now)", stated=stated, now=_default_time(feed, execution)),
-        "_ends_at": _time_of(dimension, declared.ends_at),
+        "_ends_at": time_of(dimension, declared.ends_at),
         "_is_deleted": sql("coalesce($deleted, false)", deleted=declared.deleted),
         "_state": first_state(dimension),
         "_replaced_by": cast(None, INTEGER),
@@ -78,7 +76,8 @@ def replace_undated(dimension: DimensionTable, execution: Execution) -> None:
     )
 
 
-def _time_of(dimension: DimensionTable, name: str | None) -> Sql:
+def time_of(dimension: DimensionTable, name: str | None) -> Sql:
+    """A record's time in UTC, from the column of this name if there is one."""
     return instant(dimension.column(name), dimension.timezone) if name else cast(None, TIMESTAMP)
 
 

@@ -8,13 +8,20 @@ from lateetl_assets.model.lookups import Lookup
 from lateetl_assets.warehouse.sql import Sql, Value, constant, sql
 
 
+def has_expired(lookup: Lookup, execution: Execution) -> Sql:
+    """Whether a row has waited for as long as it may."""
+    if (max_wait := lookup.policy.max_wait) is None:
+        return constant(False)
+    return sql("_received_at <= $deadline", deadline=execution.run.now - max_wait)
+
+
 def policy_now(lookup: Lookup, execution: Execution) -> Sql:
     """The policy for a row that lacks what it looks up, given how long it has waited."""
     policy = lookup.policy
     if policy.max_wait is None:
         return constant(policy.when_missing)
-    expiring = "CASE WHEN _received_at <= $deadline THEN $then ELSE 'queue' END"
-    return sql(expiring, deadline=execution.run.now - policy.max_wait, then=constant(policy.then))
+    expiring = "CASE WHEN $has_expired THEN $then ELSE 'queue' END"
+    return sql(expiring, has_expired=has_expired(lookup, execution), then=constant(policy.then))
 
 
 def is_overdue(next_expiry: str | None, now: datetime) -> bool:
@@ -27,11 +34,11 @@ def earliest_expiry(table: str, is_missing: Mapping[Lookup, Value], execution: E
     if not waits:
         return None
     query = """
-        SELECT min(CASE WHEN $missing AND _received_at > $deadline THEN _received_at END)
+        SELECT min(CASE WHEN $missing AND NOT $has_expired THEN _received_at END)
         FROM $table WHERE _state = 'queued'
     """
     missing = [is_missing[lookup] for lookup in waits]
-    deadlines = [execution.run.now - max_wait for max_wait in waits.values()]
-    [oldest] = execution.engine.rows(sql(query, table=table, missing=missing, deadline=deadlines))
+    expired = [has_expired(lookup, execution) for lookup in waits]
+    [oldest] = execution.engine.rows(sql(query, table=table, missing=missing, has_expired=expired))
     expiries = [since + max_wait for since, max_wait in zip(oldest, waits.values(), strict=True) if since]
     return min(expiries).isoformat() if expiries else None

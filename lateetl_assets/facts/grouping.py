@@ -21,21 +21,6 @@ class Grouping:
         self.fact, self.link, self.execution = fact, link, execution
         self._cases = ""
 
-    @staticmethod
-    def list_id(link: GroupLink) -> str:
-        """The working column that numbers a row's case."""
-        return f"_{link.name}_list_id"
-
-    @staticmethod
-    def whole_list(link: GroupLink) -> str:
-        """The working column that stands for all the entries of a row's group."""
-        return f"_{link.name}_whole_list"
-
-    @staticmethod
-    def is_broken(link: GroupLink) -> str:
-        """The working column that says that another row of the group was rejected."""
-        return f"_{link.name}_is_broken"
-
     def look_up(self, rows: Sql) -> Sql:
         """Add the row's case, and whether any of its members is missing."""
         link, engine = self.link, self.execution.engine
@@ -50,7 +35,7 @@ class Grouping:
         numbering = (
             "SELECT *, dense_rank() OVER (ORDER BY $whole_list, $varying) AS $list_id FROM $rows AS fact"
         )
-        holes: dict[str, Hole] = {"list_id": self.list_id(link), "whole_list": self.whole_list(link)}
+        holes: dict[str, Hole] = {"list_id": link.list_id, "whole_list": link.whole_list}
         varying = [each for each in case.values() if each.find(exp.Column)]
         numbered = engine.work_table(
             "grouped", sql(numbering, rows=self._gathered(rows), varying=varying, **holes)
@@ -63,13 +48,13 @@ class Grouping:
             "facts/group_verdict",
             rows=numbered,
             entries=self._entries(self._cases),
-            list_id=self.list_id(link),
+            list_id=link.list_id,
             spelled=spelled_key(entry_key(link.target)),
             name=text(link.name),
             discards_empty=sql(
                 "$discards AND $key IS NULL", discards=discards_empty(link), key=former(link.surrogate_key)
             ),
-            is_broken=self.is_broken(link),
+            is_broken=link.is_broken,
             missing=link.missing,
             applied=link.applied,
             complaint=link.complaint,
@@ -91,16 +76,14 @@ class Grouping:
             "facts/take_group",
             rows=rows,
             groups=groups,
-            list_id=self.list_id(link),
+            list_id=link.list_id,
             group_key=link.surrogate_key,
         )
 
     def _gathered(self, rows: Sql) -> Sql:
         link, fact = self.link, self.fact
         if not link.across_rows:
-            return select(
-                {self.whole_list(link): link.key[0], self.is_broken(link): False}, rows, keep_all=True
-            )
+            return select({link.whole_list: link.key[0], link.is_broken: False}, rows, keep_all=True)
         return template(
             "facts/gather",
             rows=rows,
@@ -108,16 +91,14 @@ class Grouping:
             part=numbered("part", fact.grain),
             version=fact.version_at or sql("CAST(NULL AS BIGINT)"),
             signature=link.key[0],
-            whole_list=self.whole_list(link),
-            is_broken=self.is_broken(link),
+            whole_list=link.whole_list,
+            is_broken=link.is_broken,
             batch=f"_{link.name}_batch",
         )
 
     def _cases_of(self, judged: str, condition: Sql) -> Sql:
         chosen = "SELECT * FROM $cases WHERE _list_id IN (SELECT $list_id FROM $judged WHERE $condition)"
-        return sql(
-            chosen, cases=self._cases, list_id=self.list_id(self.link), judged=judged, condition=condition
-        )
+        return sql(chosen, cases=self._cases, list_id=self.link.list_id, judged=judged, condition=condition)
 
     def _entries(self, cases: Sql | str) -> Sql:
         dimension = self.link.target

@@ -85,7 +85,7 @@ def _with_inferred(fact: FactTable, links: list[Link], judged: str) -> Sql:
         kept=sorted(others - {"audit_key", "created_audit_key"}),
         policy=[lookup.applied for lookup in fact.lookups],
         former_key=[former(key.name) for key in fact.member_keys],
-        list_id=[Grouping.list_id(link) for link in fact.groups],
+        list_id=[link.list_id for link in fact.groups],
         link_key=[link.surrogate_key for link in links],
         member=aliases,
         dimension=[link.target.table for link in links],

@@ -8,7 +8,7 @@ from lateetl_assets.audit.execution import Execution
 from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.dimensions.members import changed_versions
 from lateetl_assets.dimensions.time import BEGINNING, lookup_time
-from lateetl_assets.dimensions.waiting import is_overdue
+from lateetl_assets.dimensions.waiting import has_expired, is_overdue
 from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup, Translation
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.relations import among, where
@@ -27,20 +27,11 @@ def _in_question(fact: FactTable, execution: Execution) -> Iterator[Sql]:
             yield from _affected(fact, lookup, execution)
     if is_overdue(execution.table_state.next_expiry, execution.run.now):
         yield where(
-            fact.rows, "_state = 'queued' AND any_of($has_expired)", has_expired=_expired(fact, execution)
+            fact.rows,
+            "_state = 'queued' AND any_of($missing AND $has_expired)",
+            missing=[lookup.missing for lookup in fact.lookups],
+            has_expired=[has_expired(lookup, execution) for lookup in fact.lookups],
         )
-
-
-def _expired(fact: FactTable, execution: Execution) -> list[Sql]:
-    return [
-        sql(
-            "$missing AND _received_at <= $deadline",
-            missing=each.missing,
-            deadline=execution.run.now - max_wait,
-        )
-        for each in fact.lookups
-        if (max_wait := each.policy.max_wait) is not None
-    ]
 
 
 def _affected(fact: FactTable, lookup: Lookup, execution: Execution) -> Iterator[Sql]:

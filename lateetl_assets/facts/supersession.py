@@ -1,6 +1,5 @@
 """Which of a grain's rows is the active one."""
 
-from lateetl_assets.facts.grouping import Grouping
 from lateetl_assets.model.tables import POSITION, Editions, FactTable
 from lateetl_assets.warehouse.relations import among, where
 from lateetl_assets.warehouse.sql import (
@@ -19,9 +18,9 @@ from lateetl_assets.warehouse.sql import (
 def with_states(fact: FactTable, resolved: str) -> Sql:
     """Add each row's `_state`, its `_reason`, and the two warnings."""
     # A group that is gathered from several rows is compared whole.
-    gathered = {link.key[0]: Grouping.whole_list(link) for link in fact.groups if link.across_rows}
+    gathered = {link.key[0]: link.whole_list for link in fact.groups if link.across_rows}
     compared = [gathered.get(column) or comparable([column])[0] for column in fact.given]
-    compared += [node(Grouping.is_broken(link)) for link in fact.groups if link.across_rows]
+    compared += [node(link.is_broken) for link in fact.groups if link.across_rows]
     compared += [node("_whole_row")] * fact.is_wide
     grain = numbered("grain", fact.grain)
     values = numbered("value", compared)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 import duckdb
-from sqlglot import exp
 
 from lateetl_assets.intake import spelling
 from lateetl_assets.intake.batch import Batch, Refusal
@@ -19,7 +18,7 @@ from lateetl_assets.intake.rows import staged_rows
 from lateetl_assets.intake.spelling import Spelling
 from lateetl_assets.intake.workspace import LARGE, Workspace
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.warehouse.sql import Sql, sql, text
+from lateetl_assets.warehouse.sql import Sql, sql, text, union_all
 
 
 class Staging:
@@ -44,7 +43,9 @@ class Staging:
         if not self._parts:
             return Staged(None, self.refusals, notes)
         parts = [sql("SELECT * FROM $part", part=part) for part in self._parts]
-        rows = parts[0] if len(parts) == 1 else sql("SELECT * FROM $all", all=self.space.view(_union(parts)))
+        rows = (
+            parts[0] if len(parts) == 1 else sql("SELECT * FROM $all", all=self.space.view(union_all(parts)))
+        )
         return Staged(rows, self.refusals, notes)
 
     def _typed(self, batch: Batch) -> list[Sql]:
@@ -140,12 +141,3 @@ class Staging:
         self.refuse(undated, f"{fields[0].name} is to be taken from the path, but {NO_PATH_DATE}")
         dated = [key for key in layout.batch.paths if key not in self.refusals]
         return Batch(rows, (), layout.batch.paths, 0).only(dated).rows if dated else None
-
-
-def _union(parts: list[Sql]) -> Sql:
-    # A chain of hundreds of unions would nest too deeply.
-    if len(parts) == 1:
-        return parts[0]
-    half = len(parts) // 2
-    left, right = (exp.Subquery(this=_union(side)) for side in (parts[:half], parts[half:]))
-    return exp.Union(this=left, expression=right, distinct=False)

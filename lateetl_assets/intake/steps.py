@@ -1,7 +1,10 @@
 """A query that gains its columns step by step, so that no expression is written or computed twice."""
 
+from itertools import pairwise
+
 from sqlglot import exp
 
+from lateetl_assets.warehouse.relations import with_ctes
 from lateetl_assets.warehouse.sql import Hole, Sql, sql
 
 
@@ -29,11 +32,7 @@ class Steps:
     def select(self, fragment: str, /, **holes: Hole) -> Sql:
         """Fill a query that reads `steps`."""
         names = [f"step_{depth}" for depth in range(len(self._steps))] + ["steps"]
-        queries = [sql("SELECT * FROM $rows AS batch", rows=self._rows)]
-        for before, step in zip(names, self._steps, strict=False):
-            queries.append(sql("SELECT *, $named FROM $before", named=step, before=before))
-        query = sql(fragment, **holes)
-        aliases = [exp.TableAlias(this=exp.to_identifier(name)) for name in names]
-        steps = [exp.CTE(this=step, alias=alias) for step, alias in zip(queries, aliases, strict=True)]
-        query.set("with_", exp.With(expressions=steps))
-        return query
+        queries = {names[0]: sql("SELECT * FROM $rows AS batch", rows=self._rows)}
+        for (before, name), step in zip(pairwise(names), self._steps, strict=True):
+            queries[name] = sql("SELECT *, $named FROM $before", named=step, before=before)
+        return with_ctes(queries, sql(fragment, **holes))

@@ -12,7 +12,7 @@ from lateetl_assets.intake.intake import Intake
 from lateetl_assets.intake.landing import EPOCH
 from lateetl_assets.model.column import Bounds, Scalar
 from lateetl_assets.model.feed import Feed, FeedField
-from lateetl_assets.model.tables import FactTable, StarTable
+from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import is_in, where
 from lateetl_assets.warehouse.sql import render, sql, template
@@ -62,10 +62,8 @@ def _from_history(
             rows += receipt.received - receipt.repeated
     if rows < MIN_HISTORY:
         return [None] * len(names)
-    stored = table.rows if isinstance(table, FactTable) else table.records
-    recent = where(
-        stored, "datafeed_key >= $first AND $is_own", first=min(keys), is_own=is_in("datafeed_key", keys)
-    )
+    is_own = is_in("datafeed_key", keys)
+    recent = where(table.stored, "datafeed_key >= $first AND $is_own", first=min(keys), is_own=is_own)
     query = template(
         "loading/bounds_sample", rows=recent, column=names, share=ceil(10_007 * _SAMPLE_ROWS / rows)
     )

@@ -103,9 +103,7 @@ def without_repeats(rows: Sql, matches: str) -> Sql:
 def _had(table: StarTable, is_earlier: Sql) -> tuple[Sql, Sql]:
     """The good and the bad rows of earlier deliveries, shaped as if they were staged."""
     set_aside = where(SET_ASIDE, "table_name = $name AND $earlier", name=text(table.name), earlier=is_earlier)
-    stored = where(
-        table.rows if isinstance(table, FactTable) else table.records, "$earlier", earlier=is_earlier
-    )
+    stored = where(table.stored, "$earlier", earlier=is_earlier)
     good = where(stored, "_state <> 'rejected'")
     if isinstance(table, FactTable):
         good = recall(table, good)

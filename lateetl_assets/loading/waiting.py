@@ -17,7 +17,7 @@ def can_queue(table: StarTable) -> bool:
 
 
 def queued_rows(table: StarTable) -> Sql:
-    return where(table.rows if isinstance(table, FactTable) else table.records, "_state = 'queued'")
+    return where(table.stored, "_state = 'queued'")
 
 
 def measures(table: StarTable) -> list[str]:

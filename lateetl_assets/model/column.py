@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, ValidationInfo, field_validator
 
 from lateetl_assets.model.base import Declaration, Names
-from lateetl_assets.model.expression import parse_expression
+from lateetl_assets.model.expression import Expression
 from lateetl_assets.model.types import ColumnType, DeclaredType
 
 Scalar = bool | int | float | Decimal | datetime | date | str
@@ -26,7 +26,7 @@ class Allocation(Declaration):
 class Column(Declaration):
     type: DeclaredType
     from_: str | None = Field(None, alias="from")
-    derive: str | None = None
+    derive: Expression | None = None
     optional: bool = False
     nulls: Names = ()
     round: bool = False
@@ -52,13 +52,6 @@ class Column(Declaration):
         if low is not None and high is not None and low > high:
             raise ValueError(f"the lower bound {low} is above the upper bound {high}")
         return low, high
-
-    @field_validator("derive")
-    @classmethod
-    def _is_an_expression(cls, derive: str | None) -> str | None:
-        if derive:
-            parse_expression(derive)
-        return derive
 
 
 def _typed(value: Scalar | None, column_type: ColumnType) -> Any:

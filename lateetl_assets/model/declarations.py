@@ -4,12 +4,12 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from lateetl_assets.model.base import Declaration, Duration, Mistake, Names, TableName, TimeZone
 from lateetl_assets.model.column import DimensionColumns, FactColumns
-from lateetl_assets.model.expression import parse_expression
-from lateetl_assets.model.quality import Checks, Expectation, check_quality_keys
+from lateetl_assets.model.expression import Expression
+from lateetl_assets.model.quality import Checks, Expectation
 from lateetl_assets.model.reference import FactReference, Policy, Reference
 from lateetl_assets.model.schedule import Automation, Scheduled
 from lateetl_assets.model.source import Source
@@ -20,18 +20,11 @@ class Table(Scheduled):
     """The keys that dimensions and facts share."""
 
     deleted: str | None = None
-    filter: str | None = None
+    filter: Expression | None = None
     adjusted: str | None = None
     expectations: tuple[Expectation, ...] = ()
     profile: Path | None = None
     checks: Checks = Field(default_factory=Checks)
-
-    @field_validator("filter")
-    @classmethod
-    def _is_an_expression(cls, condition: str | None) -> str | None:
-        if condition:
-            parse_expression(condition)
-        return condition
 
 
 class Dimension(Table):
@@ -44,11 +37,6 @@ class Dimension(Table):
     max_deleted: float = Field(0.5, ge=0, le=1)
     ignore_case: bool = False
     references: dict[TableName, Reference] = Field(default_factory=dict)
-
-    @model_validator(mode="after")
-    def _quality_keys_fit(self) -> Self:
-        check_quality_keys(self.columns, self.references, self.profile, self.checks)
-        return self
 
     @model_validator(mode="after")
     def _snapshots_are_dated_by_their_path(self) -> Self:
@@ -135,11 +123,6 @@ class Fact(Table):
     references: dict[TableName, FactReference] = Field(default_factory=dict)
     parent: Parent | None = None
     values: Values | None = None
-
-    @model_validator(mode="after")
-    def _quality_keys_fit(self) -> Self:
-        check_quality_keys(self.columns, self.references, self.profile, self.checks)
-        return self
 
     @model_validator(mode="after")
     def _has_a_source_and_a_grain(self) -> Self:

@@ -1,13 +1,12 @@
 """The SQL that a model may hold. It computes from rows, and can neither run code nor read files."""
 
-from __future__ import annotations
+from typing import Annotated
 
-from typing import TYPE_CHECKING
+import sqlglot
+from pydantic import AfterValidator
+from sqlglot import exp
 
 from lateetl_assets.model.base import choices
-
-if TYPE_CHECKING:
-    from sqlglot import exp
 
 # DuckDB has a thousand functions and gains more, so the safe ones are listed and not the others.
 FUNCTIONS = frozenset(
@@ -42,8 +41,6 @@ def parse_expression(text: str) -> exp.Expr:
     >>> parse_expression("quantity * price").sql()
     'quantity * price'
     """
-    from sqlglot import exp
-
     expression = _parse(text, FUNCTIONS)
     beyond_a_row = (exp.Query, exp.Table, exp.Window, exp.Star, exp.Placeholder, exp.Parameter, exp.Lambda)
     is_value = isinstance(expression, exp.Condition | exp.Interval | exp.AtTimeZone)
@@ -52,10 +49,17 @@ def parse_expression(text: str) -> exp.Expr:
     return expression
 
 
+def _checked(text: str) -> str:
+    if text:
+        parse_expression(text)
+    return text
+
+
+Expression = Annotated[str, AfterValidator(_checked)]
+
+
 def parse_query(text: str, *, any_function: bool = False) -> exp.Expr:
     """One SELECT over the warehouse's tables. Only a program's own query may call any function."""
-    from sqlglot import exp
-
     query = _parse(text, None if any_function else FUNCTIONS | AGGREGATES)
     if not isinstance(query, exp.Query) or query.find(exp.Into, exp.DML, exp.DDL, exp.Command):
         raise ValueError("the query must be one SELECT")
@@ -69,8 +73,6 @@ def parse_query(text: str, *, any_function: bool = False) -> exp.Expr:
 
 def parse_table(name: str) -> exp.Expr:
     """A source's `table`, as the query that reads it."""
-    from sqlglot import exp
-
     query = parse_query(f"SELECT * FROM {name}")
     table = query.find(exp.Table)
     if table is None or table.alias or query != exp.select("*").from_(table):
@@ -79,9 +81,6 @@ def parse_table(name: str) -> exp.Expr:
 
 
 def _parse(text: str, allowed: frozenset[str] | None) -> exp.Expr:
-    import sqlglot
-    from sqlglot import exp
-
     try:
         statements = [statement for statement in sqlglot.parse(text, dialect="duckdb") if statement]
     except (sqlglot.errors.SqlglotError, RecursionError) as error:
@@ -97,8 +96,6 @@ def _parse(text: str, allowed: frozenset[str] | None) -> exp.Expr:
 
 
 def _check_call(call: exp.Expr, text: str, allowed: frozenset[str]) -> None:
-    from sqlglot import exp
-
     if isinstance(call, exp.Anonymous):
         name = call.name.lower()
     elif "start" in call.meta:

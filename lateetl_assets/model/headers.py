@@ -31,6 +31,7 @@ def header_fact(parent: Parent, lines: Fact, columns: dict[str, FactColumn]) -> 
         version_at=parent.version_at,
         deleted=parent.deleted,
         columns=own,
+        profile=lines.profile,
     )
 
 

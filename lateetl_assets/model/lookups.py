@@ -82,6 +82,21 @@ class GroupLink(Link):
         """The working column that says what the group lacks."""
         return f"_{self.name}_complaint"
 
+    @property
+    def list_id(self) -> str:
+        """The working column that numbers a row's case."""
+        return f"_{self.name}_list_id"
+
+    @property
+    def whole_list(self) -> str:
+        """The working column that stands for all the entries of a row's group."""
+        return f"_{self.name}_whole_list"
+
+    @property
+    def is_broken(self) -> str:
+        """The working column that says that another row of the group was rejected."""
+        return f"_{self.name}_is_broken"
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Translation(Lookup):

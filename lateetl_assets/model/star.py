@@ -15,6 +15,7 @@ from lateetl_assets.model.fact_columns import all_columns
 from lateetl_assets.model.fact_draft import FactDraft
 from lateetl_assets.model.fact_plan import plan_fact
 from lateetl_assets.model.headers import header_fact, inheriting
+from lateetl_assets.model.quality import check_quality_keys
 from lateetl_assets.model.rules import declared, within
 from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
 from lateetl_assets.model.vocabularies import plan_codeset, plan_metadata, with_value_kinds
@@ -37,6 +38,7 @@ class Star:
         star = cls(model, folder.resolve(), dimensions, _plan_facts(model, dimensions))
         star._check_table_names()
         star._check_sources_are_used()
+        star._check_quality_keys()
         return star
 
     @property
@@ -79,19 +81,28 @@ class Star:
         for names in (dimensions, facts, [*self.dimensions, *self.facts]):
             for name, uses in Counter(map(str.lower, names)).items():
                 if uses > 1:
-                    section = "dimensions" if name in self.dimensions else "facts"
-                    raise Mistake(f"the name {name!r} is taken by another table or role", section, name)
+                    message = f"the name {name!r} is taken by another table or role"
+                    raise Mistake(message, self._section_of(name), name)
         for table in self.tables.values():
             for link in table.links:
                 if self.roles.get(link.name, link.target) is not link.target:
-                    section = "facts" if table.name in self.facts else "dimensions"
                     message = f"the role {link.name!r} is given to two dimensions. Rename one"
-                    raise Mistake(message, section, table.name, "references", link.name)
+                    raise Mistake(message, self._section_of(table.name), table.name, "references", link.name)
 
     def _check_sources_are_used(self) -> None:
         used = {feed.source_name: feed for table in self.tables.values() for feed in table.feeds}
         for name in self.model.sources:
             declared(name, used, "source of any dimension or fact", "sources", name)
+
+    def _check_quality_keys(self) -> None:
+        """Only the planned table knows the references that it inherits."""
+        for name, table in self.tables.items():
+            each = table.declared
+            with within(self._section_of(name), name):
+                check_quality_keys(each.columns, each.references, each.profile, each.checks)
+
+    def _section_of(self, name: str) -> str:
+        return "dimensions" if name in self.dimensions else "facts"
 
 
 def _in_order(needs: Mapping[str, list[str]], section: str) -> Iterator[str]:

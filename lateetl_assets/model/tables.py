@@ -111,6 +111,11 @@ class DimensionTable:
         return bool(self.of_type(4, 5))
 
     @property
+    def needs_dates(self) -> bool:
+        """Without history, and with no date asked for, the time of a record's load misleads nobody."""
+        return bool(self.declared.effective_at) or self.has_versions or self.has_profiles
+
+    @property
     def surrogate_key(self) -> str:
         return f"{self.name}_key"
 
@@ -133,6 +138,11 @@ class DimensionTable:
     @property
     def records(self) -> str:
         return f"lateetl_records_{self.name}"
+
+    @property
+    def stored(self) -> str:
+        """The table that holds every row received, in any state."""
+        return self.records
 
     @property
     def profile_spans(self) -> str:
@@ -201,6 +211,10 @@ class FactTable:
     def rows(self) -> str:
         """The table that holds every row received, in any state. The public tables are views of it."""
         return f"lateetl_rows_{self.name}"
+
+    @property
+    def stored(self) -> str:
+        return self.rows
 
     @cached_property
     def lookups(self) -> tuple[Lookup, ...]:

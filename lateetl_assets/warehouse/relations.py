@@ -1,6 +1,6 @@
 """Ways to combine relations that many steps share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from sqlglot import exp
 
@@ -43,13 +43,15 @@ def is_in(column: Value, values: Iterable[object]) -> Sql:
 
 def chain(rows: Sql, steps: Iterable[Step]) -> Sql:
     """Pass rows through each step in turn, as one flat query however many steps there are."""
-    queries = [rows]
-    for step in steps:
-        queries.append(step(f"step_{len(queries)}"))
+    queries = {"step_0": rows}
+    for number, step in enumerate(steps):
+        queries[f"step_{number + 1}"] = step(f"step_{number}")
+    return with_ctes(queries, sql("SELECT * FROM $last", last=[*queries][-1]))
+
+
+def with_ctes(named: Mapping[str, Sql], query: Sql) -> Sql:
     ctes = [
-        exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(f"step_{number}")))
-        for number, query in enumerate(queries, 1)
+        exp.CTE(this=each, alias=exp.TableAlias(this=exp.to_identifier(name))) for name, each in named.items()
     ]
-    whole = sql("SELECT * FROM $last", last=f"step_{len(queries)}")
-    whole.set("with_", exp.With(expressions=ctes))
-    return whole
+    query.set("with_", exp.With(expressions=ctes))
+    return query

@@ -14,7 +14,7 @@ Users' names and values only ever enter as nodes, so they cannot become SQL. A h
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
@@ -109,10 +109,11 @@ def numbered(stem: str, items: Sized) -> list[str]:
 
 
 def union_all(queries: Iterable[Sql]) -> Sql:
-    first, *others = queries
-    for other in others:
-        first = exp.Union(this=first, expression=other, distinct=False)
-    return first
+    def unite(*sides: Sql) -> Sql:
+        left, right = (exp.Subquery(this=side) for side in sides)
+        return exp.Union(this=left, expression=right, distinct=False)
+
+    return _balanced(unite, list(queries))
 
 
 def select(columns: Mapping[str, Value], source: Value, *, keep_all: bool = False) -> Sql:
@@ -158,13 +159,21 @@ def _own_holes(item: Sql) -> Iterator[str]:
             yield from _own_holes(child)
 
 
-def _balanced(connective: type[Sql], terms: Sequence[Sql]) -> Sql:
-    # A chain of 200 conditions would nest too deeply for Python and for the engines' parsers.
+def _balanced(combine: Callable[[Sql, Sql], Sql], terms: Sequence[Sql]) -> Sql:
+    # A chain of 200 terms would nest too deeply for Python and for the engines' parsers.
     if len(terms) == 1:
-        return exp.Paren(this=terms[0])
+        return terms[0]
     half = len(terms) // 2
-    left, right = _balanced(connective, terms[:half]), _balanced(connective, terms[half:])
-    return exp.Paren(this=connective(this=left, expression=right))
+    return combine(_balanced(combine, terms[:half]), _balanced(combine, terms[half:]))
+
+
+def _connected(name: str, terms: Sequence[Sql]) -> Sql:
+    connective, when_empty = _CONNECTIVES[name]
+
+    def connect(left: Sql, right: Sql) -> Sql:
+        return exp.Paren(this=connective(this=left, expression=right))
+
+    return _balanced(connect, [exp.Paren(this=term) for term in terms]) if terms else constant(when_empty)
 
 
 class _Filler:
@@ -181,9 +190,7 @@ class _Filler:
         if isinstance(part, exp.Table) and (name := _hole_name(part.this)):
             return self._relation(part, self._value(name, turn), turn)
         if type(part) is exp.Anonymous and part.name in _CONNECTIVES:
-            connective, when_empty = _CONNECTIVES[part.name]
-            terms = self._repeated(part.expressions)
-            return _balanced(connective, terms) if terms else constant(when_empty)
+            return _connected(part.name, self._repeated(part.expressions))
         return type(part)(**{key: self._argument(part, key, turn) for key in part.args})
 
     def _argument(self, parent: Sql, key: str, turn: int | None) -> object:
