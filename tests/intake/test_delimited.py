@@ -81,6 +81,12 @@ def test_a_file_with_no_header_and_a_stated_format(dock):
     assert "`header` names 3" in dock.read("1,2\n", COLUMNS, name="a.dat", source=source).refusal
 
 
+@pytest.mark.parametrize("above", ["", "\n"])
+def test_a_header_that_comes_though_the_model_gives_one_is_no_row(dock, above):
+    result = dock.read(above + CLEAN.replace("item_id", "Item ID"), COLUMNS, source={"header": list(COLUMNS)})
+    assert (result.good, result.rejected) == (ROWS, {})
+
+
 def test_lines_are_those_of_the_file(dock):
     result = dock.read('Title\nitem_id,name,n\n1,"a\nb",1\n\n#2,b,2\n', COLUMNS)
     assert (result["_line"], result["item_id"]) == ([3, 6], ["1", "#2"])
@@ -105,6 +111,13 @@ def test_a_totals_row_is_reported_and_a_remark_is_rejected(dock):
     result = dock.read(CLEAN + "Total,,3\nExported on Monday,,\n", COLUMNS)
     assert (result.good, list(result.rejected)) == (ROWS, [5])
     assert result.notes == ["skipped line 4, which is a totals row"]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_line_break_in_a_value_does_not_set_the_last_row_apart(dock, line_end):
+    content = 'city,note\nOslo,"cold\nand dark"\nNew York,\n'.replace("\n", line_end)
+    result = dock.read(content, {"city": "text"})
+    assert (result["city"], result.rejected) == (["Oslo", "New York"], {})
 
 
 def test_a_member_named_total_is_not_lost(dock):
@@ -147,7 +160,8 @@ def test_a_file_that_fails_halfway_leaves_no_rows(dock):
     content = b"item_id,name,n\n" + b"1,a,1\n" * 9000 + b"2,\xff,2\n"
     dock.put("b.csv", CLEAN)
     result = dock.read(content, COLUMNS, source={"encoding": "utf-8"})
-    assert ("Set `encoding`" in result.refusal, len(result.rows)) == (True, 2)
+    assert "Set `encoding`" in result.refusal
+    assert [row["datafeed_key"] for row in result.rows] == [2, 2]
 
 
 def test_unpacking_stops_at_the_limit(dock, monkeypatch):

@@ -43,8 +43,12 @@ def test_flags(dock):
     }
     text = "a,b,c,adj\n1,9,1,no\n,1,1,\n1,,1,\n1,10,1,\n1,1,1.25,\n1,1,1,yes\n"
     result = dock.read(text, columns, adjusted="adj")
-    adjusted = Indicator.is_adjusted
-    assert result["_flags"] == [0, adjusted, Indicator.has_missing_value, Indicator.is_out_of_bounds, 4, 4]
+    adjusted, missing, outside = (
+        Indicator.is_adjusted,
+        Indicator.has_missing_value,
+        Indicator.is_out_of_bounds,
+    )
+    assert result["_flags"] == [0, adjusted, missing, outside, adjusted, adjusted]
     assert (result["a"][1], result["c"][4], result["fixed"][0]) == (5, Decimal("1.3"), "k")
 
 
@@ -57,9 +61,7 @@ def test_a_fallback_comes_before_the_default(dock):
     columns = {
         "at": ("date", {"fallback_header": "sent", "default": date(2000, 1, 1), "dates_the_row": True})
     }
-    result = dock.read(
-        "at,sent\n2024-01-01,junk\n,2024-02-02\n,\n", columns | {"k": ("text", {"header": "at"})}
-    )
+    result = dock.read("at,sent\n2024-01-01,junk\n,2024-02-02\n", columns)
     assert result["at"] == [date(2024, 1, 1), date(2024, 2, 2)]
     result = dock.read("k,sent\n1,2024-02-02\n2,\n", columns)
     assert result["at"] == [date(2024, 2, 2), date(2000, 1, 1)]

@@ -24,11 +24,8 @@ def test_records(dock, name, content):
 
 
 def test_a_whole_number_is_the_same_key_however_it_is_written(dock):
-    assert dock.read('[{"id": 7.0}, {"id": 7}, {"id": "7.0"}]', {"id": "text"}, name="a.json")["id"] == [
-        "7",
-        "7",
-        "7.0",
-    ]
+    result = dock.read('[{"id": 7.0}, {"id": 7}, {"id": "7.0"}]', {"id": "text"}, name="a.json")
+    assert result["id"] == ["7", "7", "7.0"]
 
 
 def test_a_bad_line_is_rejected(dock):

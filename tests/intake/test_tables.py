@@ -72,19 +72,23 @@ def test_a_table_that_cannot_be_read(dock, run, source, cause):
         dock.stage(dock.feed(COLUMNS, source))
 
 
-def test_frames(dock):
+def test_a_frame_keeps_its_order_and_a_named_index_counts_as_columns(dock):
     frame = pd.DataFrame({"id": [2.0, None], "key": [7, "b"], "at": pd.to_datetime(["2024-03-01", None])})
     feed = dock.feed({"id": "integer", "key": "text", "at": "timestamp"})
-    checksums = []
-    for given in (frame, frame.set_index("id"), pa.table(frame.astype({"key": str})), frame[::-1]):
+
+    def staged(given):
         intake = Intake(dock.engine, str(dock.landing), {"s": given})
         rows = dock.stage(feed, intake).good
-        assert (
-            rows == [(2, "7", datetime(2024, 3, 1)), (None, "b", None)][:: -1 if len(checksums) == 3 else 1]
-        )
         assert intake.changed(feed, dock.deliveries) == []
-        checksums.append(dock.deliveries[0].checksum)
-    assert checksums[0] == checksums[1] != checksums[3]
+        return rows, dock.deliveries[0].checksum
+
+    rows, checksum = staged(frame)
+    assert rows == [(2, "7", datetime(2024, 3, 1)), (None, "b", None)]
+    assert staged(frame.set_index("id")) == (rows, checksum)
+    assert staged(pa.table(frame.astype({"key": str})))[0] == rows
+    reversed_rows, other_checksum = staged(frame[::-1])
+    assert reversed_rows == rows[::-1]
+    assert other_checksum != checksum
 
 
 def test_something_that_is_no_frame(dock):

@@ -34,6 +34,11 @@ def test_a_table_among_titles_and_totals(dock, book):
     ]
 
 
+def test_a_header_that_comes_though_the_model_gives_one_is_no_row(dock, book):
+    rows, source = [[], ["ID", "Name"], ["a", "Ann"]], {"header": ["id", "name"]}
+    assert read(dock, book, rows, {"id": "text", "name": "text"}, source=source).good == [("a", "Ann")]
+
+
 def test_a_number_cell_has_no_spelling(dock, book):
     assert read(dock, book, [["x"], [1.234], ["5,5"], ["1.234"]], {"x": "double"})["x"] == [1.234, 5.5, 1234]
 
@@ -52,9 +57,27 @@ def test_errors_and_cut_numbers_are_rejected(dock, book):
 
 def test_a_workbook_that_counts_from_1904(dock, book):
     book.epoch = CALENDAR_MAC_1904
-    assert (
-        read(dock, book, [["x"], [date(2024, 3, 1)], [43890]], {"x": "date"})["x"] == [date(2024, 3, 1)] * 2
-    )
+    result = read(dock, book, [["x"], [date(2024, 3, 1)], [43890]], {"x": "date"})
+    assert result["x"] == [date(2024, 3, 1)] * 2
+
+
+def test_a_fallback_column_counts_from_1904_too(dock, book):
+    book.epoch = CALENDAR_MAC_1904
+    columns = {"x": ("date", {"fallback_header": "sent"})}
+    assert read(dock, book, [["x", "sent"], [None, 43890]], columns)["x"] == [date(2024, 3, 1)]
+
+
+def test_the_leap_day_that_only_excel_has_is_rejected(dock, book):
+    for row in (["at", "n"], [59, 60], [60, 60], [60.5, 60], [61, 60], [600, 60]):
+        book.active.append(row)
+    for cell in book.active["A"]:
+        cell.number_format = "yyyy-mm-dd hh:mm"
+    result = read(dock, book, [], {"at": "timestamp", "n": "integer"})
+    assert result.good == [(datetime(*day), 60) for day in [(1900, 2, 28), (1900, 3, 1), (1901, 8, 22)]]
+    assert result.rejected == {
+        3: "at: '1900-02-29' is not a time",
+        4: "at: '1900-02-29 12:00:00' is not a time",
+    }
 
 
 def test_a_formula_with_no_result_is_refused_only_where_it_is_read(dock, book):

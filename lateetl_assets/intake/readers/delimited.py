@@ -14,8 +14,8 @@ from lateetl_assets.intake.readers.grid import (
     find_header,
     headers_of,
     is_blank,
-    is_header,
     title_notes,
+    unasked_header,
     width_of,
 )
 from lateetl_assets.intake.readers.spool import Record
@@ -39,28 +39,25 @@ class Table:
 
 def open_table(lines: Iterator[str], wanted: Wanted, notes: list[str], *, is_tsv: bool) -> Table:
     """The model says which headers to expect, so the delimiter is the one that brings them out."""
-    source = wanted.feed.source
-    top = list(_top(lines))
-    if any("\0" in line for line in top[:1]):
+    source, top = wanted.feed.source, list(_top(lines))
+    if top and "\0" in top[0]:
         raise Refusal(
             "it is not text. Set `format` for the source, or `encoding` if it is UTF-16 with no mark"
         )
     stated = _SEP_LINE.fullmatch(top[0]) if top else None
     above = 1 if stated else 0
-    candidates = [*(source.delimiter or (stated[1] if stated else ["\t"] * is_tsv + [*_DELIMITERS]))]
+    candidates = _candidates(source.delimiter or (stated[1] if stated else None), is_tsv=is_tsv)
     if source.header:
         delimiter = _delimiter_by_width(top[above:], candidates, len(source.header))
-        headers = source.header
-        # The source may send a header after all.
-        above += any(is_header(row.cells, headers) for row in split(top[above : above + 1], delimiter))
+        header = unasked_header(split(top[above:], delimiter, above), source.header)
     else:
         findings = {mark: find_header(split(top[above:], mark, above), wanted) for mark in candidates}
-        delimiter = max(candidates, key=lambda mark: findings[mark][0])
-        header = findings[delimiter][1]
-        headers = headers_of(header, wanted)
-        notes += title_notes(split(top[above:], delimiter, above), header)
-        above = header.line + len(re.findall(r"\r\n?|\n", "".join(header.cells))) if header else above
-    return Table(delimiter, headers, above, split(chain(top[above:], lines), delimiter, above))
+        delimiter = max(candidates, key=lambda mark: findings[mark].rank)
+        header = findings[delimiter].header
+    notes += title_notes(split(top[above:], delimiter, above), header)
+    above = header.last_line if header else above
+    rows = split(chain(top[above:], lines), delimiter, above)
+    return Table(delimiter, headers_of(header, wanted), above, rows)
 
 
 def split(lines: Iterable[str], delimiter: str, lines_above: int = 0) -> Iterator[Record]:
@@ -135,6 +132,13 @@ def _top(lines: Iterator[str]) -> Iterator[str]:
         yield line
         if (size := size + len(line)) > _TOP_SIZE:
             return
+
+
+def _candidates(known: str | None, *, is_tsv: bool) -> list[str]:
+    """Of delimiters that fit equally well, the first wins."""
+    if known:
+        return [known]
+    return ["\t", *_DELIMITERS] if is_tsv else [*_DELIMITERS]
 
 
 def _delimiter_by_width(top: list[str], candidates: list[str], width: int) -> str:

@@ -1,8 +1,10 @@
 """Hands each landed file to the reader of its format."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import PurePosixPath
+from typing import TextIO
 
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.readers.delimited import open_table
@@ -27,7 +29,7 @@ _FORMATS: dict[str, Format] = {
 
 
 def stage_files(staging: Staging, files: Iterable[File]) -> None:
-    spool, parquet = Spool(staging.space), []
+    spool, parquet = Spool(staging), []
     for file in files:
         try:
             file, format_ = _opened(staging, file)
@@ -35,8 +37,10 @@ def stage_files(staging: Staging, files: Iterable[File]) -> None:
                 parquet.append(file)
             elif format_ == "excel":
                 _spool_workbook(staging, spool, file)
+            elif format_ in ("json", "jsonl"):
+                _spool_json(staging, spool, file, format_)
             else:
-                _spool_text(staging, spool, file, format_)
+                _read_delimited(staging, spool, file, format_)
         except Refusal as refusal:
             staging.refuse([file.key], refusal)
         except (OSError, EOFError, zlib.error) as error:
@@ -46,8 +50,7 @@ def stage_files(staging: Staging, files: Iterable[File]) -> None:
             staging.refuse([file.key], f"it cannot be read ({cause}). Deliver it again")
     if parquet:
         stage_parquet(staging, parquet)
-    for batch in spool.batches():
-        staging.add(batch)
+    spool.stage()
 
 
 def _opened(staging: Staging, file: File) -> tuple[File, Format]:
@@ -72,27 +75,35 @@ def _spool_workbook(staging: Staging, spool: Spool, file: File) -> None:
     spool.add(file.key, file.path, shape, Body(headers, staging.notes[file.key].append).records(rows))
 
 
-def _spool_text(staging: Staging, spool: Spool, file: File, format_: Format) -> None:
+def _spool_json(staging: Staging, spool: Spool, file: File, format_: Format) -> None:
+    with _as_text(staging, file) as text:
+        size = file.local.stat().st_size
+        headers, records = open_records(text, staging.wanted, size, has_lines=format_ == "jsonl")
+        spool.add(file.key, file.path, Shape(headers), records)
+
+
+def _read_delimited(staging: Staging, spool: Spool, file: File, format_: Format) -> None:
+    notes = staging.notes[file.key]
+    with _as_text(staging, file) as text:
+        table = open_table(lines_of(text), staging.wanted, notes, is_tsv=format_ == "tsv")
+        is_large = file.local.stat().st_size > LARGE
+        if is_large and (batch := regular_batch(staging, file, table, text.encoding)):
+            staging.add(batch)
+        else:
+            records = Body(table.headers, notes.append, table.delimiter).records(table.rows)
+            spool.add(file.key, file.path, Shape(table.headers, table.delimiter), records)
+
+
+@contextmanager
+def _as_text(staging: Staging, file: File) -> Iterator[TextIO]:
     encoding = encoding_of(file.local, staging.feed.source)
     if not (staging.feed.source.encoding or encoding.startswith("utf")):
         staging.notes[file.key].append(
             f"read it as {encoding}. If that is wrong, set `encoding` for the source"
         )
-    size = file.local.stat().st_size
     try:
         with file.local.open(encoding=encoding, newline="") as text:
-            if format_ in ("json", "jsonl"):
-                headers, records = open_records(text, staging.wanted, size, has_lines=format_ == "jsonl")
-                spool.add(file.key, file.path, Shape(headers), records)
-                return
-            table = open_table(
-                lines_of(text), staging.wanted, staging.notes[file.key], is_tsv=format_ == "tsv"
-            )
-            if size > LARGE and (batch := regular_batch(staging, file, table, encoding)):
-                staging.add(batch)
-                return
-            body = Body(table.headers, staging.notes[file.key].append, table.delimiter)
-            spool.add(file.key, file.path, Shape(table.headers, table.delimiter), body.records(table.rows))
+            yield text
     except UnicodeError as error:
         near: object = str(error)
         if isinstance(error, UnicodeDecodeError | UnicodeEncodeError):

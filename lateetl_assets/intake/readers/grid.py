@@ -4,14 +4,14 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
+from typing import NamedTuple
 
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.headers import Wanted, header_key
 from lateetl_assets.intake.limits import MAX_COLUMNS
 from lateetl_assets.intake.readers.spool import Record
 
-FOOTER_ROWS = 5
-
+_FOOTER_ROWS = 5
 _TOTAL = re.compile(
     r"((grand|sub|overall)[ -]?)?(totals?|sum|summe|gesamt(summe|ergebnis)?|totaa?le?s?|totaux"
     r"|итого|合計|合计)"
@@ -33,22 +33,40 @@ def width_of(cells: Sequence[str]) -> int:
     return width
 
 
-def find_header(top: Iterable[Record], wanted: Wanted) -> tuple[tuple[int, int], Record | None]:
-    """The first row that names the most wanted columns, with a rank to compare it with other findings."""
-    best: tuple[tuple[int, int], Record | None] = (0, 0), None
+class Finding(NamedTuple):
+    """A row that may be the header."""
+
+    header: Record | None = None
+    named: int = 0
+    width: int = 0
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return self.named, self.width
+
+
+def find_header(top: Iterable[Record], wanted: Wanted) -> Finding:
+    """The first row that names the most wanted columns. If none names any, the first of the widest."""
+    best = Finding()
     for record in top:
-        rank = wanted.score(record.cells), width_of(record.cells)
-        if rank[0] > best[0][0] or (not best[0][0] and rank[1] > best[0][1]):
-            best = rank, record
-        if rank[0] == len(wanted.keys) > 0:
+        found = Finding(record, wanted.score(record.cells), width_of(record.cells))
+        if found.named > best.named or (not best.named and found.width > best.width):
+            best = found
+        if found.named == len(wanted.keys) > 0:
             break
     return best
 
 
+def unasked_header(top: Iterable[Record], headers: Sequence[str]) -> Record | None:
+    """A source whose `header` is in the model may send one after all."""
+    first = next((row for row in top if not is_blank(row.cells)), None)
+    return first if first and _is_header(first.cells, headers) else None
+
+
 def title_notes(top: Iterable[Record], header: Record | None) -> list[str]:
-    above = takewhile(lambda row: header is not None and row.line < header.line, top)
-    has_titles = any(not is_blank(row.cells) for row in above)
-    return [f"skipped the titles above the header on line {header.line}"] if header and has_titles else []
+    if header is None or all(is_blank(row.cells) for row in takewhile(lambda r: r.line < header.line, top)):
+        return []
+    return [f"skipped the titles above the header on line {header.line}"]
 
 
 def headers_of(header: Record | None, wanted: Wanted) -> tuple[str, ...]:
@@ -56,13 +74,13 @@ def headers_of(header: Record | None, wanted: Wanted) -> tuple[str, ...]:
         return wanted.feed.source.header
     if header is None:
         raise Refusal("it is empty. A file with no rows still needs its header")
-    check_width(len(header.cells[: width_of(header.cells)]))
+    check_width(width_of(header.cells))
     headers = tuple(cell.strip().strip("\ufeff") for cell in header.cells[:MAX_COLUMNS])
     wanted.check(headers[: width_of(headers)])
     return headers
 
 
-def is_header(cells: Sequence[str], headers: Sequence[str]) -> bool:
+def _is_header(cells: Sequence[str], headers: Sequence[str]) -> bool:
     found, expected = (
         [header_key(cell.strip()) for cell in row[: width_of(row)]] for row in (cells, headers)
     )
@@ -74,7 +92,7 @@ def check_width(columns: int) -> None:
         raise Refusal(f"it has over {MAX_COLUMNS:,} columns, which is the limit")
 
 
-def is_totals(cells: Sequence[str]) -> bool:
+def _is_totals(cells: Sequence[str]) -> bool:
     label, *figures = [cell.strip() for cell in cells if cell.strip()] or [""]
     return bool(figures and _TOTAL.fullmatch(label) and all(map(_FIGURE.fullmatch, figures)))
 
@@ -88,41 +106,41 @@ class Body:
 
     def records(self, rows: Iterable[Record]) -> Iterator[Record]:
         last: deque[Record] = deque()
-        first_header, width = self.headers[0], self.width
-        before = 0
-        for row in rows:
-            cells = row.cells
-            if not (cells and cells[0].strip()) and is_blank(cells) and not row.fault:
-                continue
-            if (
-                cells
-                and cells[0].lstrip("\ufeff") == first_header
-                and self.named > 1
-                and is_header(cells, self.headers)
-            ):
-                self.note(f"skipped line {row.line}, which repeats the header")
-                continue
+        previous = None
+        for row in self._of_data(rows):
             last.append(row)
-            if len(last) > FOOTER_ROWS:
-                row = last.popleft()
-                before = row.line
-                yield row if len(row.cells) == width and not row.fault else self._fitted(row)
-        yield from map(self._fitted, self._without_footer(list(last), before))
+            if len(last) > _FOOTER_ROWS:
+                previous = last.popleft()
+                is_regular = len(previous.cells) == self.width and not previous.fault
+                yield previous if is_regular else self._fitted(previous)
+        yield from map(self._fitted, self._without_footer(list(last), previous))
 
-    def _without_footer(self, rows: list[Record], before: int) -> list[Record]:
+    def _of_data(self, rows: Iterable[Record]) -> Iterator[Record]:
+        """Leave out empty rows and repeats of the header. The first cell clears most rows cheaply."""
+        for row in rows:
+            first = row.cells[0] if row.cells else ""
+            if not first.strip() and is_blank(row.cells) and not row.fault:
+                continue
+            may_repeat = first.lstrip("\ufeff") == self.headers[0] and self.named > 1
+            if may_repeat and _is_header(row.cells, self.headers):
+                self.note(f"skipped line {row.line}, which repeats the header")
+            else:
+                yield row
+
+    def _without_footer(self, rows: list[Record], previous: Record | None) -> list[Record]:
         """A footer is totals, and lone remarks that an empty row or the totals set apart."""
         start = len(rows)
         while start and self.named > 1 and may_be_footer(rows[start - 1].cells):
             start -= 1
         kept, is_apart = rows[:start], False
         for place, row in enumerate(rows[start:], start):
-            above = rows[place - 1].line if place else before
-            is_apart |= is_totals(row.cells) or 0 < above < row.line - 1
-            if is_totals(row.cells) and sum(bool(cell.strip()) for cell in row.cells) < self.named:
+            above = rows[place - 1] if place else previous
+            is_apart |= _is_totals(row.cells) or (above is not None and above.last_line < row.line - 1)
+            if _is_totals(row.cells) and sum(bool(cell.strip()) for cell in row.cells) < self.named:
                 self.note(f"skipped line {row.line}, which is a totals row")
             elif is_apart and not row.fault:
                 # It could be data, such as a company named Total, so it is kept where it can be seen.
-                kind = "a totals row" if is_totals(row.cells) else "a remark below the table"
+                kind = "a totals row" if _is_totals(row.cells) else "a remark below the table"
                 kept.append(row._replace(fault=f"the row looks like {kind}"))
             else:
                 kept.append(row)
@@ -140,4 +158,4 @@ class Body:
 def may_be_footer(cells: Sequence[str]) -> bool:
     filled = [cell.strip() for cell in cells if cell.strip()]
     is_remark = len(filled) == 1 and (" " in filled[0] or bool(_TOTAL.fullmatch(filled[0])))
-    return is_remark or is_totals(cells)
+    return is_remark or _is_totals(cells)

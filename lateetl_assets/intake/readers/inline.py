@@ -6,9 +6,8 @@ from lateetl_assets.intake.staging import Staging
 
 
 def stage_inline(staging: Staging, delivery: Delivery) -> None:
-    feed, spool = staging.feed, Spool(staging.space)
+    feed, spool = staging.feed, Spool(staging)
     shape = Shape(tuple(field.header or field.name for field in feed.fields), delimiter=",")
     records = (Record(line, [cell or "" for cell in row]) for line, row in enumerate(feed.inline or (), 1))
     spool.add(delivery.datafeed_key, delivery.landed.path, shape, records)
-    for batch in spool.batches():
-        staging.add(batch)
+    spool.stage()

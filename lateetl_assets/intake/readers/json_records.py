@@ -1,7 +1,7 @@
 """JSON and JSON Lines."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from lateetl_assets.intake.batch import Refusal
@@ -40,12 +40,11 @@ def open_records(
     file: IO[str], wanted: Wanted, size: int, *, has_lines: bool
 ) -> tuple[tuple[str, ...], Iterator[Record]]:
     """Every key of any record is a column, so the records are gone through twice."""
-    items: Callable[[], Items]
-    if _has_a_record_per_line(file, is_expected=has_lines):
-        items = lambda: _lines(file)  # noqa: E731
-    else:
-        listed = _document(file, wanted, size)
-        items = lambda: enumerate(listed, 1)  # noqa: E731
+    listed = None if _has_a_record_per_line(file, is_expected=has_lines) else _document(file, wanted, size)
+
+    def items() -> Items:
+        return _lines(file) if listed is None else enumerate(listed, 1)
+
     places: dict[str, int] = {}
     headers: list[str] = []
     is_empty = True
@@ -74,7 +73,6 @@ def flattened(item: dict[str, Any], wanted: Wanted, above: str = "", depth: int 
 def cells_of(values: Iterable[object]) -> tuple[list[str], str]:
     """Each value as text, and which of them were numbers."""
     values = list(values)
-
     return list(map(_cell, values)), "".join("1" if isinstance(value, Number) else "0" for value in values)
 
 
@@ -143,15 +141,16 @@ def _lines(file: IO[str]) -> Items:
     file.seek(0)
     for number, line in enumerate(lines_of(file), 1):
         if written := line.strip():
-            try:
-                yield number, decode(written)
-            except json.JSONDecodeError as error:
-                yield (
-                    number,
-                    _Malformed(f"the row is not JSON: {error.msg}, at character {error.colno}", written),
-                )
-            except _Malformed as error:
-                yield number, _Malformed(error.fault, written)
+            yield number, _item(written)
+
+
+def _item(line: str) -> object:
+    try:
+        return decode(line)
+    except json.JSONDecodeError as error:
+        return _Malformed(f"the row is not JSON: {error.msg}, at character {error.colno}", line)
+    except _Malformed as error:
+        return _Malformed(error.fault, line)
 
 
 def _document(file: IO[str], wanted: Wanted, size: int) -> list[object]:
@@ -163,11 +162,15 @@ def _document(file: IO[str], wanted: Wanted, size: int) -> list[object]:
         raise Refusal(f"it is not JSON: {error.msg}, at line {error.lineno}, column {error.colno}") from None
     except _Malformed as error:
         raise Refusal(error.fault) from None
-    if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
-    # An API wraps its records in an object, such as {"count": 2, "data": [...]}.
+    if isinstance(document, dict):
+        return _unwrapped(document, wanted)
+    return document if isinstance(document, list) else [document]
+
+
+def _unwrapped(document: dict[str, Any], wanted: Wanted) -> list[object]:
+    """An object is one record, unless it wraps them as an API does: {"count": 2, "data": [...]}."""
     lists = {key: value for key, value in flattened(document, wanted).items() if isinstance(value, list)}
-    if not lists or not wanted.missing(list(flattened(document, wanted))):
+    if not lists or _has_wanted_keys(document, wanted):
         return [document]
     fitting = [key for key, items in lists.items() if any(_has_wanted_keys(item, wanted) for item in items)]
     if len(fitting) > 1:

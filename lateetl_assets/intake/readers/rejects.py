@@ -19,8 +19,7 @@ def stage_rejects(staging: Staging, rejects: Iterable[tuple[int, int, str, str]]
         shape = Shape(tuple(values), remembered=tuple(spellings.items()))
         fault = _STILL_MALFORMED if written else ""
         groups[key, path, shape].append(Record(line, *cells_of(values.values()), fault, written))
-    spool = Spool(staging.space)
+    spool = Spool(staging)
     for (key, path, shape), records in groups.items():
         spool.add(key, path, shape, records)
-    for batch in spool.batches():
-        staging.add(batch)
+    spool.stage()

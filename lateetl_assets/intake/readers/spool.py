@@ -1,7 +1,8 @@
 """Rows that Python has split into cells, gathered by shape so that DuckDB reads many files as one."""
 
 import csv
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,8 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from lateetl_assets.intake.batch import Batch, text_columns
-from lateetl_assets.intake.workspace import Workspace, file_name
+from lateetl_assets.intake.staging import Staging
+from lateetl_assets.intake.workspace import file_name
 from lateetl_assets.warehouse.sql import Sql, Value, node, sql, text
 
 _OWN_COLUMNS = {
@@ -29,8 +31,12 @@ class Record(NamedTuple):
     # A 1 for each cell that the source held as a number, a date or a boolean, and a 0 for the others.
     typed: str = ""
     fault: str = ""
-    # The row as it was written, where it has a fault.
+    # The row as it was written, where it has a quote or a fault.
     text: str = ""
+
+    @property
+    def last_line(self) -> int:
+        return self.line + len(re.findall(r"\r\n?|\n", self.text))
 
 
 class Shape(NamedTuple):
@@ -49,13 +55,15 @@ class _Part:
 
 
 class Spool:
-    def __init__(self, space: Workspace) -> None:
-        self._space = space
+    def __init__(self, staging: Staging) -> None:
+        self._staging = staging
         self._parts: dict[Shape, _Part] = {}
 
     def add(self, key: int, path: str, shape: Shape, records: Iterable[Record]) -> None:
         """Keep all of a delivery's records, each with a cell for every header, or none if reading fails."""
-        part = self._parts.get(shape) or self._parts.setdefault(shape, _Part(self._space.new_file(".csv")))
+        if shape not in self._parts:
+            self._parts[shape] = _Part(self._staging.space.new_file(".csv"))
+        part = self._parts[shape]
         with part.file.open("a", encoding="utf-8", newline="") as file:
             start = file.tell()
             write = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow
@@ -72,23 +80,27 @@ class Spool:
                 raise
         part.paths[key] = path
 
-    def batches(self) -> Iterator[Batch]:
+    def stage(self) -> None:
         for shape, part in self._parts.items():
             if part.paths:
-                columns = text_columns(shape.headers)
-                types = _OWN_COLUMNS | {column.name: column.sql_type for column in columns}
-                longest = part.longest * _BYTES_PER_CHARACTER
-                yield Batch(
-                    read_csv(part.file, types, longest, new_line=text(r"\n"), parallel=False),
-                    columns,
-                    part.paths,
-                    part.file.stat().st_size,
-                    shape.delimiter,
-                    is_spooled=True,
-                    has_faults=part.has_faults,
-                    has_typed_cells=part.has_typed_cells,
-                    remembered=None if shape.remembered is None else dict(shape.remembered),
-                )
+                self._staging.add(_batch(shape, part))
+
+
+def _batch(shape: Shape, part: _Part) -> Batch:
+    columns = text_columns(shape.headers)
+    types = _OWN_COLUMNS | {column.name: column.sql_type for column in columns}
+    longest = part.longest * _BYTES_PER_CHARACTER
+    return Batch(
+        read_csv(part.file, types, longest, new_line=text(r"\n"), parallel=False),
+        columns,
+        part.paths,
+        part.file.stat().st_size,
+        shape.delimiter,
+        is_spooled=True,
+        has_faults=part.has_faults,
+        has_typed_cells=part.has_typed_cells,
+        remembered=None if shape.remembered is None else dict(shape.remembered),
+    )
 
 
 def read_csv(file: Path, types: Mapping[str, str], longest: int, **options: Value) -> Sql:

@@ -28,7 +28,7 @@ from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.sql import Sql, cast, constant, node, sql
 
-_SINCE = " up to "
+_UP_TO = " up to "
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,9 @@ def extract_table(engine: Engine, name: str, source: Source, last_checksum: str 
         count, digest = _fingerprint(engine, _between(query, position, newest, newest, source), names)
     except (WarehouseError, Refusal) as error:
         raise LateEtlError(f"The source {name} cannot be read: {error}") from error
-    _, found, last = (last_checksum or "").partition(f"{_SINCE}{cursor.header} ")
-    rows = _between(query, position, _like(newest, last) if found else None, newest, source)
-    return Extract(rows, columns, names, count, f"{digest}{_SINCE}{cursor.header} {newest}")
+    _, found, last = (last_checksum or "").partition(f"{_UP_TO}{cursor.header} ")
+    rows = _between(query, position, _last_cursor(last, newest) if found else None, newest, source)
+    return Extract(rows, columns, names, count, f"{digest}{_UP_TO}{cursor.header} {newest}")
 
 
 def extract_frame(engine: Engine, name: str, frame: Any) -> Extract:
@@ -115,9 +115,9 @@ def _cursor(columns: tuple[SourceColumn, ...], source: Source) -> SourceColumn |
         raise Refusal(
             f"it has no column {source.cursor}. {choices(source.cursor, [c.header for c in columns])}"
         )
-    is_time = cursor.sql_type.startswith(("DATE", "TIMESTAMP"))
+    is_time = _is_time(cursor)
     if not (is_time or "INT" in cursor.sql_type or cursor.sql_type.startswith("DECIMAL")):
-        raise Refusal(f"its cursor is {cursor.sql_type}, and must be a time, a date or a whole number")
+        raise Refusal(f"its cursor is {cursor.sql_type}, and must be a time, a date, an integer or a decimal")
     if source.look_back and is_time != isinstance(source.look_back, timedelta):
         fitting = "a duration, such as 1h" if is_time else "a number, such as 1000"
         raise Refusal(f"its cursor is {cursor.sql_type}, so its look_back must be {fitting}")
@@ -126,14 +126,16 @@ def _cursor(columns: tuple[SourceColumn, ...], source: Source) -> SourceColumn |
 
 def _position(cursor: SourceColumn) -> Sql:
     """A time is compared to the microsecond and with no zone, which is how Python hands it back."""
-    is_plain = cursor.sql_type in ("TIMESTAMP", "TIMESTAMP(6)") or not cursor.sql_type.startswith(
-        ("DATE", "TIME")
-    )
-    return node(cursor.name) if is_plain else cast(cursor.name, TIMESTAMP)
+    needs_cast = _is_time(cursor) and cursor.sql_type not in ("TIMESTAMP", "TIMESTAMP(6)")
+    return cast(cursor.name, TIMESTAMP) if needs_cast else node(cursor.name)
 
 
-def _like(newest: object, written: str) -> Any:
-    """The last cursor loaded. If it is of another type, the table was rebuilt, and all of it is read."""
+def _is_time(cursor: SourceColumn) -> bool:
+    return cursor.sql_type.startswith(("DATE", "TIMESTAMP"))
+
+
+def _last_cursor(written: str, newest: object) -> Any:
+    """If it is not of the newest one's type, the table was rebuilt, and all of it is read."""
     try:
         return datetime.fromisoformat(written) if isinstance(newest, datetime) else Decimal(written)
     except (ValueError, ArithmeticError):

@@ -22,7 +22,13 @@ from python_calamine import (
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.headers import Wanted, header_key
 from lateetl_assets.intake.limits import ROWS_ABOVE_HEADER
-from lateetl_assets.intake.readers.grid import check_width, find_header, headers_of, title_notes
+from lateetl_assets.intake.readers.grid import (
+    check_width,
+    find_header,
+    headers_of,
+    title_notes,
+    unasked_header,
+)
 from lateetl_assets.intake.readers.spool import Record
 from lateetl_assets.intake.readers.xlsx import Storage, check_size, storage_of
 from lateetl_assets.model.base import choices
@@ -50,12 +56,18 @@ class _Sheet:
                 if isinstance(days := values[place], float):
                     values[place] = days + _DAYS_FROM_1900_TO_1904
             typed = "".join("0" if isinstance(value, str | CellError) else "1" for value in values)
-            yield Record(line, self._padded(line, list(map(_written, values)), typed), typed)
+            yield Record(line, self._as_shown(line, list(map(_written, values)), typed), typed)
 
-    def _padded(self, line: int, cells: list[str], typed: str) -> list[str]:
-        for place, cell in enumerate(cells if self.storage.digits else ()):
-            if typed[place] == "1" and cell.isdigit():
-                cells[place] = cell.zfill(self.storage.digits.get((line, self.first_column + place), 0))
+    def _as_shown(self, line: int, cells: list[str], typed: str) -> list[str]:
+        """Put back what Excel shows and calamine drops: a code's leading zeros, and 1900-02-29."""
+        digits, sixties = self.storage.digits, self.storage.sixties
+        for place, cell in enumerate(cells if digits or sixties else ()):
+            if typed[place] == "0":
+                continue
+            if cell.isdigit() and digits:
+                cells[place] = cell.zfill(digits.get((line, self.first_column + place), 0))
+            elif cell.startswith("1900-02-28") and (line, self.first_column + place) in sixties:
+                cells[place] = cell.replace("-28", "-29")
         return cells
 
 
@@ -63,11 +75,18 @@ def open_sheet(file: Path, wanted: Wanted, notes: list[str]) -> tuple[tuple[str,
     """The headers and the rows of the one sheet that has the feed's columns."""
     sheet, header = _chosen(_sheets(file, wanted.feed.source.sheet), wanted)
     headers = headers_of(header, wanted)
-    above = header.line if header and not wanted.feed.source.header else 0
-    notes += title_notes(sheet.rows(), header) if above else []
+    if wanted.feed.source.header:
+        header = unasked_header(sheet.rows(), headers)
+    above = header.line if header else 0
+    notes += title_notes(sheet.rows(), header)
     keys = [header_key(name) for name in headers[: sheet.cells.width]]
     _check_formulas(sheet, keys, above, wanted)
-    times = {header_key(field.header) for field in wanted.feed.fields if field.header and field.type.is_time}
+    times = {
+        header_key(name)
+        for field in wanted.feed.fields
+        for name in (field.header, field.fallback_header)
+        if name and field.type.is_time
+    }
     serials = [place for place, key in enumerate(keys) if key in times]
     return headers, (row for row in sheet.rows(serials) if row.line > above)
 
@@ -102,17 +121,19 @@ def _names(book: CalamineWorkbook, named: str | None) -> list[str]:
 
 
 def _chosen(sheets: list[_Sheet], wanted: Wanted) -> tuple[_Sheet, Record | None]:
+    """The sheet that has the feed's columns, else the one that comes closest, with its header."""
     filled = [sheet for sheet in sheets if sheet.cells.start] or sheets[:1]
-    found = [(sheet, *find_header(islice(sheet.rows(), ROWS_ABOVE_HEADER + 1), wanted)) for sheet in filled]
-    is_headless = bool(wanted.feed.source.header)
+    found = [(sheet, find_header(islice(sheet.rows(), ROWS_ABOVE_HEADER + 1), wanted)) for sheet in filled]
     fitting = [
-        sheet for sheet, _, header in found if is_headless or (header and not wanted.missing(header.cells))
+        (sheet, finding)
+        for sheet, finding in found
+        if wanted.feed.source.header or (finding.header and not wanted.missing(finding.header.cells))
     ]
     if len(fitting) > 1:
-        names = ", ".join(repr(sheet.cells.name) for sheet in fitting)
+        names = ", ".join(repr(sheet.cells.name) for sheet, _ in fitting)
         raise Refusal(f"the sheets {names} could each be meant. Set `sheet` for the source")
-    sheet, _, header = max(found, key=lambda finding: (finding[0] in fitting, finding[1]))
-    return sheet, header
+    sheet, finding = max(fitting or found, key=lambda pair: pair[1].rank)
+    return sheet, finding.header
 
 
 def _check_formulas(sheet: _Sheet, keys: Sequence[str], above: int, wanted: Wanted) -> None:
@@ -129,17 +150,17 @@ def _written(value: object) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, float):
-        # Excel shows 15 digits. Where those end in zeros, the rest is the noise of binary arithmetic.
-        shown = f"{value:.15g}"
-        return (
-            shown if float(shown) in (value, float(f"{value:.12g}")) and abs(value) < 1e15 else _long(value)
-        )
+        return _number(value)
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
     return value.value if isinstance(value, CellError) else str(value)
 
 
-def _long(value: float) -> str:
-    """Excel drops a whole number's digits after the 15th, and the exponent shows that they are gone."""
+def _number(value: float) -> str:
+    # Excel shows 15 digits. Where those end in zeros, the rest is the noise of binary arithmetic.
+    shown = f"{value:.15g}"
+    if abs(value) < 1e15 and float(shown) in (value, float(f"{value:.12g}")):
+        return shown
+    # It drops a whole number's digits after the 15th, and the exponent shows that they are gone.
     is_cut = abs(value) > 2**53 or (abs(value) >= 1e15 and value % 10 == 0)
     return f"{value:.14e}" if is_cut else repr(value).removesuffix(".0")

@@ -11,10 +11,13 @@ from zipfile import ZipFile
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.limits import MAX_CELLS, MAX_IN_MEMORY
 
-# A cell that has content: its attributes, and its formula if that has no stored result.
+_FORMULA = rb"<(?:\w+:)?f\b(?:[^<>]*/>|[^<]*</(?:\w+:)?f>)\s*"
+_NO_RESULT = rb"(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</"
+_SIXTY = rb"<(?:\w+:)?v>60[.<]"
+# A cell that has content: its attributes, then a formula with no stored result, or else a value of 60.
 _CELL = re.compile(
-    rb"<(?:\w+:)?c\s([^<>]*[^<>/])>\s*(?=<[^/])"
-    rb"(<(?:\w+:)?f\b(?:[^<>]*/>|[^<]*</(?:\w+:)?f>)\s*(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</)?"
+    rb"<(?:\w+:)?c\s([^<>]*[^<>/])>\s*(?=<[^/])(?:(%s%s)|(?:%s)?(%s))?"
+    % (_FORMULA, _NO_RESULT, _FORMULA, _SIXTY)
 )
 _PLACE = re.compile(rb"""\br=["']([A-Z]{1,3})(\d{1,9})""")
 _STYLE = re.compile(rb"""\bs=["'](\d{1,9})""")
@@ -31,6 +34,8 @@ class Storage:
     digits: dict[tuple[int, int], int] = field(default_factory=dict)
     # By column, the last formula that the program which wrote it left uncalculated, such as D7.
     uncalculated: dict[int, tuple[int, str]] = field(default_factory=dict)
+    # Excel shows day 60 as 1900-02-29, which never was. Calamine gives the 28th for it, as for day 59.
+    sixties: set[tuple[int, int]] = field(default_factory=set)
 
 
 def check_size(book: ZipFile) -> None:
@@ -45,7 +50,7 @@ def storage_of(book: ZipFile, sheet: str) -> Storage:
     storage = Storage(is_1904=any(element.get("date1904") in ("1", "true") for element in properties))
     padded = _padded_styles(book)
     rows = columns = 0
-    for attributes, bare_formula in _cells(book, sheet):
+    for attributes, bare_formula, sixty in _cells(book, sheet):
         if place := _PLACE.search(attributes):
             row, column = int(place[2]), _column_number(place[1])
             rows, columns = max(rows, row), max(columns, column + 1)
@@ -53,6 +58,8 @@ def storage_of(book: ZipFile, sheet: str) -> Storage:
                 storage.digits[row, column] = padded[int(style[1])]
             if bare_formula and b't="str"' not in attributes:
                 storage.uncalculated[column] = row, (place[1] + place[2]).decode()
+            if sixty:
+                storage.sixties.add((row, column))
     # Calamine holds every cell up to the furthest one, empty or not.
     if rows * columns > MAX_CELLS:
         extent = f"{rows:,} rows by {columns:,} columns, and the limit is {MAX_CELLS:,} cells"
@@ -60,7 +67,7 @@ def storage_of(book: ZipFile, sheet: str) -> Storage:
     return storage
 
 
-def _cells(book: ZipFile, sheet: str) -> Iterator[tuple[bytes, bytes]]:
+def _cells(book: ZipFile, sheet: str) -> Iterator[tuple[bytes, bytes, bytes]]:
     links = [element for element in _elements(book, "workbook.xml", "sheet") if element.get("name") == sheet]
     ids = {value for link in links for key, value in link.items() if key.endswith("}id")}
     relations = _elements(book, "workbook.xml.rels", "Relationship")
