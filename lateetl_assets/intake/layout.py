@@ -5,7 +5,7 @@ from functools import cached_property
 from lateetl_assets.intake.batch import Batch
 from lateetl_assets.intake.cells import Cells
 from lateetl_assets.intake.headers import Wanted, find
-from lateetl_assets.model.feed import FeedField
+from lateetl_assets.model.feed import FeedField, ValueColumns
 from lateetl_assets.model.types import BOOLEAN, DOUBLE, TEXT, ColumnType
 
 _NAMES_SHOWN = 20
@@ -27,14 +27,8 @@ class Layout:
         self.observation_name = self._cells(feed.values.name_header, TEXT) if feed.values else None
         # Each observed value as text and as a number, by the name that it gets in the wide form.
         self.observed: dict[str, tuple[Cells, Cells]] = {}
-        if values := feed.values:
-            headers = [values.value_header] if values.value_header else [*values.wide_headers]
-            if values.takes_other_columns and not values.value_header:
-                headers += [column.header for column in self.unread if column.header]
-                self.unread = [column for column in self.unread if not column.header]
-            for header in headers:
-                if (written := self._cells(header, TEXT)) and (number := self._cells(header, DOUBLE)):
-                    self.observed[header] = written, number
+        if feed.values:
+            self._observe(feed.values)
 
     @property
     def cells(self) -> list[Cells]:
@@ -45,10 +39,19 @@ class Layout:
     @cached_property
     def notes(self) -> list[str]:
         ignored = [column.header for column in self.unread if column.header]
+        if not ignored:
+            return []
         names = ", ".join(ignored[:_NAMES_SHOWN]) + ", ..." * (len(ignored) > _NAMES_SHOWN)
-        return (
-            [f"ignored the columns that {self.wanted.feed.table} does not name: {names}"] if ignored else []
-        )
+        return [f"ignored the columns that {self.wanted.feed.table} does not name: {names}"]
+
+    def _observe(self, values: ValueColumns) -> None:
+        headers = [values.value_header] if values.value_header else [*values.wide_headers]
+        if values.takes_other_columns and not values.value_header:
+            headers += [column.header for column in self.unread if column.header]
+            self.unread = [column for column in self.unread if not column.header]
+        for header in headers:
+            if (written := self._cells(header, TEXT)) and (number := self._cells(header, DOUBLE)):
+                self.observed[header] = written, number
 
     def _of(self, field: FeedField, header: str | None) -> Cells | None:
         return self._cells(header, field.type, field.nulls, field.split)

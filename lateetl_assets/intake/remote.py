@@ -77,13 +77,12 @@ class _RemoteFields(Fields):
         is_empty = sql("$written IS NULL", written=written)
         if kind.kind == "text":
             return Reading(written, is_empty)
+        # An observed value is a number only where it reads as one, so its column may be of any kind.
         is_observed = any(cells == number for _, number in self.layout.observed.values())
-        if (
-            held != ("number" if kind.is_number else "time" if kind.is_time else "boolean")
-            and not is_observed
-        ):
+        due = "number" if kind.is_number else "time" if kind.is_time else "boolean"
+        if held != due and not is_observed:
             raise _mismatch(cells)
-        source = _without_zone(cells.column) if held in ("number", "time", "boolean") else node(written)
+        source = _comparable(cells.column) if held in ("number", "time", "boolean") else node(written)
         converted = try_cast(source if held == "number" or not is_observed else written, kind)
         value = self.steps.let("CASE WHEN NOT $is_empty THEN $value END", is_empty=is_empty, value=converted)
         is_exact = _is_exact(cells, source, value)
@@ -123,14 +122,13 @@ def _is_zoned(column: SourceColumn) -> bool:
     return _kind(column) == "time" and column.sql_type.endswith("WITH TIME ZONE")
 
 
-def _without_zone(column: SourceColumn) -> Sql:
+def _comparable(column: SourceColumn) -> Sql:
+    """A zoned time as UTC, and a REAL by its digits, since widening it would add false ones."""
     if column.sql_type == "REAL":
         return cast(_written(column), DOUBLE)
-    return (
-        cast(_call("at_timezone", column.name, text("UTC")), TIMESTAMP)
-        if _is_zoned(column)
-        else node(column.name)
-    )
+    if _is_zoned(column):
+        return cast(_call("at_timezone", column.name, text("UTC")), TIMESTAMP)
+    return node(column.name)
 
 
 def _is_exact(cells: Cells, source: Sql, value: str) -> Sql:
@@ -173,7 +171,7 @@ def _unless_empty(written: Sql, cells: Cells) -> Sql:
 
 def _as_json(column: SourceColumn) -> Sql:
     if _is_zoned(column):
-        value = sql("CAST($time AS VARCHAR) || 'Z'", time=_without_zone(column))
+        value = sql("CAST($time AS VARCHAR) || 'Z'", time=_comparable(column))
     else:
         value = node(column.name) if _kind(column) in ("number", "boolean") else _written(column)
     return sql("CAST($value AS JSON)", value=value)

@@ -262,11 +262,8 @@ def test_a_row_that_a_snapshot_has_rejected_is_not_deleted(project):
     project.deliver("stores/2024-03-01.csv", "id,area\n1,10\n2,20\n3,30")
     project.deliver("stores/2024-03-02.csv", "id,area\n1,10\n2,\n3,30")
     project.run("load")
-    assert ids(project, "SELECT area FROM dim_store WHERE id > 0 AND NOT is_deleted ORDER BY id") == [
-        10,
-        20,
-        30,
-    ]
+    areas = ids(project, "SELECT area FROM dim_store WHERE id > 0 AND NOT is_deleted ORDER BY id")
+    assert areas == [10, 20, 30]
 
 
 def test_a_model_without_expectations_never_imports_them(project):

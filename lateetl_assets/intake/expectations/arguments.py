@@ -20,21 +20,19 @@ def typed_arguments(
     expectation: Expectation, columns: Mapping[str, TableColumn], timezone: str
 ) -> dict[str, Any]:
     types = [columns[name].type for name in subjects(expectation)]
-    of_column = ["value_set"]
-    if str(expectation.type).endswith(_LIMITED_BY_VALUE) and "proportion" not in str(expectation.type):
-        of_column += ["min_value", "max_value"]
+    kind = str(expectation.type)
+    is_limited_by_value = kind.endswith(_LIMITED_BY_VALUE) and "proportion" not in kind
+    of_column = ("value_set", "min_value", "max_value") if is_limited_by_value else ("value_set",)
 
     def typed(key: str, given: Any) -> Any:
-        if key == "column_index" or not key.startswith(_AS_WRITTEN):
-            if key == "value_pairs_set":
-                return [
-                    tuple(_of_type(*each, timezone) for each in zip(pair, types, strict=True))
-                    for pair in given
-                ]
-            if key in of_column and types:
-                return _each(given, lambda value: _of_type(value, types[0], timezone))
-            return _each(given, _number_or_truth)
-        return given
+        if key.startswith(_AS_WRITTEN) and key != "column_index":
+            return given
+        if key == "value_pairs_set":
+            pairs = (zip(pair, types, strict=True) for pair in given)
+            return [tuple(_of_type(*each, timezone) for each in pair) for pair in pairs]
+        if key in of_column and types:
+            return _each(given, lambda value: _of_type(value, types[0], timezone))
+        return _each(given, _number_or_truth)
 
     return {key: typed(key, given) for key, given in expectation.kwargs.items() if key not in _NOT_ARGUMENTS}
 
@@ -46,8 +44,10 @@ def _each(given: Any, convert: Callable[[Any], Any]) -> Any:
 
 
 def _of_type(value: Any, column_type: ColumnType, timezone: str) -> Any:
-    if value is None or column_type == TEXT:
-        return value if value is None else str(value)
+    if value is None:
+        return None
+    if column_type == TEXT:
+        return str(value)
     if not column_type.is_time:
         number = _number_or_truth(value)
         if isinstance(number, str):

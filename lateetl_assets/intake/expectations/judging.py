@@ -64,10 +64,9 @@ class Judge:
     def _seen(self, rows: Sql) -> Sql:
         """A line of wide values is staged once for each, but to its other columns it is one row."""
         columns = [*dict.fromkeys(column.name for column in self._columns.values())]
-        query = "SELECT datafeed_key, _line, $column FROM $rows AS staged"
-        if self._has_values and not set(VALUE_COLUMNS.values()) & set(self._columns.values()):
-            query = "SELECT DISTINCT datafeed_key, _line, $column FROM $rows AS staged"
-        return sql(query, column=columns, rows=rows)
+        is_repeated = self._has_values and set(VALUE_COLUMNS.values()).isdisjoint(self._columns.values())
+        select = "SELECT DISTINCT" if is_repeated else "SELECT"
+        return sql(f"{select} datafeed_key, _line, $column FROM $rows AS staged", column=columns, rows=rows)
 
     def _chunks(self, chunker: Chunker, sizes: Mapping[int, int]) -> Iterator[Chunk]:
         compared = subjects(self.expectation)

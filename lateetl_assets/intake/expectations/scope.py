@@ -66,27 +66,26 @@ def subjects(expectation: Expectation) -> list[str]:
 
 def columns_seen(expectation: Expectation, feed: Feed) -> dict[str, TableColumn]:
     """The staged column behind each name. A suite that was written for the file may use its headers."""
-    own = {
-        name: TableColumn(field.name, field.type)
-        for field in feed.fields
-        if not (name := _declared_name(field.name)).startswith("_")
-    }
-    headers = {each.header: TableColumn(each.name, each.type) for each in feed.fields if not each.split}
-    known = {name: column for name, column in headers.items() if name} | own
-    known |= VALUE_COLUMNS if feed.values else {}
+    own = _by_declared_name(feed)
+    by_header = {f.header: TableColumn(f.name, f.type) for f in feed.fields if f.header and not f.split}
+    known = by_header | own | (VALUE_COLUMNS if feed.values else {})
     for name in (named := subjects(expectation)):
         if name not in known:
             problem = f"{expectation.type} names {name!r}, which is not a column of {feed.table}"
             raise ModelError(f"{problem}. {choices(name, known)}")
-    condition = json.dumps(expectation.kwargs.get("row_condition", ""), ensure_ascii=False)
-    if (
-        expectation.type == "expect_column_to_exist"
-        and (name := str(expectation.kwargs.get("column"))) in known
-    ):
-        return own | {name: known[name]}
+    if expectation.type == "expect_column_to_exist":
+        name = str(expectation.kwargs.get("column"))
+        return own | {name: known[name]} if name in known else own
     if not named and not str(expectation.type).startswith("expect_table_row_count"):
         return own
+    condition = json.dumps(expectation.kwargs.get("row_condition", ""), ensure_ascii=False)
     return {name: column for name, column in known.items() if name in named or name in condition}
+
+
+def _by_declared_name(feed: Feed) -> dict[str, TableColumn]:
+    """The loader's own fields begin with an underscore, and are left out."""
+    named = {_declared_name(field.name): TableColumn(field.name, field.type) for field in feed.fields}
+    return {name: column for name, column in named.items() if not name.startswith("_")}
 
 
 def _declared_name(field: str) -> str:

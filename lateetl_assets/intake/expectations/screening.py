@@ -38,23 +38,28 @@ def screen(
     if not staged.is_local:
         raise ModelError("expectations run on this machine, so they cannot check a table that Trino reads")
     judges, validator = [Judge(each, feed) for each in feed.expectations], Validator()
-    # A deletion has no values, only a key.
-    is_good = "_rejection IS NULL AND NOT _is_filtered AND NOT coalesce($is_deletion, false)"
-    good = where(staged.rows, is_good, is_deletion=feed.deleted)
+    good = _judged_rows(staged.rows, feed)
     counted = sql("SELECT datafeed_key, count(*) FROM $good AS good GROUP BY datafeed_key", good=good)
     sizes = {key: 0 for key in deliveries if key not in staged.refusals} | dict(space.rows(counted))
     refusals = _too_large(judges, {key: size for key, size in sizes.items() if key not in partly})
     outcomes: list[Outcome] = []
     with pq.ParquetWriter(failures := space.new_file(".parquet"), _FAILURES) as writer:
         for judge in judges:
-            left_out = {*refusals, *(() if judge.scope is Scope.ROW else partly)}
+            left_out = {*refusals} if judge.scope is Scope.ROW else {*refusals, *partly}
             if own := {key: size for key, size in sizes.items() if key not in left_out}:
                 note = partial(_note_failures, writer, judge)
                 outcomes += judge.judge(space, validator, _without(good, left_out), own, note)
+    # Reversed, so that a delivery is refused for the first expectation that it fails.
     refusals |= {each.datafeed_key: _refusal(each) for each in reversed(outcomes) if _refuses(each)}
     rows = space.view(_marked(_without(staged.rows, refusals), failures, feed))
     kept = sql("SELECT * FROM $rows", rows=rows) if sizes.keys() - refusals else None
     return replace(staged, rows=kept, refusals=staged.refusals | refusals), outcomes
+
+
+def _judged_rows(rows: Sql, feed: Feed) -> Sql:
+    """A deletion is left out too, because it has no values, only a key."""
+    is_good = "_rejection IS NULL AND NOT _is_filtered AND NOT coalesce($is_deletion, false)"
+    return where(rows, is_good, is_deletion=feed.deleted)
 
 
 def _too_large(judges: Sequence[Judge], sizes: Mapping[int, int]) -> dict[int, str]:

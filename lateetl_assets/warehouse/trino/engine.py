@@ -120,12 +120,13 @@ class TrinoEngine(Engine):
         except TrinoError as error:
             if error.code != TOO_MANY_PARTITIONS:
                 raise
+        return self._insert_by_months(table, columns, rows)
+
+    def _insert_by_months(self, table: str, columns: Sequence[TableColumn], rows: Value) -> int:
         kept = self.work_table("many_months", select({column.name: column for column in columns}, rows))
         month = sql("date_key - date_key % 100")
-        months = [
-            each
-            for (each,) in self.rows(sql("SELECT DISTINCT $month FROM $kept", month=month, kept=kept.name))
-        ]
+        distinct = sql("SELECT DISTINCT $month FROM $kept", month=month, kept=kept.name)
+        months = [each for (each,) in self.rows(distinct)]
         for start in range(0, len(months), _MONTHS_PER_INSERT):
             some = "SELECT * FROM $kept WHERE any_of($month IS NOT DISTINCT FROM $chosen)"
             chosen = months[start : start + _MONTHS_PER_INSERT]

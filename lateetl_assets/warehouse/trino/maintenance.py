@@ -9,6 +9,8 @@ from datetime import timedelta
 from lateetl_assets.warehouse.trino.client import Client, TrinoError, quoted
 
 TOO_MANY_PARTITIONS = "ICEBERG_TOO_MANY_OPEN_PARTITIONS"
+# As a difference of yyyymmdd keys. It spans 60 partitions, and a writer can fill 100.
+_FIVE_YEARS = 5_00_00
 
 
 def maintain(client: Client, table: str, keep: timedelta) -> None:
@@ -30,9 +32,10 @@ def _compact(client: Client, table: str, files_under: str) -> None:
     except TrinoError as error:
         if error.code != TOO_MANY_PARTITIONS:
             raise
-        for (start,) in client.rows(f"SELECT DISTINCT date_key - date_key % 50000 FROM {client.name(table)}"):
-            five_years = "IS NULL" if start is None else f">= {start} AND date_key < {start + 50000}"
-            client.rows(f"{optimize} WHERE date_key {five_years}")
+        starts = f"SELECT DISTINCT date_key - date_key % {_FIVE_YEARS} FROM {client.name(table)}"
+        for (start,) in client.rows(starts):
+            within = "IS NULL" if start is None else f">= {start} AND date_key < {start + _FIVE_YEARS}"
+            client.rows(f"{optimize} WHERE date_key {within}")
 
 
 def _expire(client: Client, table: str, keep: timedelta) -> None:

@@ -63,8 +63,9 @@ def _client(star: Star, source: str = "lateetl") -> Client:
 
 
 def _has_schemas(client: Client, *, may_create: bool) -> bool:
+    own, staging = client.settings.catalog, client.settings.staging.catalog
     # A reader stages nothing.
-    for catalog in (client.settings.catalog, client.settings.staging.catalog)[: 1 + may_create]:
+    for catalog in (own, staging) if may_create else (own,):
         listing = f"SELECT 1 FROM {quoted(catalog)}.information_schema.schemata"
         if not client.rows(f"{listing} WHERE schema_name = {literal(client.settings.schema_name)}"):
             if not may_create:
@@ -94,11 +95,13 @@ def _recover(engine: TrinoEngine, claim: Claim, dead: list[Note]) -> None:
 
 
 def _pass_on(claim: Claim, dead: Note, steps: Sequence[Step]) -> None:
+    """Record what is left of a dead run's rollback, in case this run dies too."""
     claim.ensure_held()
     rewrite_lapsed(claim.client, dead, steps)
 
 
 def _committed_state(client: Client, snapshot: str, load: Note) -> list[Row]:
+    """If the running load has written the state already, its journal has the snapshot from before."""
     for step in reversed(load.steps):
         if list(step[:2]) == ["restore", STATE]:
             snapshot = step[2]
