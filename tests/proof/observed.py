@@ -11,7 +11,7 @@ from tests.proof.reference.lookups import Group
 class Observed:
     def __init__(self, connection, reference):
         self.connection, self.reference = connection, reference
-        self._keys = {}
+        self._indexes = {}
 
     def read(self, table):
         cursor = self.connection.execute(f'SELECT * FROM "{table}"')
@@ -19,11 +19,11 @@ class Observed:
         return [dict(zip(names, map(_plain, row), strict=True)) for row in cursor.fetchall()]
 
     def keyed(self, table, key):
-        if table not in self._keys:
+        if table not in self._indexes:
             rows = self.read(table)
-            self._keys[table] = {row[key]: row for row in rows}
-            assert len(self._keys[table]) == len(rows), f"{table} has a key twice"
-        return self._keys[table]
+            self._indexes[table] = {row[key]: row for row in rows}
+            assert len(self._indexes[table]) == len(rows), f"{table} has a key twice"
+        return self._indexes[table]
 
     def rows(self, view):
         kind, name = view.split("_", 1)
@@ -87,9 +87,9 @@ class Observed:
 
     def _group(self, name, key):
         bridge = f"bridge_{name}"
-        if bridge not in self._keys:
-            self._keys[bridge] = grouped(self.read(bridge), lambda row: row[f"{name}_group_key"])
-        entries = self._keys[bridge][key]
+        if bridge not in self._indexes:
+            self._indexes[bridge] = grouped(self.read(bridge), lambda row: row[f"{name}_group_key"])
+        entries = self._indexes[bridge][key]
         return Group(
             [(self._pointer(name, e[f"{name}_key"]), e["role"], e["rank"], e["weight"]) for e in entries]
         )

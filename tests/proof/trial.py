@@ -62,8 +62,11 @@ def _compare(project, result, reference, expected):
         observed = Observed(connection, reference)
         observed.follow_every_key()
         for view, wanted in expected.items():
-            is_counts = view.startswith("counts_")
-            found = [result.tables[view.removeprefix("counts_")].totals] if is_counts else observed.rows(view)
+            if view.startswith("counts_"):
+                # A state that no row has been in has no total.
+                found = [dict.fromkeys(wanted[0], 0) | result.tables[view.removeprefix("counts_")].totals]
+            else:
+                found = observed.rows(view)
             yield from ((view, text) for text in _unmatched(wanted, found))
 
 
@@ -73,12 +76,18 @@ def _unmatched(wanted, found):
     for subject, rows in grouped(wanted, _subject).items():
         candidates, missing = left.pop(subject, []), []
         for row in sorted(rows, key=len, reverse=True):
-            match = next((each for each in candidates if all(each.get(n, 0) == row[n] for n in row)), None)
-            candidates.remove(match) if match else missing.append(row)
+            if match := next((each for each in candidates if _agrees(each, row)), None):
+                candidates.remove(match)
+            else:
+                missing.append(row)
         if missing or candidates:
             yield _describe(missing, candidates, {name: None for row in rows for name in row})
     for rows in left.values():
         yield _describe([], rows, rows[0])
+
+
+def _agrees(found, wanted):
+    return all(name in found and found[name] == value for name, value in wanted.items())
 
 
 def _subject(row):
@@ -93,9 +102,8 @@ def _describe(missing, extra, columns):
     text = "\n".join(
         f"{label} { ({name: row[name] for name in columns if name in row}) }" for label, row in labelled
     )
-    return re.sub(r"datetime.datetime\((\d+), (\d+), (\d+)(?:, 0, 0)?(.*?)\)", r"\1-\2-\3\4", text).replace(
-        "'", ""
-    )
+    shortened = re.sub(r"datetime.datetime\((\d+), (\d+), (\d+)(?:, 0, 0)?(.*?)\)", r"\1-\2-\3\4", text)
+    return shortened.replace("'", "")
 
 
 def smallest(draft, loads, histories, found):

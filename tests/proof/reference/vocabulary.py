@@ -8,7 +8,7 @@ class Codeset:
     def __init__(self, declared):
         self.declared = declared
         self.inbox = Inbox([declared["source"]])
-        self.standards = {("*", self._fold(code)): each for code, each in declared.get("codes", {}).items()}
+        self.standards = {}
 
     def _fold(self, code):
         return folded(code) if self.declared.get("ignore_case") else code
@@ -16,9 +16,8 @@ class Codeset:
     def load(self, landing, now):
         for delivery in self.inbox.receive(landing, now):
             for row in delivery.new_rows:
-                self.standards[row.values["source"] or "*", self._fold(row.values["code"])] = row.values[
-                    "standard"
-                ]
+                source, code = row.values["source"] or "*", self._fold(row.values["code"])
+                self.standards[source, code] = row.values["standard"]
 
     def standard(self, source, code):
         """A source's own translation comes before the one for any source."""
