@@ -10,7 +10,7 @@ from typing import Any
 
 from lateetl_assets.audit.expectations import Outcome
 from lateetl_assets.errors import UsageError
-from lateetl_assets.inspection.checks.expectations import last_outcomes
+from lateetl_assets.inspection.checks.survey import Survey
 from lateetl_assets.intake.expectations.scope import Scope
 from lateetl_assets.model.quality import Expectation
 from lateetl_assets.warehouse.opening import Warehouse
@@ -20,7 +20,7 @@ def write_data_docs(warehouse: Warehouse, folder: Path) -> Path:
     """One page for each delivery. Gives the index page."""
     validations: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
     for table in () if warehouse.is_new else warehouse.star.tables.values():
-        for path, outcome in last_outcomes(warehouse, table):
+        for path, outcome in Survey(warehouse, table).outcomes:
             validations[table.name, path].append(outcome)
     if not validations:
         raise UsageError("no expectation has been run yet, so there are no Data Docs to write")

@@ -25,7 +25,7 @@ def queue_report(
     """The rows of `waiting_<table>`, with the keys that hold most rows first."""
     if not warehouse.state.of(table.name).counts.get("queued"):
         return []
-    report = waiting(table)
+    report = waiting(as_loaded(warehouse).star.tables[table.name])
     ordered = sql(
         "SELECT * FROM $report AS r ORDER BY $age, queued_rows DESC, waiting_since, reference, missing_key",
         report=report,
@@ -41,11 +41,7 @@ def queue_reports(warehouse: Warehouse, tables: Collection[str] | None = None) -
     # `status` imports this module, and must not wait for the whole loader.
     from lateetl_assets.loading.loader import choose_tables
 
-    chosen = {table.name for table in choose_tables(warehouse.star, tables)}
-    loaded = as_loaded(warehouse)
-    reports = {
-        name: queue_report(loaded, table) for name, table in loaded.star.tables.items() if name in chosen
-    }
+    reports = {table.name: queue_report(warehouse, table) for table in choose_tables(warehouse.star, tables)}
     return {name: report for name, report in reports.items() if report}
 
 

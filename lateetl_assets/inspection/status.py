@@ -11,6 +11,8 @@ from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.state import State
 
 Condition = Literal["not loaded", "up to date", "behind", "refused", "waiting", "failed"]
+# Each row that a fact has received is in exactly one of these.
+FACT_STATES = ("active", "superseded", "duplicate", "deleted", "queued", "discarded", "rejected")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +110,8 @@ def behind(table: StarTable, state: State) -> list[str]:
 
 
 def _of(kind: type[_Kind], table: StarTable, state: State) -> _Kind:
-    own, totals = state.of(table.name), state.of(table.name).totals
+    own = state.of(table.name)
+    totals = own.totals
     about: dict[str, Any] = {each.name: totals[each.name] for each in fields(kind) if each.name in totals}
     waiting = state.obstacle(table)
     lagging = behind(table, state)

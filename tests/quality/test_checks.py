@@ -1,13 +1,15 @@
 """Each check passes on a sound warehouse, and fails on the fault that it is for."""
 
 import shutil
+from datetime import datetime
 
 import pytest
 import sqlglot
 
 from lateetl_assets.errors import ModelError
-from lateetl_assets.inspection.checks import checks_of
+from lateetl_assets.inspection.checks import checks_of, measure_all
 from lateetl_assets.warehouse.opening import open_warehouse
+from lateetl_assets.warehouse.sql import render
 from tests.project import Project
 from tests.quality.measure import measure
 
@@ -168,6 +170,40 @@ def test_a_lost_row(shop):
     found = measure(shop, "sales", "accounting")
     assert not found.passed
     assert "sales/1.csv" in found.message
+
+
+def test_a_row_that_is_lost_from_the_stated_figures_too(shop):
+    tamper(shop, "DELETE FROM lateetl_rows_sales WHERE id = 7")
+    tamper(shop, """UPDATE lateetl_state SET value = replace(value, '"active": 198', '"active": 197')""")
+    found = measure(shop, "sales", "accounting")
+    assert (found.passed, found.worst) == (
+        False,
+        [{"subject": "sales/1.csv, with 198 received and 197 found", "offences": 1}],
+    )
+
+
+def test_a_tables_checks_read_nothing_twice(shop, monkeypatch):
+    faults = [{"store_id": "S9"}, {"customer_id": "C9"}, {"till_id": "T9"}, {"amount": "lots"}]
+    load(shop, *({"id": 200 + n, **fault} for n, fault in enumerate(faults)))
+    star, now, statements = shop.star, datetime(2024, 3, 3), []
+    checks = checks_of(star, star.facts["sales"])
+    with open_warehouse(star, read_only=True) as warehouse:
+        one_by_one = [check.measure(warehouse, now) for check in checks]
+        rows = warehouse.engine.rows
+        monkeypatch.setattr(warehouse.engine, "rows", lambda query: statements.append(query) or rows(query))
+        assert list(measure_all(checks, warehouse, now)) == one_by_one
+    assert len({render(each) for each in statements}) == len(statements) > 0
+
+
+def test_a_check_that_cannot_be_measured_stops_no_other(shop):
+    shop.model(MODEL + "      branch: {dimension: store, key: branch_id, when_missing: unknown}")
+    star = shop.star
+    checks = checks_of(star, star.facts["sales"])
+    with open_warehouse(star, read_only=True) as warehouse:
+        found = zip(checks, measure_all(checks, warehouse, datetime(2024, 3, 3)), strict=True)
+        failed = {check.name: each.message for check, each in found if not each.passed}
+    assert list(failed) == ["unknown_branch"]
+    assert failed["unknown_branch"].startswith("It could not be measured")
 
 
 def test_thresholds_and_severity_come_from_the_model(shop):

@@ -3,6 +3,8 @@ import io
 from datetime import datetime
 from decimal import Decimal
 
+from lateetl_assets.inspection.queue import queue_report
+from lateetl_assets.warehouse.opening import open_warehouse
 from tests.quality.measure import measure
 
 DIMENSIONS = """
@@ -42,6 +44,20 @@ def test_a_row_counts_under_each_key_that_it_lacks(project):
     project.deliver("stores/b.csv", "region,number\nS,2")
     project.run("load")
     assert project.run("queue") == "Nothing is queued.\n"
+
+
+def test_the_queue_is_read_by_the_model_that_was_loaded(project):
+    project.model(MODEL)
+    project.deliver("sales/a.csv", HEADER + "1,2024-03-01,1.50,P1,N,1")
+    project.run("load")
+    project.model(MODEL.replace("id: integer,", "id: integer, tax: double,"))
+    star = project.star
+    with open_warehouse(star, read_only=True) as warehouse:
+        entries = queue_report(warehouse, star.facts["sales"])
+    assert [(each["missing_key"], each["total_amount"]) for each in entries] == [
+        ("P1", Decimal("1.50")),
+        ("N, 1", Decimal("1.50")),
+    ]
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(project):

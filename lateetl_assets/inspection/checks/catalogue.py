@@ -5,8 +5,9 @@ from functools import partial
 
 from lateetl_assets.inspection.checks import expectations, invariants, members, rows
 from lateetl_assets.inspection.checks.check import Check, Gauge
+from lateetl_assets.inspection.selections import links_to
 from lateetl_assets.loading.waiting import can_queue
-from lateetl_assets.model.lookups import Link
+from lateetl_assets.model.lookups import Link, Lookup
 from lateetl_assets.model.quality import Limit, by_check_name, check_name
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
@@ -19,7 +20,7 @@ def checks_of(star: Star, table: StarTable) -> list[Check]:
     own = _of_fact(table) if isinstance(table, FactTable) else _of_dimension(star, table)
     candidates = (*_of_deliveries(table), *_of_lookups(table), *own, *_of_expectations(table))
     return [
-        Check(check_name(name), description, limit.severity, gauge)
+        Check(table, check_name(name), description, limit.severity, gauge)
         for name, description, limit, gauge in candidates
         if limit.severity != "off"
     ]
@@ -27,10 +28,10 @@ def checks_of(star: Star, table: StarTable) -> list[Check]:
 
 def _of_deliveries(table: StarTable) -> Iterator[Candidate]:
     limits = table.declared.checks
-    yield "refused_files", "No file stands refused.", limits.refused_files, partial(rows.refused_files, table)
-    gauge: Gauge = partial(rows.rejects, table, limits.rejects.max_rate)
+    yield "refused_files", "No file stands refused.", limits.refused_files, rows.refused_files
+    gauge: Gauge = partial(rows.rejects, limits.rejects.max_rate)
     yield "rejects", "The rate of rejected rows that are still in their files.", limits.rejects, gauge
-    gauge = partial(rows.indicators, table, limits.indicators)
+    gauge = partial(rows.indicators, limits.indicators)
     yield "indicators", "The rate of each indicator of dim_audit.", limits.indicators, gauge
 
 
@@ -41,47 +42,40 @@ def _of_lookups(table: StarTable) -> Iterator[Candidate]:
         name = lookup.name
         if members.can_be_unknown(lookup):
             max_rate = unknown.references.get(name, unknown.max_rate)
-            gauge: Gauge = partial(members.unknown_members, table, lookup, max_rate)
+            gauge: Gauge = partial(members.unknown_members, lookup, max_rate)
             yield f"unknown_{name}", f"The rate of rows whose {name} is Unknown.", unknown, gauge
         if isinstance(lookup, Link) and lookup.policy.may("infer"):
             max_rate = inferred.references.get(name, inferred.max_rate)
-            gauge = partial(members.inferred_members, table, lookup, max_rate)
+            gauge = partial(members.inferred_members, lookup, max_rate)
             yield f"inferred_{name}", f"The rate of rows whose {name} is inferred.", inferred, gauge
     if can_queue(table):
-        gauge = partial(members.queue, table, limits.queue)
+        gauge = partial(members.queue, limits.queue)
         yield "queue", "The size of the queue, and the age of its oldest row.", limits.queue, gauge
-    if any(
-        each.policy.may("discard") or getattr(each, "when_empty", "") == "discard" for each in table.lookups
-    ):
-        gauge = partial(rows.discards, table, limits.discards.max_rate)
+    if any(map(_can_discard, table.lookups)):
+        gauge = partial(rows.discards, limits.discards.max_rate)
         yield "discards", "The rate of rows that a policy discarded.", limits.discards, gauge
+
+
+def _can_discard(lookup: Lookup) -> bool:
+    return lookup.policy.may("discard") or (isinstance(lookup, Link) and lookup.when_empty == "discard")
 
 
 def _of_fact(fact: FactTable) -> Iterator[Candidate]:
     limits = fact.declared.checks
-    gauge = partial(invariants.accounting, fact)
-    yield "accounting", "Every row received is in exactly one state.", limits.accounting, gauge
+    description = "Every row received is in exactly one state."
+    yield "accounting", description, limits.accounting, invariants.accounting
     if fact.declared.append_only:
         return
-    for kind, limit, words in (
-        (
-            "conflicts",
-            limits.conflicts,
-            "Rows that replaced a different row of their grain, version and file",
-        ),
-        ("held_back", limits.held_back, "Corrections of active facts that are queued, discarded or rejected"),
-    ):
-        yield kind, f"{words}.", limit, partial(rows.marked_facts, fact, kind, words, limit.max_rows)
+    for kind, limit in (("conflicts", limits.conflicts), ("held_back", limits.held_back)):
+        _, words = rows.MARKED[kind]
+        yield kind, f"{words}.", limit, partial(rows.marked_facts, fact, kind, limit.max_rows)
 
 
 def _of_dimension(star: Star, dimension: DimensionTable) -> Iterator[Candidate]:
     limits = dimension.declared.checks
-    gauge: Gauge = partial(invariants.intervals, dimension)
-    yield "intervals", "Each member's versions cover all time, with no overlap.", limits.intervals, gauge
-    lookups = (lookup for table in star.tables.values() for lookup in table.lookups)
-    if any(
-        isinstance(each, Link) and each.target is dimension and each.policy.may("infer") for each in lookups
-    ):
+    description = "Each member's versions cover all time, with no overlap."
+    yield "intervals", description, limits.intervals, invariants.intervals
+    if any(link.policy.may("infer") for _, link in links_to(star, dimension)):
         gauge = partial(members.overdue_members, dimension, limits.overdue_members.max_age)
         yield "overdue_members", "No inferred member has waited too long.", limits.overdue_members, gauge
 
@@ -89,4 +83,4 @@ def _of_dimension(star: Star, dimension: DimensionTable) -> Iterator[Candidate]:
 def _of_expectations(table: StarTable) -> Iterator[Candidate]:
     for name, each in by_check_name(table.declared.expectations).items():
         description = f"Great Expectations on the last load: {each.type or each.suite}."
-        yield name, description, Limit(severity=each.severity), partial(expectations.expectation, table, name)
+        yield name, description, Limit(severity=each.severity), partial(expectations.expectation, name)

@@ -1,33 +1,14 @@
 """Checks that report what Great Expectations found in the last load. They do not run it again."""
 
 import json
-from dataclasses import fields
-from datetime import datetime
 
-from lateetl_assets.audit.expectations import RESULTS, Outcome
-from lateetl_assets.audit.ledger import DATAFEED, RECEIPTS
-from lateetl_assets.inspection.checks.check import Measurement, PlainRow
-from lateetl_assets.inspection.checks.measuring import WORST_SHOWN
-from lateetl_assets.model.tables import StarTable
-from lateetl_assets.warehouse.opening import Warehouse
-from lateetl_assets.warehouse.sql import template, text
+from lateetl_assets.audit.expectations import Outcome
+from lateetl_assets.inspection.checks.check import Measurement
+from lateetl_assets.inspection.checks.survey import WORST_SHOWN, PlainRow, Survey
 
 
-def last_outcomes(warehouse: Warehouse, table: StarTable) -> list[tuple[str, Outcome]]:
-    """Of the last load that validated anything, each with its delivery's path, the worst first."""
-    query = template(
-        "inspection/last_outcomes",
-        results=RESULTS,
-        receipts=RECEIPTS,
-        datafeed=DATAFEED,
-        table=text(table.name),
-        column=[field.name for field in fields(Outcome)],
-    )
-    return [(path, Outcome(*row)) for path, *row in warehouse.engine.rows(query)]
-
-
-def expectation(table: StarTable, name: str, warehouse: Warehouse, _: datetime) -> Measurement:
-    found = [(path, each) for path, each in last_outcomes(warehouse, table) if each.check_name == name]
+def expectation(name: str, survey: Survey) -> Measurement:
+    found = [(path, each) for path, each in survey.outcomes if each.check_name == name]
     failed = [_described(path, each) for path, each in found if not each.success]
     checked = sum(each.rows_checked for _, each in found)
     unexpected = sum(each.rows_unexpected for _, each in found)

@@ -1,27 +1,18 @@
 """Checks on rows that went without their member: unknown, inferred, or still waiting in the queue."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from lateetl_assets.audit.execution import AUDIT
 from lateetl_assets.dimensions.members import UNKNOWN, spelled_key
 from lateetl_assets.inspection.checks.check import Measurement
-from lateetl_assets.inspection.checks.measuring import (
-    WORST_SHOWN,
-    Incidence,
-    days,
-    incidences,
-    newest,
-    plain,
-    visible_count,
-    visible_rows,
-    worst,
-)
+from lateetl_assets.inspection.checks.rates import Incidence
+from lateetl_assets.inspection.checks.survey import WORST_SHOWN, Survey, plain
 from lateetl_assets.inspection.queue import queue_report
+from lateetl_assets.inspection.selections import visible_rows
 from lateetl_assets.loading.waiting import queued_rows
 from lateetl_assets.model.lookups import GroupLink, Link, Lookup
 from lateetl_assets.model.quality import QueueLimit
-from lateetl_assets.model.tables import DimensionTable, StarTable
-from lateetl_assets.warehouse.opening import Warehouse
+from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, node, sql, template
 
@@ -32,59 +23,48 @@ def can_be_unknown(lookup: Lookup) -> bool:
     return lookup.policy.may("unknown") or lookup.when_empty == "unknown" or bool(lookup.depends_on)
 
 
-def unknown_members(
-    table: StarTable, lookup: Lookup, max_rate: float, warehouse: Warehouse, _: datetime
-) -> Measurement:
+def unknown_members(lookup: Lookup, max_rate: float, survey: Survey) -> Measurement:
     is_unknown = _is_unknown(lookup)
-    [found] = incidences(warehouse, table, is_unknown)
+    [found] = survey.among_visible(is_unknown)
     message = f"Rows with an unknown {lookup.name}: {found.describe(max_rate)}"
     if found.is_within(max_rate):
         return Measurement(True, found.figures, message)
-    rows = where(visible_rows(table), "$is_unknown", is_unknown=is_unknown)
+    rows = where(visible_rows(survey.table), "$is_unknown", is_unknown=is_unknown)
     if isinstance(lookup, GroupLink):
-        return Measurement(False, found.figures, message, newest(warehouse, table, rows))
+        return Measurement(False, found.figures, message, survey.newest(rows))
     keys = template("inspection/commonest_keys", rows=rows, spelled=spelled_key(lookup.key))
-    return Measurement(False, found.figures, message, worst(warehouse, keys))
+    return Measurement(False, found.figures, message, survey.worst(keys))
 
 
-def inferred_members(
-    table: StarTable, link: Link, max_rate: float, warehouse: Warehouse, _: datetime
-) -> Measurement:
-    placeholders = _placeholders(link)
-    is_inferred = sql(
-        "$key IN (SELECT _key FROM $members AS members)", key=link.surrogate_key, members=placeholders
-    )
-    found = Incidence(of=visible_count(warehouse, table))
-    if warehouse.state.of(link.target.name).counts.get("inferred"):
-        [found] = incidences(warehouse, table, is_inferred)
+def inferred_members(link: Link, max_rate: float, survey: Survey) -> Measurement:
+    key, placeholders = link.surrogate_key, _placeholders(link)
+    found = Incidence(of=survey.visible_count)
+    if survey.warehouse.state.of(link.target.name).counts.get("inferred"):
+        is_inferred = sql("$key IN (SELECT _key FROM $members AS members)", key=key, members=placeholders)
+        [found] = survey.among_visible(is_inferred)
     message = f"Rows with an inferred {link.name}: {found.describe(max_rate)}"
     if found.is_within(max_rate):
         return Measurement(True, found.figures, message)
     rows = sql(
         "SELECT member._spelled FROM $rows AS naming JOIN $members AS member ON member._key = naming.$key",
-        rows=visible_rows(table),
+        rows=visible_rows(survey.table),
         members=placeholders,
-        key=link.surrogate_key,
+        key=key,
     )
     keys = template("inspection/commonest_keys", rows=rows, spelled="_spelled")
-    return Measurement(False, found.figures, message, worst(warehouse, keys))
+    return Measurement(False, found.figures, message, survey.worst(keys))
 
 
-def overdue_members(
-    dimension: DimensionTable, max_age: timedelta, warehouse: Warehouse, now: datetime
-) -> Measurement:
-    inferred, overdue, oldest = warehouse.state.of(dimension.name).counts.get("inferred", 0), 0, None
-    members = template(
-        "inspection/inferred_since",
-        dimension=dimension.table,
-        audit=AUDIT,
-        spelled=spelled_key(dimension.key),
-    )
-    if inferred:
+def overdue_members(dimension: DimensionTable, max_age: timedelta, survey: Survey) -> Measurement:
+    spelled, deadline = spelled_key(dimension.key), survey.now - max_age
+    members = template("inspection/inferred_since", dimension=dimension.table, audit=AUDIT, spelled=spelled)
+    overdue, oldest = 0, None
+    if inferred := survey.state.counts.get("inferred", 0):
         ages = "SELECT count(*) FILTER (WHERE inferred_at < $deadline), min(inferred_at) FROM $members AS m"
-        [(overdue, oldest)] = warehouse.engine.rows(sql(ages, members=members, deadline=now - max_age))
-    figures = {"inferred": inferred, "overdue": overdue, "oldest_age_days": days(now - (oldest or now))}
-    message = f"Members inferred over {days(max_age):g} days ago: {overdue:,} of {inferred:,}"
+        [(overdue, oldest)] = survey.engine.rows(sql(ages, members=members, deadline=deadline))
+    age = survey.now - oldest if oldest else timedelta()
+    figures = {"inferred": inferred, "overdue": overdue, "oldest_age_days": _days(age)}
+    message = f"Members inferred over {_days(max_age):g} days ago: {overdue:,} of {inferred:,}"
     if not overdue:
         return Measurement(True, figures, message)
     listing = """
@@ -92,24 +72,30 @@ def overdue_members(
         WHERE inferred_at < $deadline ORDER BY inferred_at, natural_key
     """
     return Measurement(
-        False, figures, message, worst(warehouse, sql(listing, members=members, deadline=now - max_age))
+        False, figures, message, survey.worst(sql(listing, members=members, deadline=deadline))
     )
 
 
-def queue(table: StarTable, limit: QueueLimit, warehouse: Warehouse, now: datetime) -> Measurement:
-    size = warehouse.state.of(table.name).counts.get("queued", 0)
-    oldest = sql("SELECT min(_received_at) FROM $rows AS queued", rows=queued_rows(table))
-    age = now - ((size and warehouse.engine.value(oldest)) or now)
-    figures = {"rows": size, "oldest_age_days": days(age)}
-    limits = f"{days(limit.max_age):g} days" + f" and {limit.max_rows or 0:,} rows" * (
-        limit.max_rows is not None
-    )
-    message = f"Queued rows: {size:,}, the oldest for {days(age):.1f} days. The limit is {limits}"
+def queue(limit: QueueLimit, survey: Survey) -> Measurement:
+    oldest = None
+    if size := survey.state.counts.get("queued", 0):
+        since = sql("SELECT min(_received_at) FROM $rows AS queued", rows=queued_rows(survey.table))
+        oldest = survey.engine.value(since)
+    age = survey.now - oldest if oldest else timedelta()
+    figures = {"rows": size, "oldest_age_days": _days(age)}
+    limits = f"{_days(limit.max_age):g} days"
+    if limit.max_rows is not None:
+        limits += f" and {limit.max_rows:,} rows"
+    message = f"Queued rows: {size:,}, the oldest for {_days(age):.1f} days. The limit is {limits}"
     is_too_old = age > limit.max_age
     if not is_too_old and (limit.max_rows is None or size <= limit.max_rows):
         return Measurement(True, figures, message)
-    keys = queue_report(warehouse, table, WORST_SHOWN, oldest_first=is_too_old)
+    keys = queue_report(survey.warehouse, survey.table, WORST_SHOWN, oldest_first=is_too_old)
     return Measurement(False, figures, message, [plain(entry) for entry in keys])
+
+
+def _days(span: timedelta) -> float:
+    return round(span / timedelta(days=1), 4)
 
 
 def _is_unknown(lookup: Lookup) -> Sql:

@@ -24,6 +24,8 @@ from lateetl_assets.model.tables import POSITION, SOURCE, VALUE_NAME, Columns, F
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import constant, sql
 
+# One source row may make many values, and each is a row here.
+_MOST_ROWS = 5 * LONGEST_STORY
 _ENDINGS = {
     "queued": "is waiting in the queue",
     "deleted": "is deleted",
@@ -41,11 +43,11 @@ def row_grain(fact: FactTable) -> Columns:
 def fact_story(reader: Reader, fact: FactTable, grain: Key) -> Story:
     stored = having(fact.rows, grain)
     order = [*filter(None, [fact.version_at]), *fact.identity]
-    rows = reader.placed(fact, recall(fact, stored), fact.columns, last_by=order, limit=LONGEST_STORY * 5)
+    rows = reader.placed(fact, recall(fact, stored), fact.columns, last_by=order, limit=_MOST_ROWS)
     teller = _Teller(reader, fact, rows)
     key = {"source" if part == SOURCE else part.name: grain[part] for part in grain if part not in POSITION}
     story = Story(fact.name, key, "", [teller.tell(position) for position in range(len(rows))])
-    if len(rows) == LONGEST_STORY * 5:
+    if len(rows) == _MOST_ROWS:
         story.notes.append(f"It has {counted(reader.count(stored))}. These are the newest {len(rows)}.")
     if key:
         told = {row.origin for row in story.rows}
@@ -80,7 +82,7 @@ class _Teller:
         moves = Moves(self.reader, self.fact, row)
         story.wait, story.rekeyings = moves.wait, moves.rekeyings
         story.notes += moves.wait_notes()
-        story.notes += self._fate(story, row, self._rivals(row, self.rows[:position]), position)
+        story.notes += self._fate(story, row, position)
         if row["_is_conflict"]:
             story.notes.append("An earlier row of the same file has its grain and version, and other values.")
         if row["_state"] == "active":
@@ -108,10 +110,11 @@ class _Teller:
             each for each in others if not self.fact.is_wide or each["_name"].lower() == row["_name"].lower()
         ]
 
-    def _fate(self, story: RowStory, row: Found, older: list[Found], position: int) -> Iterator[str]:
+    def _fate(self, story: RowStory, row: Found, position: int) -> Iterator[str]:
+        older, newer = self._rivals(row, self.rows[:position]), self._rivals(row, self.rows[position + 1 :])
         match row["_state"]:
             case "superseded":
-                yield self._supersession(story, row, self._rivals(row, self.rows[position + 1 :]))
+                yield self._supersession(story, row, newer)
             case "duplicate" if older and any(link.across_rows for link in self.fact.groups):
                 yield f"It is gathered into one fact with {origin(older[-1])}, and counts as a duplicate."
             case "duplicate" if older:
@@ -130,16 +133,7 @@ class _Teller:
         fact = self.fact
         if fact.declared.replace_by == "file" and row["_successor"]:
             return "That superseded it, because each delivery replaces its file's rows."
-        # A row that was superseded in the queue never took anything's place.
-        takers = (
-            each
-            for each in newer
-            if each["_state"] in ("active", "deleted")
-            or (
-                each["_state"] == "superseded" and all(each[key.name] is not None for key in fact.member_keys)
-            )
-        )
-        if taker := next(takers, None):
+        if taker := next(filter(self._took_effect, newer), None):
             story.superseded_by = origin(taker)
             return f"It was superseded by {story.superseded_by}, {self._seniority(row, taker)}."
         if edition := self._next_edition(row):
@@ -147,6 +141,12 @@ class _Teller:
             lacking = story.superseded_by if fact.is_wide else story.superseded_by.path
             return f"It was superseded because the next edition, in {lacking}, lacks it."
         return "It was superseded by a newer row."
+
+    def _took_effect(self, row: Found) -> bool:
+        if row["_state"] == "superseded":
+            # One that was superseded in the queue has no keys, and never took anything's place.
+            return all(row[key.name] is not None for key in self.fact.member_keys)
+        return row["_state"] in ("active", "deleted")
 
     def _seniority(self, row: Found, taker: Found) -> str:
         version = self.fact.version_at

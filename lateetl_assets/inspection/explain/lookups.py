@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from lateetl_assets.dimensions.members import NOT_APPLICABLE, SPECIAL_MEMBERS
 from lateetl_assets.dimensions.time import within_history
-from lateetl_assets.inspection.explain.reading import Found, Reader, having, origin
+from lateetl_assets.inspection.explain.reading import Found, Reader, by_name, having, origin
 from lateetl_assets.inspection.explain.story import Origin, Pointer
 from lateetl_assets.inspection.explain.words import listed, moment, period, shown
+from lateetl_assets.inspection.selections import visible_rows
 from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Translation
-from lateetl_assets.model.tables import DimensionTable, FactTable
+from lateetl_assets.model.tables import SOURCE, DimensionTable, FactTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import template
 
@@ -132,8 +133,8 @@ class Lookups:
     def _header(self, header: HeaderLink, row: Found) -> str:
         parent = header.target
         key = {theirs: row[ours.name] for theirs, ours in zip(parent.declared_grain, header.key, strict=True)}
-        name = f"{parent.name} {listed({column.name: value for column, value in key.items()})}"
-        found = self.reader.placed(parent, where(having(parent.rows, key), "_state = 'active'"), ())
+        name = f"{parent.name} {listed(by_name(key))}"
+        found = self.reader.placed(parent, having(visible_rows(parent), key), ())
         if row[header.missing] or not found:
             return f"It loaded without its header, {name}."
         taken = listed({theirs: row[ours.name] for theirs, ours in header.inherited.items()})
@@ -141,8 +142,8 @@ class Lookups:
 
 
 def _lack(link: Link, member: str, row: Found) -> str:
-    if row["_source"] in link.absent_from:
-        return f"{row['_source']} has no {link.name}"
+    if row[SOURCE.name] in link.absent_from:
+        return f"{row[SOURCE.name]} has no {link.name}"
     if supplier := next((each for each in link.depends_on if row[each.missing]), None):
         return f"its {'header' if isinstance(supplier, HeaderLink) else 'translation'} is missing"
     if row[link.surrogate_key] == NOT_APPLICABLE or not row[link.missing]:

@@ -14,6 +14,7 @@ from lateetl_assets.inspection.explain.reading import (
     Key,
     Reader,
     begin_story,
+    by_name,
     having,
     origin,
     set_aside_story,
@@ -28,7 +29,7 @@ from lateetl_assets.inspection.explain.words import (
     raised,
     shown,
 )
-from lateetl_assets.inspection.verify.facts import through_bridge
+from lateetl_assets.inspection.selections import links_to, through_bridge, visible_rows
 from lateetl_assets.loading.forgotten import FORGOTTEN
 from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.lookups import GroupLink, Link
@@ -47,7 +48,7 @@ def member_story(reader: Reader, dimension: DimensionTable, key: Key) -> Story:
     stored = {"version": having(dimension.table, key), "record": having(dimension.records, key)}
     versions = reader.fetch(stored["version"], dimension.columns, last_by=["valid_from", "valid_to"])
     records = reader.placed(dimension, stored["record"], record_columns(dimension), last_by=["_effective_at"])
-    named = {column.name: value for column, value in key.items()}
+    named = by_name(key)
     story = Story(dimension.name, named, f"{dimension.name} {listed(named)} {_ending(versions, records)}.")
     for (noun, rows), told in zip(stored.items(), (versions, records), strict=True):
         if len(told) == LONGEST_STORY:
@@ -88,9 +89,9 @@ def _is_forgotten(reader: Reader, dimension: DimensionTable, key: Key) -> bool:
     return spelled(key.values()) in map(spelled, forgotten)
 
 
-def _links_to(reader: Reader, dimension: DimensionTable) -> Iterator[tuple[FactTable, Link]]:
-    for fact in reader.warehouse.star.facts.values():
-        yield from ((fact, link) for link in (*fact.links, *fact.groups) if link.target is dimension)
+def _links_to(reader: Reader, dimension: DimensionTable) -> list[tuple[FactTable, Link]]:
+    links = links_to(reader.warehouse.star, dimension)
+    return [(table, link) for table, link in links if isinstance(table, FactTable)]
 
 
 def _label(fact: FactTable, link: Link) -> str:
@@ -122,7 +123,7 @@ def _uses(reader: Reader, dimension: DimensionTable, keys: Sequence[int]) -> dic
     """For each version, how many active facts point to it."""
     uses: dict[int, list[str]] = defaultdict(list)
     for fact, link in _links_to(reader, dimension) if keys else ():
-        rows, column = where(fact.rows, "_state = 'active'"), link.surrogate_key
+        rows, column = visible_rows(fact), link.surrogate_key
         if isinstance(link, GroupLink):
             rows, column = through_bridge(rows, link), "_member_key"
         query = "SELECT $key, count(*) FROM $rows AS fact WHERE $is_wanted GROUP BY $key"

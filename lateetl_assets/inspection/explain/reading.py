@@ -10,9 +10,10 @@ from typing import Any
 from lateetl_assets.audit.ledger import DATAFEED, GONE, SET_ASIDE
 from lateetl_assets.inspection.explain.story import Origin, RowStory
 from lateetl_assets.inspection.explain.words import listed, moment
+from lateetl_assets.inspection.selections import count_of
 from lateetl_assets.intake.raw import SPELLING_KEY, TEXT_KEY
 from lateetl_assets.loading.forgotten import BLANK_RAW
-from lateetl_assets.model.tables import StarTable
+from lateetl_assets.model.tables import POSITION, StarTable
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import where
@@ -23,6 +24,8 @@ Key = Mapping[TableColumn, Any]
 
 # A story with more rows, records or versions than this tells of the latest.
 LONGEST_STORY = 100
+# The engine finds the raw rows that have a key's values anywhere. This many are then read closely.
+_MOST_SUSPECTS = 1000
 _PLACE = ("datafeed_key", "_line", "_path", "_delivered_at", "_successor")
 
 
@@ -59,10 +62,10 @@ class Reader:
         joined = template(
             "inspection/placed", rows=rows, datafeed=DATAFEED, gone=GONE, table=text(table.name)
         )
-        return self.fetch(joined, [*columns, *_PLACE], last_by=[*last_by, *_PLACE[:2]], limit=limit)
+        return self.fetch(joined, [*columns, *_PLACE], last_by=[*last_by, *POSITION], limit=limit)
 
     def count(self, rows: Value) -> int:
-        return int(self.warehouse.engine.value(sql("SELECT count(*) FROM $rows AS counted", rows=rows)))
+        return int(self.warehouse.engine.value(count_of(rows)))
 
     def delivery(self, datafeed_key: int | None) -> Origin | None:
         wanted = where(DATAFEED, "datafeed_key = $key", key=datafeed_key)
@@ -77,22 +80,22 @@ class Reader:
 
     def set_aside_with(self, table: StarTable, key: Key) -> list[Found]:
         """Rows that were never typed have only their text, so this finds those that spell the key plainly."""
-        spelled = {column.name: str(value) for column, value in key.items()}
-        patterns = [text(_json_pattern(value)) for value in spelled.values()]
-        suspects = self.set_aside(table, sql("all_of(regexp_matches(raw, $pattern))", pattern=patterns), 1000)
+        patterns = [text(_json_pattern(str(value))) for value in key.values()]
+        has_each = sql("all_of(regexp_matches(raw, $pattern))", pattern=patterns)
+        suspects = self.set_aside(table, has_each, _MOST_SUSPECTS)
         return [row for row in suspects if _spells(table, json.loads(row["raw"]), key)][-LONGEST_STORY:]
 
 
-def matching(key: Key) -> Sql:
+def having(rows: Value, key: Key) -> Sql:
     wanted = [
         sql("lower($value)", value=constant(value)) if column.ignore_case else constant(value)
         for column, value in key.items()
     ]
-    return sql("all_of($column = $wanted)", column=comparable(key), wanted=wanted)
+    return where(rows, "all_of($column = $wanted)", column=comparable(key), wanted=wanted)
 
 
-def having(rows: Value, key: Key) -> Sql:
-    return where(rows, "$matches", matches=matching(key))
+def by_name(key: Key) -> dict[str, Any]:
+    return {column.name: value for column, value in key.items()}
 
 
 def origin(row: Found) -> Origin:

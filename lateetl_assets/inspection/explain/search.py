@@ -1,11 +1,11 @@
 """Finds the grains or members that a user asks about, and gathers their stories."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from lateetl_assets.audit.execution import utc_now
-from lateetl_assets.audit.ledger import Ledger
+from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.errors import UsageError
 from lateetl_assets.facts.stored import recall
 from lateetl_assets.inspection.explain.fact import fact_story, row_grain
@@ -15,8 +15,8 @@ from lateetl_assets.inspection.explain.reading import (
     Found,
     Key,
     Reader,
+    by_name,
     having,
-    matching,
     origin,
     set_aside_story,
 )
@@ -54,27 +54,23 @@ def explain(
     reader = Reader(replace(warehouse, star=applied), now or utc_now())
     result = _gather(reader, chosen, wanted, _place(reader, file, line) if file else None)
     if not result.stories:
-        asked = [
-            listed({column.name: value for column, value in wanted.items()}),
-            file,
-            line and f"line {line}",
-        ]
-        result.notes.append(f"{table} has no row with {', '.join(map(str, filter(None, asked)))}.")
-        result.notes += [_NOT_STORED] * bool(file)
+        result.notes += _nothing_found(chosen, wanted, file, line)
     result.notes += _standing(warehouse, chosen, has_stories=bool(result.stories))
     return result
 
 
-_NOT_STORED = (
-    "A row that only repeats an earlier delivery of its file, or the snapshot before it, is not stored."
-)
+def _nothing_found(table: StarTable, wanted: Key, file: str | None, line: int | None) -> Iterator[str]:
+    asked = [listed(by_name(wanted)), file, f"line {line}" if line else None]
+    yield f"{table.name} has no row with {', '.join(filter(None, asked))}."
+    if file:
+        yield "A row that only repeats an earlier delivery of its file, or the prior snapshot, is not stored."
 
 
 def _place(reader: Reader, file: str, line: int | None) -> Sql:
     """A file goes by its path under the landing folder, by any tail of that, or by a longer path."""
     tail = "/" + file.replace("\\", "/")
-    paths = {key: f"/{each.path}" for key, each in Ledger(reader.warehouse.engine).datafeeds.items()}
-    keys = [key for key, path in paths.items() if path.endswith(tail) or tail.endswith(path)]
+    paths = reader.warehouse.engine.rows(sql("SELECT datafeed_key, '/' || path FROM $table", table=DATAFEED))
+    keys = [key for key, path in paths if path.endswith(tail) or tail.endswith(path)]
     return sql("$is_file AND _line = coalesce($line, _line)", is_file=is_in("datafeed_key", keys), line=line)
 
 
@@ -104,7 +100,7 @@ def _keys(reader: Reader, table: StarTable, wanted: Key, place: Sql | None) -> l
         return _distinct(reader, _at(having(rows, wanted), place), table.key)
     needs_members = any(column.name in table.recoverable for column in wanted)
     rows = recall(table, table.rows) if needs_members else table.rows
-    return _distinct(reader, _at(where(rows, "$matches", matches=matching(wanted)), place), row_grain(table))
+    return _distinct(reader, _at(having(rows, wanted), place), row_grain(table))
 
 
 def _at(rows: Sql, place: Sql | None) -> Sql:

@@ -98,12 +98,8 @@ class Explanation:
         for story in self.stories:
             yield 0, story.headline
             yield from ((1, note) for note in story.notes)
-            for version in story.versions:
-                heading, *details = version.notes
-                yield 1, heading
-                yield from ((2, note) for note in details)
-            for row in story.rows:
-                heading, *details = row.notes
+            parts: list[Version | RowStory] = [*story.versions, *story.rows]
+            for heading, *details in (part.notes for part in parts):
                 yield 1, heading
                 yield from ((2, note) for note in details)
         yield from ((0, note) for note in self.notes)

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
-from lateetl_assets.inspection.checks.measuring import percent
+from lateetl_assets.inspection.checks.rates import percent
 from lateetl_assets.inspection.report.history import Arrival
 from lateetl_assets.inspection.report.lateness import Lateness
+from lateetl_assets.inspection.status import FACT_STATES
 
 Chart = dict[str, Any]
 
@@ -16,7 +17,6 @@ _ACTIVE = {
     "inferred": "active, inferred member",
     "unknown": "active, unknown member",
 }
-_OTHER_STATES = ("superseded", "duplicate", "deleted", "queued", "discarded", "rejected")
 # One colour for each meaning, in every chart.
 _COLOURS = {
     "received": "#475569",
@@ -47,11 +47,24 @@ _GRID = {
 def flow(totals: Mapping[str, int], by_members: Mapping[str, int]) -> Chart:
     """From received to each state. The bands are placed here, so that no label covers one."""
     received = totals["received"]
-    counts = {**by_members, **{state: totals.get(state, 0) for state in _OTHER_STATES}}
+    counts = {**by_members, **{state: totals.get(state, 0) for state in FACT_STATES if state != "active"}}
     ends = {name: rows for name, rows in counts.items() if rows}
-    shares = [rows / received for rows in ends.values()]
-    middles = _middles(shares)
-    sankey = {
+    middles = _middles([rows / received for rows in ends.values()])
+    beside = {"xref": "paper", "yref": "paper", "x": 1.01, "xanchor": "left", "yanchor": "middle"}
+    texts = [
+        f"{_ACTIVE.get(name, name)} <b>{rows:,}</b> ({percent(rows / received)})"
+        for name, rows in ends.items()
+    ]
+    labels = [
+        {"text": text, "y": 1 - y, "showarrow": False, **beside}
+        for text, y in zip(texts, middles, strict=True)
+    ]
+    margin = {"l": 4, "r": 270, "t": _FLOW_MARGIN, "b": _FLOW_MARGIN}
+    return _chart([_sankey(received, ends, middles)], annotations=labels, margin=margin)
+
+
+def _sankey(received: int, ends: Mapping[str, int], middles: Sequence[float]) -> dict[str, Any]:
+    return {
         "type": "sankey",
         "arrangement": "fixed",
         "hoverinfo": "skip",
@@ -72,18 +85,6 @@ def flow(totals: Mapping[str, int], by_members: Mapping[str, int]) -> Chart:
             "color": [_tint(_COLOURS[name]) for name in ends],
         },
     }
-    beside = {"xref": "paper", "yref": "paper", "x": 1.01, "xanchor": "left", "yanchor": "middle"}
-    labels = [
-        {
-            "text": f"{_ACTIVE.get(name, name)} <b>{rows:,}</b> ({percent(share)})",
-            "y": 1 - y,
-            "showarrow": False,
-        }
-        | beside
-        for (name, rows), share, y in zip(ends.items(), shares, middles, strict=True)
-    ]
-    margin = {"l": 4, "r": 270, "t": _FLOW_MARGIN, "b": _FLOW_MARGIN}
-    return _chart([sankey], annotations=labels, margin=margin)
 
 
 def _middles(shares: Sequence[float]) -> list[float]:

@@ -1,18 +1,18 @@
 """How long after its first row each dimension's members come, and the `max_wait` that follows."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import accumulate
 from math import ceil
 
 from lateetl_assets.dimensions.groups import entry_key
+from lateetl_assets.inspection.selections import links_to
 from lateetl_assets.model.lookups import GroupLink, Link
-from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
+from lateetl_assets.model.tables import DimensionTable, StarTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Sql, comparable, sql, template, union_all
+from lateetl_assets.warehouse.sql import Sql, comparable, numbered, sql, template, union_all
 
 # Fewer late members than this are no ground for a suggestion.
 MIN_LATE_MEMBERS = 5
@@ -55,10 +55,10 @@ class Lateness:
 
 def lateness(warehouse: Warehouse, dimension: DimensionTable, now: datetime) -> Lateness | None:
     """None for a dimension that no reference names."""
-    links = list(_links_to(warehouse, dimension))
+    links = list(links_to(warehouse.star, dimension))
     if not links:
         return None
-    parts = [f"part_{number}" for number, _ in enumerate(dimension.key)]
+    parts = numbered("part", dimension.key)
     query = template(
         "inspection/report_lateness",
         needs=union_all(_needs(table, link, parts) for table, link in links),
@@ -80,17 +80,9 @@ def lateness(warehouse: Warehouse, dimension: DimensionTable, now: datetime) -> 
     return Lateness(dimension.name, on_time, delays, missing, waits)
 
 
-def _links_to(warehouse: Warehouse, dimension: DimensionTable) -> Iterator[tuple[StarTable, Link]]:
-    for table in warehouse.star.tables.values():
-        for lookup in table.lookups:
-            if isinstance(lookup, Link) and lookup.target is dimension:
-                yield table, lookup
-
-
 def _needs(table: StarTable, link: Link, parts: list[str]) -> Sql:
     """The natural keys that a table's rows name, each with a time at which such a row was received."""
-    stored = table.rows if isinstance(table, FactTable) else table.records
-    rows = where(stored, "_state NOT IN ('deleted', 'rejected', 'excused')")
+    rows = where(table.stored, "_state NOT IN ('deleted', 'rejected', 'excused')")
     named = "SELECT $key AS $part, _received_at FROM $rows AS naming"
     if isinstance(link, GroupLink):
         entries = """

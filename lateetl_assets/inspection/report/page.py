@@ -9,13 +9,13 @@ from importlib.metadata import version
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from lateetl_assets.errors import UsageError
-from lateetl_assets.inspection.checks import Check, Measurement, checks_of
+from lateetl_assets.inspection.checks import checks_of, measure_all
 from lateetl_assets.inspection.queue import Entry, as_loaded, queue_report
 from lateetl_assets.inspection.report import charts
 from lateetl_assets.inspection.report.charts import Chart
 from lateetl_assets.inspection.report.history import active_by_members, arrivals, queue_ages
 from lateetl_assets.inspection.report.lateness import MIN_LATE_MEMBERS, lateness
-from lateetl_assets.inspection.status import status
+from lateetl_assets.inspection.status import model_changed, status
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.opening import Warehouse
 
@@ -36,13 +36,14 @@ def render_report(warehouse: Warehouse, now: datetime) -> str:
 
     if warehouse.is_new:
         raise UsageError("nothing has been loaded yet. Run `lateetl load` first")
-    is_model_changed = status(warehouse).model_changed
+    is_model_changed = model_changed(warehouse)
     warehouse = as_loaded(warehouse)
     star, totals = warehouse.star, Counter[str]()
     for name in star.facts:
         totals.update(warehouse.state.of(name).totals)
     late = [found for each in star.dimensions.values() if (found := lateness(warehouse, each, now))]
-    checks = _checks(warehouse, now)
+    checks = [check for table in star.tables.values() for check in checks_of(star, table)]
+    measured = list(zip(checks, measure_all(checks, warehouse, now), strict=True))
     return _template().render(
         project=star.folder.name,
         now=now,
@@ -50,23 +51,14 @@ def render_report(warehouse: Warehouse, now: datetime) -> str:
         is_model_changed=is_model_changed,
         totals=totals,
         status=status(warehouse),
-        checks=checks,
-        failing=sorted((each for each in checks if not each[2].passed), key=lambda each: each[1].severity),
+        passing=[(check, found) for check, found in measured if found.passed],
+        failing=[(check, found) for check, found in measured if not found.passed],
         facts=[_fact_section(warehouse, fact, now) for fact in star.facts.values()],
         lateness=late,
         delays=charts.delays(late),
         min_late_members=MIN_LATE_MEMBERS,
         plotly=get_plotlyjs(),
     )
-
-
-def _checks(warehouse: Warehouse, now: datetime) -> list[tuple[str, Check, Measurement]]:
-    star = warehouse.star
-    return [
-        (name, check, check.measure(warehouse, now))
-        for name, table in star.tables.items()
-        for check in checks_of(star, table)
-    ]
 
 
 def _fact_section(warehouse: Warehouse, fact: FactTable, now: datetime) -> FactSection:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from lateetl_assets.audit.ledger import DATAFEED, RECEIPTS, SET_ASIDE
+from lateetl_assets.inspection.selections import count_of, visible_rows
 from lateetl_assets.inspection.verify.rules import Rule
 from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
 from lateetl_assets.warehouse.relations import where
@@ -11,21 +12,33 @@ from lateetl_assets.warehouse.state import State
 
 
 def accounting_rules(table: StarTable, state: State) -> Iterator[Rule]:
-    receipts = where(RECEIPTS, "table_name = $name AND status = 'loaded'", name=text(table.name))
-    places = _places_of_facts(table) if isinstance(table, FactTable) else _places_of_records(table)
     # Of a snapshot, only the differences are kept.
     if isinstance(table, FactTable) or not table.declared.snapshot:
-        held = union_all(sql("SELECT datafeed_key FROM $rows AS held", rows=each) for each in places.values())
-        unbalanced = template("inspection/unbalanced", receipts=receipts, held=held, datafeed=DATAFEED)
-        yield Rule(table.name, "accounting", "deliveries whose rows are not all accounted for", unbalanced)
-    figures = {"received": _total(receipts, "received")}
-    if isinstance(table, FactTable):
-        figures |= {term: _count(rows) for term, rows in places.items()}
-        repeated = _total(receipts, "repeated")
-        figures["duplicate"] = sql("$stored + $repeated", stored=figures["duplicate"], repeated=repeated)
-    else:
-        figures |= _member_figures(table) | {"rejected": _count(places["rejected"])}
-    yield _stated_figures(table, figures, state)
+        yield deliveries_rule(table)
+    yield totals_rule(table, state)
+
+
+def deliveries_rule(table: StarTable) -> Rule:
+    places = _places_of_facts(table) if isinstance(table, FactTable) else _places_of_records(table)
+    held = union_all(sql("SELECT datafeed_key FROM $rows AS held", rows=each) for each in places.values())
+    unbalanced = template("inspection/unbalanced", receipts=_receipts(table), held=held, datafeed=DATAFEED)
+    return Rule(table.name, "accounting", "deliveries whose rows are not all accounted for", unbalanced)
+
+
+def totals_rule(table: StarTable, state: State) -> Rule:
+    stated = state.of(table.name).totals
+    figures = _fact_figures(table) if isinstance(table, FactTable) else _dimension_figures(table)
+    compared = union_all(
+        sql(
+            "SELECT $term AS term, $stated AS stated, ($found) AS found",
+            term=text(term),
+            stated=stated.get(term, 0),
+            found=found,
+        )
+        for term, found in {"received": _receipted(table, "received"), **figures}.items()
+    )
+    wrong = template("inspection/misstated", compared=compared)
+    return Rule(table.name, "totals", "figures in `status` that the tables do not bear out", wrong)
 
 
 def _places_of_facts(fact: FactTable) -> dict[str, Value]:
@@ -49,33 +62,25 @@ def _places_of_records(dimension: DimensionTable) -> dict[str, Value]:
     }
 
 
-def _member_figures(dimension: DimensionTable) -> dict[str, Sql]:
-    versions = where(dimension.table, "$key > 0 AND valid_from < valid_to", key=dimension.surrogate_key)
+def _fact_figures(fact: FactTable) -> dict[str, Sql]:
+    figures = {term: count_of(rows) for term, rows in _places_of_facts(fact).items()}
+    stored, repeated = figures["duplicate"], _receipted(fact, "repeated")
+    return figures | {"duplicate": sql("($stored) + ($repeated)", stored=stored, repeated=repeated)}
+
+
+def _dimension_figures(dimension: DimensionTable) -> dict[str, Sql]:
+    versions = visible_rows(dimension)
     return {
-        "versions": _count(versions),
-        "members": _count(where(versions, "is_current")),
-        "inferred": _count(where(versions, "is_inferred")),
+        "versions": count_of(versions),
+        "members": count_of(where(versions, "is_current")),
+        "inferred": count_of(where(versions, "is_inferred")),
+        "rejected": count_of(_places_of_records(dimension)["rejected"]),
     }
 
 
-def _stated_figures(table: StarTable, figures: dict[str, Sql], state: State) -> Rule:
-    stated = state.of(table.name).totals
-    compared = union_all(
-        sql(
-            "SELECT $term AS term, $stated AS stated, $found AS found",
-            term=text(term),
-            stated=stated.get(term, 0),
-            found=found,
-        )
-        for term, found in figures.items()
-    )
-    wrong = template("inspection/misstated", compared=compared)
-    return Rule(table.name, "totals", "figures in `status` that the tables do not bear out", wrong)
+def _receipts(table: StarTable) -> Sql:
+    return where(RECEIPTS, "table_name = $name AND status = 'loaded'", name=text(table.name))
 
 
-def _count(rows: Value) -> Sql:
-    return sql("(SELECT count(*) FROM $rows AS counted)", rows=rows)
-
-
-def _total(rows: Value, column: str) -> Sql:
-    return sql("(SELECT coalesce(sum($column), 0) FROM $rows AS counted)", rows=rows, column=column)
+def _receipted(table: StarTable, column: str) -> Sql:
+    return sql("SELECT coalesce(sum($column), 0) FROM $rows AS receipt", rows=_receipts(table), column=column)

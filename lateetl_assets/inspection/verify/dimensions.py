@@ -27,7 +27,7 @@ def dimension_rules(dimension: DimensionTable, warehouse: Warehouse) -> Iterator
     yield unique_keys(name, table, key)
     is_blank = sql("all_of($part IS NULL) AND NOT is_inferred AND is_current", part=dimension.key)
     yield _special_members(name, table, key, is_blank)
-    yield from _interval_rules(dimension)
+    yield from interval_rules(dimension)
     for stamp in ("created_audit_key", "updated_audit_key"):
         yield finds_one(name, table, table, stamp, AUDIT, "audit_key")
     delivered = where(table, "$key > 0", key=key)
@@ -66,7 +66,7 @@ def _broken_intervals(dimension: DimensionTable, spans: Value) -> Sql:
     )
 
 
-def _interval_rules(dimension: DimensionTable) -> Iterator[Rule]:
+def interval_rules(dimension: DimensionTable) -> Iterator[Rule]:
     broken = _broken_intervals(dimension, _versions(dimension))
     yield Rule(
         dimension.name, "intervals", "versions at a gap or an overlap in their member's history", broken
@@ -76,6 +76,11 @@ def _interval_rules(dimension: DimensionTable) -> Iterator[Rule]:
         dimension.table, spelled_key(dimension.key), is_wrong, key=dimension.surrogate_key, end=END
     )
     yield Rule(dimension.name, "current", "versions whose is_current disagrees with their interval", wrong)
+    if dimension.has_profiles:
+        broken = _broken_intervals(dimension, dimension.profile_spans)
+        yield Rule(
+            dimension.name, "intervals", "profiles at a gap or an overlap in their member's history", broken
+        )
 
 
 def _records_rule(dimension: DimensionTable) -> Rule:
@@ -111,8 +116,6 @@ def _profile_rules(dimension: DimensionTable) -> Iterator[Rule]:
     name, profiles, key = dimension.name, dimension.profiles, dimension.profile_key
     yield unique_keys(name, profiles, key)
     yield _special_members(name, profiles, key)
-    broken = _broken_intervals(dimension, dimension.profile_spans)
-    yield Rule(name, "intervals", "profiles at a gap or an overlap in their member's history", broken)
     if dimension.of_type(5):
         yield finds_one(name, dimension.table, dimension.table, key, profiles, key)
 
@@ -144,20 +147,25 @@ def _outrigger_rules(dimension: DimensionTable, state: State) -> Iterator[Rule]:
         )
         yield Rule(dimension.name, "outriggers", f"versions that point to the wrong {link.name}", astray)
     if dimension.links and not behind(dimension, state):
-        lacks = [
-            sql(
-                """
-                all_of(suspect.$key IS NOT NULL) AND NOT EXISTS (
-                    SELECT 1 FROM $target AS member
-                    WHERE member.is_current AND NOT member.is_inferred
-                        AND all_of(member.$member_key = suspect.$key)
-                )
-                """,
-                target=link.target.table,
-                member_key=comparable(link.target.key),
-                key=comparable(link.key),
-            )
-            for link in dimension.links
-        ]
-        idle = offences(dimension.records, member, "_state = 'queued' AND NOT any_of($lacks)", lacks=lacks)
-        yield Rule(dimension.name, "arrivals", "queued records that wait for nothing", idle)
+        yield _idle_queue_rule(dimension)
+
+
+def _idle_queue_rule(dimension: DimensionTable) -> Rule:
+    lacking = """
+        all_of(suspect.$key IS NOT NULL) AND NOT EXISTS (
+            SELECT 1 FROM $target AS member
+            WHERE member.is_current AND NOT member.is_inferred AND all_of(member.$member_key = suspect.$key)
+        )
+    """
+    lacks = [
+        sql(
+            lacking,
+            target=link.target.table,
+            member_key=comparable(link.target.key),
+            key=comparable(link.key),
+        )
+        for link in dimension.links
+    ]
+    is_idle = "_state = 'queued' AND NOT any_of($lacks)"
+    idle = offences(dimension.records, spelled_key(dimension.key), is_idle, lacks=lacks)
+    return Rule(dimension.name, "arrivals", "queued records that wait for nothing", idle)

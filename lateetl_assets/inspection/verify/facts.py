@@ -1,27 +1,26 @@
 """The rules for facts: one active row per grain, and keys that lead to the right rows."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from lateetl_assets.audit.execution import AUDIT
 from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.dimensions.calendar import CALENDAR, date_key
-from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.dimensions.time import LATEST, lookup_time
 from lateetl_assets.facts.stored import IS_LOADED
+from lateetl_assets.inspection.selections import through_bridge
 from lateetl_assets.inspection.status import behind
+from lateetl_assets.inspection.verify.arrivals import arrivals_rule, idle_queue_rule
 from lateetl_assets.inspection.verify.rules import Rule, finds_one, is_seen, offences
-from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup, Translation
-from lateetl_assets.model.tables import SOURCE, FactTable
-from lateetl_assets.model.vocabularies import ANY_SOURCE
+from lateetl_assets.model.lookups import GroupLink, Link
+from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Sql, Value, comparable, constant, sql, template, text
+from lateetl_assets.warehouse.sql import Sql, Value, comparable, constant, numbered, sql, template
 from lateetl_assets.warehouse.state import State
 
 
 def fact_rules(fact: FactTable, state: State) -> Iterator[Rule]:
-    yield from _grain_rules(fact)
+    yield _grain_rule(fact)
     # After a change of model, keys are worked out afresh by the table's next load.
     if state.of(fact.name).needs_rebuild:
         return
@@ -32,42 +31,28 @@ def fact_rules(fact: FactTable, state: State) -> Iterator[Rule]:
     for link in fact.profiled:
         yield _profile_rule(fact, link, state)
     for lookup in fact.lookups:
-        if (overlooked := _overlooked(fact, lookup, state)) is not None:
-            problem = f"rows that still wait for, or lack, a {lookup.name} that has arrived"
-            yield Rule(fact.name, "arrivals", problem, overlooked)
-    yield _idle_queue_rule(fact)
+        yield arrivals_rule(fact, lookup, state)
+    yield idle_queue_rule(fact)
     if not behind(fact, state):
         yield _indicators_rule(fact)
-
-
-def through_bridge(rows: Sql, link: Link) -> Sql:
-    """Each row once for each member of its group, whose key is in `_member_key`."""
-    return template(
-        "inspection/through_bridge",
-        rows=rows,
-        link_key=link.surrogate_key,
-        bridge=link.target.bridge,
-        group_key=link.target.group_key,
-        dimension_key=link.target.surrogate_key,
-    )
 
 
 def _loaded(fact: FactTable) -> Sql:
     return where(fact.rows, IS_LOADED)
 
 
-def _grain_rules(fact: FactTable) -> Iterator[Rule]:
+def _grain_rule(fact: FactTable) -> Rule:
     # With `replace_by: file`, a newer row that its file no longer has is superseded by an older one.
     rivals = "_state = 'active' OR ($by_age AND _state IN ('superseded', 'deleted'))"
     outranked = template(
         "inspection/outranked",
         rows=where(fact.rows, rivals, by_age=fact.declared.replace_by != "file"),
         grain=comparable(fact.grain),
-        part=[f"part_{number}" for number, _ in enumerate(fact.grain)],
+        part=numbered("part", fact.grain),
         spelled=spelled_key(fact.grain),
         version=[fact.version_at] if fact.version_at else [],
     )
-    yield Rule(fact.name, "grain", "active facts that are not the one newest of their grain", outranked)
+    return Rule(fact.name, "grain", "active facts that are not the one newest of their grain", outranked)
 
 
 def _join_rules(fact: FactTable) -> Iterator[Rule]:
@@ -142,72 +127,6 @@ def _profile_rule(fact: FactTable, link: Link, state: State) -> Rule:
         is_seen=is_seen(fact, link, state, "audit_key"),
     )
     return Rule(fact.name, "profiles", f"rows that lack the {link.name} profile of their time", astray)
-
-
-def _overlooked(fact: FactTable, lookup: Lookup, state: State) -> Sql | None:
-    """The rows that go without something although it is there."""
-    is_waiting = "$missing AND _state IN ('active', 'superseded', 'queued')"
-    rows, key = where(fact.rows, is_waiting, missing=lookup.missing), lookup.key
-    if isinstance(lookup, HeaderLink):
-        is_settled = "_state IN ('active', 'superseded', 'deleted') AND $is_seen"
-        arrived = where(lookup.target.rows, is_settled, is_seen=is_seen(fact, lookup, state, "audit_key"))
-        return _having(rows, lookup, arrived, comparable(lookup.target.declared_grain), comparable(key))
-    assert isinstance(lookup, Link | Translation)
-    dimension, is_real = lookup.target, "is_current AND NOT is_inferred AND $is_seen"
-    arrived = where(dimension.table, is_real, is_seen=is_seen(fact, lookup, state, "updated_audit_key"))
-    if isinstance(lookup, GroupLink):
-        return template(
-            "inspection/complete_groups",
-            rows=fact.rows,
-            missing=lookup.missing,
-            grain=comparable(fact.grain),
-            spelled=spelled_key(fact.grain),
-            signature=key[0],
-            lists=dimension.entry_lists,
-            entry_key=comparable(entry_key(dimension)),
-            arrived=arrived,
-            member_key=comparable(dimension.key),
-            dimension_key=dimension.surrogate_key,
-        )
-    if isinstance(lookup, Translation):
-        source, code = dimension.key
-        applies = sql(
-            "theirs.$source IN (fact.$own, $any_source)",
-            source=comparable([source])[0],
-            own=comparable([replace(source, name=SOURCE.name)])[0],
-            any_source=text(ANY_SOURCE),
-        )
-        return _having(rows, lookup, arrived, comparable([code]), comparable(key), applies)
-    lacking = "(_state = 'queued' AND $missing) OR ($repair AND $is_loaded AND coalesce($key, -1) = -1)"
-    holes = {"missing": lookup.missing, "key": lookup.surrogate_key}
-    rows = where(fact.rows, lacking, repair=lookup.repair, is_loaded=sql(IS_LOADED), **holes)
-    return _having(rows, lookup, arrived, comparable(dimension.key), comparable(key))
-
-
-def _having(
-    rows: Sql, lookup: Lookup, arrived: Sql, theirs: list[Sql], ours: list[Sql], applies: Value = True
-) -> Sql:
-    found = "EXISTS (SELECT 1 FROM $arrived AS theirs WHERE all_of(theirs.$theirs = fact.$ours) AND $applies)"
-    return sql(
-        "SELECT $key AS subject FROM $rows AS fact WHERE $found",
-        key=spelled_key(lookup.key),
-        rows=rows,
-        found=sql(found, arrived=arrived, theirs=theirs, ours=ours, applies=applies),
-    )
-
-
-def _idle_queue_rule(fact: FactTable) -> Rule:
-    # A value waits with the others of its source row, and a gathered group with its rejected rows.
-    idle = template(
-        "inspection/idle_queue",
-        rows=fact.rows,
-        spelled=spelled_key(fact.grain),
-        missing=[lookup.missing for lookup in fact.lookups],
-        together=comparable(fact.grain)
-        if fact.minds_gone_rows and fact.groups
-        else ["datafeed_key", "_line"],
-    )
-    return Rule(fact.name, "arrivals", "queued rows that wait for nothing", idle)
 
 
 def _indicators_rule(fact: FactTable) -> Rule:

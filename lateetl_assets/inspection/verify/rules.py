@@ -1,11 +1,14 @@
-"""What a rule is, and the rules that facts and dimensions share."""
+"""What a rule is, how it is applied, and the rules that facts and dimensions share."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Literal
 
+from lateetl_assets.errors import WarehouseError
 from lateetl_assets.inspection.status import behind
 from lateetl_assets.model.lookups import Lookup
 from lateetl_assets.model.tables import StarTable
+from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.sql import Hole, Sql, Value, constant, sql, template
 from lateetl_assets.warehouse.state import State
 
@@ -29,6 +32,7 @@ RuleName = Literal[
     "outriggers",
     "readable",
 ]
+_WORST_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,45 @@ class Rule:
     problem: str
     # One row for each offence, whose `subject` says where to look.
     offences: Sql
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A rule that does not hold."""
+
+    # The model's name for the table, or the name of a shared one such as dim_audit.
+    table: str
+    rule: RuleName
+    problem: str
+    count: int = 0
+    # The keys with most offences, and how many each has.
+    worst: dict[str, int] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        if not self.count:
+            return self.problem
+        listed = "; ".join(f"{key} ({count:,})" if count > 1 else key for key, count in self.worst.items())
+        more = "; ..." * (sum(self.worst.values()) < self.count)
+        return f"{self.problem}: {self.count:,}. See {listed}{more}"
+
+
+def findings(rules: Iterable[Rule], engine: Engine) -> list[Finding]:
+    found: list[Finding] = []
+    for rule in rules:
+        # A table that cannot be read fails each of its rules in the same words.
+        if (finding := _apply(rule, engine)) and finding not in found:
+            found.append(finding)
+    return found
+
+
+def _apply(rule: Rule, engine: Engine) -> Finding | None:
+    try:
+        worst = engine.rows(template("inspection/worst_offences", offences=rule.offences, shown=_WORST_SHOWN))
+    except WarehouseError as error:
+        return Finding(rule.table, "readable", f"it cannot be read: {str(error).splitlines()[0]}")
+    if not worst:
+        return None
+    return Finding(rule.table, rule.name, rule.problem, int(worst[0][2]), {row[0]: row[1] for row in worst})
 
 
 def offences(rows: Value, subject: Value, condition: str, /, **holes: Hole) -> Sql:

@@ -1,45 +1,23 @@
 """Applies the rules to the chosen tables, and gathers what they find."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
-from lateetl_assets.errors import UsageError, WarehouseError
+from lateetl_assets.errors import UsageError
 from lateetl_assets.inspection.status import behind, model_changed
 from lateetl_assets.inspection.verify.accounting import accounting_rules
 from lateetl_assets.inspection.verify.dimensions import dimension_rules, shared_rules
 from lateetl_assets.inspection.verify.facts import fact_rules
-from lateetl_assets.inspection.verify.rules import Rule, RuleName
+from lateetl_assets.inspection.verify.rules import Finding, Rule, RuleName, findings
 from lateetl_assets.loading.applied import applied_star
 from lateetl_assets.loading.loader import choose_tables
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.tables import FactTable, StarTable
-from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.opening import Warehouse
-from lateetl_assets.warehouse.sql import template
 
 RULES = get_args(RuleName)
-WORST_SHOWN = 5
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A rule that does not hold."""
-
-    # The model's name for the table, or the name of a shared one such as dim_audit.
-    table: str
-    rule: RuleName
-    problem: str
-    count: int = 0
-    # The keys with most offences, and how many each has.
-    worst: dict[str, int] = field(default_factory=dict)
-
-    def __str__(self) -> str:
-        if not self.count:
-            return self.problem
-        listed = "; ".join(f"{key} ({count:,})" if count > 1 else key for key, count in self.worst.items())
-        more = "; ..." * (sum(self.worst.values()) < self.count)
-        return f"{self.problem}: {self.count:,}. See {listed}{more}"
 
 
 @dataclass
@@ -76,11 +54,10 @@ def verify(
         if lagging := behind(table, warehouse.state):
             result.behind[table.name] = lagging
     planned = [rule for table in chosen for rule in _rules(table, warehouse)]
-    for rule in (*planned, *(shared_rules() if tables is None else ())):
-        if rules is None or rule.name in rules:
-            result.checked[rule.table] = result.checked.get(rule.table, 0) + 1
-            if (finding := _apply(rule, warehouse.engine)) and finding not in result.findings:
-                result.findings.append(finding)
+    planned += shared_rules() if tables is None else ()
+    planned = [rule for rule in planned if rules is None or rule.name in rules]
+    result.checked = dict(Counter(rule.table for rule in planned))
+    result.findings = findings(planned, warehouse.engine)
     return result
 
 
@@ -90,13 +67,3 @@ def _rules(table: StarTable, warehouse: Warehouse) -> Iterator[Rule]:
         yield from fact_rules(table, warehouse.state)
     else:
         yield from dimension_rules(table, warehouse)
-
-
-def _apply(rule: Rule, engine: Engine) -> Finding | None:
-    try:
-        worst = engine.rows(template("inspection/worst_offences", offences=rule.offences, shown=WORST_SHOWN))
-    except WarehouseError as error:
-        return Finding(rule.table, "readable", f"it cannot be read: {str(error).splitlines()[0]}")
-    if not worst:
-        return None
-    return Finding(rule.table, rule.name, rule.problem, int(worst[0][2]), {row[0]: row[1] for row in worst})

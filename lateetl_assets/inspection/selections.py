@@ -1,0 +1,39 @@
+"""The rows and references that several inspections look at."""
+
+from collections.abc import Iterator
+
+from lateetl_assets.model.lookups import Link
+from lateetl_assets.model.star import Star
+from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
+from lateetl_assets.warehouse.relations import where
+from lateetl_assets.warehouse.sql import Sql, Value, sql, template
+
+
+def visible_rows(table: StarTable) -> Sql:
+    """A fact's active rows, or a dimension's versions."""
+    if isinstance(table, FactTable):
+        return where(table.rows, "_state = 'active'")
+    return where(table.table, "$key > 0 AND valid_from < valid_to", key=table.surrogate_key)
+
+
+def through_bridge(rows: Sql, link: Link) -> Sql:
+    """Each row once for each member of its group, whose key is in `_member_key`."""
+    return template(
+        "inspection/through_bridge",
+        rows=rows,
+        link_key=link.surrogate_key,
+        bridge=link.target.bridge,
+        group_key=link.target.group_key,
+        dimension_key=link.target.surrogate_key,
+    )
+
+
+def count_of(rows: Value) -> Sql:
+    return sql("SELECT count(*) FROM $rows AS counted", rows=rows)
+
+
+def links_to(star: Star, dimension: DimensionTable) -> Iterator[tuple[StarTable, Link]]:
+    for table in star.tables.values():
+        for lookup in table.lookups:
+            if isinstance(lookup, Link) and lookup.target is dimension:
+                yield table, lookup
