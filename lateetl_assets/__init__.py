@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING
 from lateetl_assets.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from lateetl_assets.api import IncompleteLoad, Project
-    from lateetl_assets.errors import LateEtlError
-    from lateetl_assets.model.declarations import Model
+    from lateetl_assets.api import IncompleteLoadError, Project
+    from lateetl_assets.errors import LateEtlError, ModelError, UsageError, WarehouseError
+    from lateetl_assets.inspection.explain import Explanation
+    from lateetl_assets.inspection.status import Status
+    from lateetl_assets.inspection.verify import Verification
+    from lateetl_assets.loading.results import LoadResult
     from lateetl_assets.orchestration.component import StarComponent
     from lateetl_assets.orchestration.definitions import build_definitions
     from lateetl_assets.orchestration.deployment import AssetOptions
@@ -20,32 +23,40 @@ if TYPE_CHECKING:
 __all__ = [
     "AssetOptions",
     "DuckDBWarehouseResource",
-    "IncompleteLoad",
+    "Explanation",
+    "IncompleteLoadError",
     "LateEtlError",
-    "Model",
+    "LoadResult",
+    "ModelError",
     "Project",
     "StarComponent",
+    "Status",
     "TrinoWarehouseResource",
+    "UsageError",
+    "Verification",
+    "WarehouseError",
     "build_definitions",
 ]
 
-_HOMES = {
-    "AssetOptions": "orchestration.deployment",
-    "DuckDBWarehouseResource": "orchestration.resources",
-    "IncompleteLoad": "api",
-    "LateEtlError": "errors",
-    "Model": "model.declarations",
-    "Project": "api",
-    "StarComponent": "orchestration.component",
-    "TrinoWarehouseResource": "orchestration.resources",
-    "build_definitions": "orchestration.definitions",
+_NAMES_BY_MODULE = {
+    "api": ("IncompleteLoadError", "Project"),
+    "errors": ("LateEtlError", "ModelError", "UsageError", "WarehouseError"),
+    "inspection.explain": ("Explanation",),
+    "inspection.status": ("Status",),
+    "inspection.verify": ("Verification",),
+    "loading.results": ("LoadResult",),
+    "orchestration.component": ("StarComponent",),
+    "orchestration.definitions": ("build_definitions",),
+    "orchestration.deployment": ("AssetOptions",),
+    "orchestration.resources": ("DuckDBWarehouseResource", "TrinoWarehouseResource"),
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -1,7 +1,6 @@
 """lateetl from Python. Each call opens the warehouse and lets go of it again, as a command does."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -11,7 +10,7 @@ from pydantic import ValidationError
 from lateetl_assets.audit.execution import Run, utc_now
 from lateetl_assets.errors import LateEtlError, ModelError, UsageError
 from lateetl_assets.inspection.explain import Explanation, explain
-from lateetl_assets.inspection.queue import queue_report
+from lateetl_assets.inspection.queue import queue_reports
 from lateetl_assets.inspection.status import Status, status
 from lateetl_assets.inspection.verify import Verification, verify
 from lateetl_assets.intake.readers.tables import describe
@@ -31,39 +30,45 @@ if TYPE_CHECKING:
 _QUEUE_COLUMNS = ["reference", "missing_key", "queued_rows", "waiting_since"]
 
 
-class IncompleteLoad(LateEtlError):
+class IncompleteLoadError(LateEtlError):
     """A file was refused, or a table failed or waits. The rest was loaded, as `result` shows."""
 
     def __init__(self, result: LoadResult) -> None:
+        super().__init__(result)
         self.result = result
-        tables = result.tables.values()
-        causes = (
+
+    def __str__(self) -> str:
+        tables = self.result.tables.values()
+        return "\n".join(
             f"{each.name}: {cause}" for each in tables for cause in (*each.refusals, each.cause) if cause
         )
-        super().__init__("\n".join(causes))
 
 
-@dataclass(frozen=True)
 class Project:
-    """A model, with its landing folder and its warehouse."""
+    """A model, with its landing folder and its warehouse. Get one with `from_file` or `from_dict`."""
 
-    star: Star
+    def __init__(self, *, star: Star) -> None:
+        self.star = star
+
+    def __repr__(self) -> str:
+        return f"<Project in {self.star.folder}: {', '.join(self.star.tables)}>"
 
     @classmethod
-    def read(cls, path: Path | str = MODEL_FILE) -> Self:
+    def from_file(cls, path: Path | str = MODEL_FILE) -> Self:
         """From a model file, or the lateetl.yaml in a folder."""
-        return cls(read_model(path))
+        return cls(star=read_model(path))
 
     @classmethod
-    def build(cls, model: Model | Mapping[str, Any], folder: Path | str = ".") -> Self:
+    def from_dict(cls, model: Mapping[str, Any], folder: Path | str = ".") -> Self:
         """From the keys that a model file would have. Its paths are relative to `folder`."""
         try:
-            return cls(Star.of(Model.model_validate(model), Path(folder)))
+            return cls(star=Star.of(Model.model_validate(model), Path(folder)))
         except ValidationError as error:
             mistakes = list(mistakes_in(error))
         except Mistake as mistake:
             mistakes = [mistake]
-        raise ModelError("\n".join(f"{'.'.join(map(str, each.place))}: {each}" for each in mistakes))
+        lines = (f"{'.'.join(map(str, each.place)) or 'the model'}: {each}" for each in mistakes)
+        raise ModelError("\n".join(lines))
 
     def load(
         self, *tables: str, frames: Mapping[str, object] | None = None, now: datetime | None = None
@@ -82,6 +87,7 @@ class Project:
             return status(warehouse)
 
     def verify(self, *tables: str) -> Verification:
+        """Recompute the accounting, keys and intervals of these tables, or all."""
         with open_warehouse(self.star, read_only=True) as warehouse:
             return verify(warehouse, tables or None)
 
@@ -92,13 +98,17 @@ class Project:
         with open_warehouse(self.star, read_only=True) as warehouse:
             return explain(warehouse, table, columns or key)
 
+    def explain_file(self, table: str, path: Path | str, line: int | None = None) -> Explanation:
+        """The story of the row on a line of a delivery, or of its first rows."""
+        with open_warehouse(self.star, read_only=True) as warehouse:
+            return explain(warehouse, table, file=str(path), line=line)
+
     def queue(self, table: str) -> "DataFrame":
         """Which missing keys hold how many of a table's rows, and since when."""
         from pandas import DataFrame
 
-        [chosen] = choose_tables(self.star, [table])
         with open_warehouse(self.star, read_only=True) as warehouse:
-            entries = queue_report(warehouse, chosen)
+            entries = queue_reports(warehouse, [table]).get(table)
         return DataFrame(entries, columns=None if entries else _QUEUE_COLUMNS)
 
     def query(self, select: str) -> "DataFrame":
@@ -110,10 +120,11 @@ class Project:
         except ValueError as error:
             raise UsageError(str(error)) from None
         with open_warehouse(self.star, read_only=True) as warehouse:
-            names = [column.header for column in describe(warehouse.engine, parsed)]
             rows = warehouse.engine.rows(parsed)
+            names = [column.header for column in describe(warehouse.engine, parsed)]
         # Left to itself, pandas makes floats of whole numbers with gaps, and long keys lose digits.
-        return DataFrame({name: array([row[place] for row in rows]) for place, name in enumerate(names)})
+        untyped = DataFrame(rows, columns=names, dtype=object)
+        return DataFrame({name: array(untyped[name].to_numpy()) for name in names})
 
     def _check_sources(self, names: Collection[str], tables: Collection[str]) -> None:
         """A frame that no table reads would be dropped without a word."""
@@ -131,5 +142,5 @@ def _run(operation: str, now: datetime | None) -> Run:
 
 def _complete(result: LoadResult) -> LoadResult:
     if not result.ok:
-        raise IncompleteLoad(result)
+        raise IncompleteLoadError(result)
     return result

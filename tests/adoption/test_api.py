@@ -1,3 +1,4 @@
+import pickle
 import re
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import pandas as pd
 import pytest
 
 import lateetl_assets
-from lateetl_assets import IncompleteLoad, LateEtlError, Project
+from lateetl_assets import IncompleteLoadError, LateEtlError, Project
 from tests.scenarios import ROOT
 
 MODEL = {
@@ -40,14 +41,16 @@ def test_the_manuals_page_runs(tmp_path):
 def test_a_refused_file_raises_and_the_rest_loads(project):
     project.deliver("sales/good.csv", SALES)
     project.deliver("sales/bad.csv", "sale\n3\n")
-    with pytest.raises(IncompleteLoad, match=r"sales/bad\.csv was refused") as raised:
-        Project.build(MODEL, project.folder).load()
-    assert raised.value.result.tables["sales"].totals["queued"] == 2
+    with pytest.raises(IncompleteLoadError, match=r"sales/bad\.csv was refused") as raised:
+        Project.from_dict(MODEL, project.folder).load()
+    # As it would come back from a worker process.
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert error.result.tables["sales"].totals["queued"] == 2
 
 
 def test_frames_keep_long_numbers_and_times_are_in_utc(project):
     project.deliver("sales/1.csv", SALES)
-    star = Project.build(MODEL, project.folder)
+    star = Project.from_dict(MODEL, project.folder)
     assert star.queue("sales").empty
     star.load(now=datetime(2024, 1, 2, 9, tzinfo=timezone(timedelta(hours=9))))
     assert star.queue("sales")["waiting_since"].tolist() == [datetime(2024, 1, 2)]
@@ -59,19 +62,45 @@ def test_frames_keep_long_numbers_and_times_are_in_utc(project):
     assert star.replay().ok
 
 
+def test_a_query_may_give_lists_or_no_rows(tmp_path):
+    star = Project.from_dict(MODEL, tmp_path)
+    star.load()
+    listed = star.query("SELECT list(store_key ORDER BY store_key) AS keys FROM dim_store")
+    assert listed["keys"].tolist() == [[-2, -1]]
+    nothing = star.query("SELECT id FROM dim_store WHERE store_key > 0")
+    assert nothing["id"].str.upper().tolist() == []
+
+
+def test_the_queue_is_that_of_the_last_load_after_the_model_has_changed(project):
+    project.deliver("sales/1.csv", SALES)
+    Project.from_dict(MODEL, project.folder).load()
+    sales = MODEL["facts"]["sales"]
+    widened = sales | {"columns": sales["columns"] | {"tip": "decimal(8,2)"}}
+    queue = Project.from_dict(MODEL | {"facts": {"sales": widened}}, project.folder).queue("sales")
+    assert queue[["missing_key", "queued_rows"]].values.tolist() == [["S1", 2]]
+
+
+def test_a_row_with_no_key_is_explained_by_its_line(project):
+    project.deliver("sales/1.csv", SALES + ",2024-01-01,,S1\n")
+    star = Project.from_dict(MODEL, project.folder)
+    star.load()
+    [story] = star.explain_file("sales", "1.csv", line=4).stories
+    assert [row.state for row in story.rows] == ["rejected"]
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda star: star.load(frames={"store": pd.DataFrame()}), "Did you mean stores"),
         (lambda star: star.load("sales", frames={"stores": pd.DataFrame()}), "not a source of the tables"),
         (lambda star: star.query("DROP TABLE dim_store"), "SELECT|query"),
-        (lambda _: Project.build({"dimensons": {}}), "dimensons: .* Did you mean dimensions"),
-        (lambda _: Project.build({"facts": MODEL["facts"]}), r"facts\.sales\.references\.store"),
+        (lambda _: Project.from_dict({"dimensons": {}}), "dimensons: .* Did you mean dimensions"),
+        (lambda _: Project.from_dict({"facts": MODEL["facts"]}), r"facts\.sales\.references\.store"),
     ],
 )
 def test_a_wrong_call_names_its_cause(tmp_path, call, message):
     with pytest.raises(LateEtlError, match=message):
-        call(Project.build(MODEL, tmp_path))
+        call(Project.from_dict(MODEL, tmp_path))
 
 
 def test_every_export_exists_and_none_is_imported_early():
