@@ -24,6 +24,7 @@ model_option = click.option(
 now_option = click.option(
     "--now",
     type=_utc,
+    default=lambda: datetime.now(UTC).isoformat(),
     metavar="TIME",
     help="Act as if it were this ISO time, in UTC unless it has an offset.",
 )

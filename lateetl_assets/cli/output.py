@@ -91,9 +91,15 @@ class Standing:
     before: Mapping[str, int] | None = None
 
     def figure(self, term: str) -> str:
+        """
+        >>> [Standing("x", "loaded", {"active": 5}, {"active": was}).figure("active") for was in (5, 0, 7)]
+        ['5', '+5', '5 (-2)']
+        """
         total = self.totals.get(term, 0)
         change = total - self.before.get(term, 0) if self.before is not None else 0
-        return f"{total:,} ({change:+,})" if change and change != total else f"{'+' * bool(change)}{total:,}"
+        if not change:
+            return f"{total:,}"
+        return f"{total:+,}" if change == total else f"{total:,} ({change:+,})"
 
 
 def print_standings(star: Star, standings: Sequence[Standing]) -> None:
@@ -116,7 +122,7 @@ def print_standings(star: Star, standings: Sequence[Standing]) -> None:
 
 
 def print_result(star: Star, result: LoadResult) -> None:
-    """Summarise a load or a like operation, and exit 1 if anything was refused, waits or failed."""
+    """Summarise a load, a replay or the like, and exit 1 if anything was refused, waits or failed."""
     tables = result.tables.values()
     print_standings(star, [Standing(t.name, _state(t), t.totals, t.totals_before) for t in tables])
     for table in tables:

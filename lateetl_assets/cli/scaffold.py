@@ -1,10 +1,8 @@
 """The files that `lateetl init` writes beside the model."""
 
-from importlib.resources import files
 from pathlib import Path
 
 from lateetl_assets.cli.shipped import shipped
-from lateetl_assets.errors import LateEtlError
 
 _DEFINITIONS = '''\
 """The Dagster code location: the star's assets, checks, sensors and jobs."""
@@ -34,15 +32,11 @@ load_from:
 """
 
 
-def starter_model() -> str:
-    return (files("lateetl_assets.cli") / "starter.yaml").read_text(encoding="utf-8")
-
-
 def project_files(model: Path) -> dict[str, str]:
-    """Their content by path. A project that has resources of its own is not given ours."""
-    own = [path for path in model.parent.glob("resources*") if path.name in ("resources", "resources.py")]
-    package = model.parent / "resources/__init__.py"
-    if own and not (package.is_file() and "def deployment_resources" in package.read_text(encoding="utf-8")):
+    """Their content by path. A component needs none, and a project with its own resources not ours."""
+    if (model.parent / "defs.yaml").exists():
+        return {}
+    if _has_own_resources(model.parent):
         definitions = _DEFINITIONS.format(model=model.name, imports="", arguments="")
         return {"definitions.py": definitions, "workspace.yaml": _WORKSPACE}
     imports, arguments = "from resources import deployment_resources\n", ", resources=deployment_resources()"
@@ -58,9 +52,13 @@ def write_new(path: Path, content: str) -> bool:
     """Write a file unless it exists."""
     if path.exists() or path.is_symlink():
         return False
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(content, encoding="utf-8")
-    except OSError as error:
-        raise LateEtlError(f"{path} cannot be written: {error.strerror}") from None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content, encoding="utf-8")
     return True
+
+
+def _has_own_resources(folder: Path) -> bool:
+    package = folder / "resources/__init__.py"
+    if package.is_file():
+        return b"def deployment_resources" not in package.read_bytes()
+    return (folder / "resources").exists() or (folder / "resources.py").exists()

@@ -1,6 +1,7 @@
 """The type of each column: guessed from its text, then proved by reading it as a load would."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -43,6 +44,8 @@ class Profile:
 
     space: Workspace
     found: Found
+    # What one of its rows is, such as a customer.
+    entity: str
     columns: list[Column]
     rows: Sql
     count: int
@@ -52,10 +55,8 @@ class Profile:
     @property
     def nulls(self) -> list[str]:
         """Words that stand for nothing among numbers, and that occur among text too."""
-        typed, in_text = (
-            {word for each in self.columns if (each.type == TEXT) is is_text for word in each.empty_words}
-            for is_text in (False, True)
-        )
+        typed = {word for each in self.columns if each.type != TEXT for word in each.empty_words}
+        in_text = {word for each in self.columns if each.type == TEXT for word in each.empty_words}
         return sorted(typed & in_text)
 
     def value(self, column: Column) -> Sql:
@@ -66,18 +67,12 @@ class Profile:
         return column.filled == self.count
 
 
-def profile(space: Workspace, found: Found) -> Profile:
-    repeated = [
-        header
-        for batch in found.batches
-        for keys in [list(map(header_key, batch.headers))]
-        for header in dict.fromkeys(batch.headers)
-        if header and keys.count(header_key(header)) > 1
-    ]
+def profile(space: Workspace, found: Found, entity: str) -> Profile:
+    repeated = list(dict.fromkeys(header for batch in found.batches for header in _repeated(batch.headers)))
     columns = _columns(found, skipped={header_key(header) for header in ("", *repeated)})
     rows = space.table(union_all(_as_text(batch, columns) for batch in found.batches))
     [(count,)] = space.rows(sql("SELECT count(*) FROM $rows", rows=rows))
-    result = Profile(space, found, columns, rows, count, repeated)
+    result = Profile(space, found, entity, columns, rows, count, repeated)
     for column in columns:
         _guess(result, column)
     if typed := _prove(result, [column for column in columns if column.type != TEXT]):
@@ -85,17 +80,22 @@ def profile(space: Workspace, found: Found) -> Profile:
     return result
 
 
+def _repeated(headers: Sequence[str]) -> list[str]:
+    counts = Counter(map(header_key, headers))
+    return [header for header in headers if header and counts[header_key(header)] > 1]
+
+
 def _columns(found: Found, skipped: set[str]) -> list[Column]:
-    headers = {header_key(header): header for batch in found.batches for header in batch.headers}
+    headers = {header_key(header): header for header in found.headers}
     taken: set[str] = set()
     return [
-        Column(unused(_free(snake_case(header)), taken), header, _some_lack(found.batches, header))
+        Column(unused(_unreserved(snake_case(header)), taken), header, _some_lack(found.batches, header))
         for key, header in headers.items()
         if key not in skipped
     ]
 
 
-def _free(name: str) -> str:
+def _unreserved(name: str) -> str:
     if name.endswith("_key"):
         return f"{name.removesuffix('_key')}_id"
     return f"source_{name}" if name in _RESERVED else name or "unnamed"
@@ -106,13 +106,11 @@ def _some_lack(batches: Sequence[Batch], header: str) -> bool:
 
 
 def _as_text(batch: Batch, columns: Sequence[Column]) -> Sql:
-    values = {
-        column.name: sql("nullif($text, '')", text=trimmed(Cells(own, TEXT).written()))
-        if own
-        else cast(None, TEXT)
-        for column in columns
-        for own in [find(batch.columns, column.header)]
-    }
+    def value(column: Column) -> Sql:
+        own = find(batch.columns, column.header)
+        return sql("nullif($text, '')", text=trimmed(Cells(own, TEXT).written())) if own else cast(None, TEXT)
+
+    values = {column.name: value(column) for column in columns}
     sound = "SELECT * FROM $rows" + " WHERE _fault IS NULL" * batch.has_faults
     return select({"datafeed_key": "datafeed_key", **values}, sql(sound, rows=batch.rows))
 

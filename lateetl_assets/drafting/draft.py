@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lateetl_assets.drafting.columns import profile
 from lateetl_assets.drafting.landed import Landing
+from lateetl_assets.drafting.names import singular
 from lateetl_assets.drafting.outline import Outline
 from lateetl_assets.drafting.writing import model_text
 from lateetl_assets.errors import UsageError
@@ -26,7 +27,10 @@ def draft(folder: Path, landing: str, choose_policies: Callable[[Outline], None]
     """`landing` is how the model is to name the folder."""
     with closing(connect(None)) as connection, Workspace(connection) as space:
         files = Landing(space, folder)
-        sources = [source for found in files.sources() if (source := profile(space, found)).columns]
+        found = files.sources()
+        headers = [header for each in found for header in each.headers]
+        profiles = (profile(space, each, singular(each.name, headers)) for each in found)
+        sources = [each for each in profiles if each.columns]
         if not sources:
             reasons = "".join(f"\n{path}: {reason}" for path, reason in files.left_out.items())
             raise UsageError(f"{folder} has no CSV, Excel, JSON or Parquet file that can be read{reasons}")

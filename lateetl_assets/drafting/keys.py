@@ -29,21 +29,17 @@ class Match:
     missing_keys: int
 
 
-def entity(source: Profile) -> str:
-    return names.singular(source.found.name)
-
-
 def change_time(source: Profile) -> Column | None:
     times = (each for each in source.columns if each.type.is_time and source.is_complete(each))
     return next((each for each in times if names.is_change_time(each.name)), None)
 
 
 def find_key(source: Profile, entities: set[str]) -> Key:
-    """Only names and position make a key: any column can be unique by chance, and would then lose rows."""
+    """Being unique is not enough: a column that is so by chance would lose rows later. Names must agree."""
     usable = [each for each in source.columns if each.type in (TEXT, INTEGER) and source.is_complete(each)]
     own = [each for each in usable if _is_own_id(each, source)]
     leading = [each for each in usable[:1] if each is source.columns[0]]
-    others = entities - {entity(source)}
+    others = entities - {source.entity}
     strangers = [each for each in usable if any(names.names_entity(each.name, other) for other in others)]
     version = [time] if (time := change_time(source)) else []
     for column in own + [each for each in leading if each not in strangers]:
@@ -67,6 +63,7 @@ def unique_by_chance(source: Profile, candidates: Sequence[Column]) -> Key:
 
 
 def is_unique(source: Profile, columns: Sequence[Column], *, within_file: bool = False) -> bool:
+    # The 0 makes a tuple of even one column, so that each row counts as one value.
     query = "SELECT count(*) = count(DISTINCT ($column, 0)) FROM $rows"
     parts = [each.name for each in columns] + ["datafeed_key"] * within_file
     return source.space.rows(sql(query, column=parts, rows=source.rows)) == [(True,)]
@@ -74,30 +71,27 @@ def is_unique(source: Profile, columns: Sequence[Column], *, within_file: bool =
 
 def varies(source: Profile, key: Key, column: Column) -> bool:
     query = "SELECT 1 FROM $rows GROUP BY $key HAVING count(DISTINCT $column) > 1 LIMIT 1"
-    return bool(
-        source.space.rows(sql(query, rows=source.rows, key=[k.name for k in key], column=column.name))
-    )
+    parts = [each.name for each in key]
+    return bool(source.space.rows(sql(query, rows=source.rows, key=parts, column=column.name)))
 
 
 def find_matches(source: Profile, keys: dict[Profile, Key]) -> Iterator[Match]:
+    targets = [(target, key[0]) for target, key in keys.items() if len(key) == 1 and target is not source]
     for column in source.columns:
-        if column.type in (TEXT, INTEGER) and column.filled and (column,) != keys[source]:
-            targets = [
-                (target, key[0]) for target, key in keys.items() if len(key) == 1 and target is not source
-            ]
-            if matches := [match for each in targets if (match := _match(source, column, *each))]:
-                yield max(matches, key=lambda match: (match.is_named_for_it, -match.orphans))
+        may_refer = column.type in (TEXT, INTEGER) and column.filled and (column,) != keys[source]
+        if may_refer and (matches := [match for each in targets if (match := _match(source, column, *each))]):
+            yield max(matches, key=lambda match: (match.is_named_for_it, -match.orphans))
 
 
 def _is_own_id(column: Column, source: Profile) -> bool:
     stem = names.without_id(column.name)
-    is_for_this = stem.replace("_", "") == entity(source).replace("_", "")
+    is_for_this = stem.replace("_", "") == source.entity.replace("_", "")
     return is_for_this or column.name in ("id", "uuid") or (not stem and column is source.columns[0])
 
 
 def _match(source: Profile, column: Column, target: Profile, key: Column) -> Match | None:
     has_same_name = column.name == key.name and bool(names.without_id(key.name)) and key.name != "name"
-    is_named = has_same_name or names.names_entity(column.name, entity(target))
+    is_named = has_same_name or names.names_entity(column.name, target.entity)
     # Small whole numbers match every table that counts from one.
     if not is_named and INTEGER in (column.type, key.type):
         return None

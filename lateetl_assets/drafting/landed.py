@@ -24,7 +24,8 @@ from lateetl_assets.warehouse.sql import sql
 _SERIAL = r"\d+(?:[-_.T ]\d+)*"
 _FIGURE = re.compile(r"-?\d[-\d.,/: TZ]*")
 _YEAR = re.compile(r"(19|20)\d\d.*")
-_NOT_DATA = (".py", ".pyc", ".yaml", ".yml", ".toml", ".md", ".duckdb", "")
+# The folder may be the project's own, with its code, its model and its warehouse.
+_NOT_DATA = (".py", ".pyc", ".yaml", ".yml", ".toml", ".md", ".duckdb", ".wal", "")
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Found:
     @property
     def paths(self) -> list[str]:
         return sorted(path for batch in self.batches for path in batch.paths.values())
+
+    @property
+    def headers(self) -> list[str]:
+        return [header for batch in self.batches for header in batch.headers]
 
     def feed(self, fields: Sequence[FeedField]) -> Feed:
         return Feed(self.name, self.name, self.source, "UTC", tuple(fields))
@@ -53,7 +58,8 @@ class Landing:
     def sources(self) -> list[Found]:
         groups = defaultdict(list)
         for landed in list_landed(str(self.folder), "", Source(files=("*",))):
-            if PurePosixPath(landed.path).suffix not in _NOT_DATA:
+            path = PurePosixPath(landed.path)
+            if path.suffix not in _NOT_DATA and path.parent.suffix != ".locks":
                 groups[_family(landed.path)].append(landed.path)
         found = [each for family, paths in groups.items() for each in self._sources_in(family, paths)]
         taken: set[str] = set()
@@ -64,10 +70,10 @@ class Landing:
         for sheet in sheets if len(sheets) > 1 else [None]:
             found = self._read(Found(sheet or family, Source(sheet=sheet), []), paths)
             if _are_alike(found.batches):
-                yield from self._mended(found)
+                yield from self._reread(found)
                 continue
             for path in found.paths:
-                yield from self._mended(self._read(replace(found, name=PurePosixPath(path).stem), [path]))
+                yield from self._reread(self._read(replace(found, name=PurePosixPath(path).stem), [path]))
 
     def _read(self, found: Found, paths: list[str], expected: Sequence[str] = ()) -> Found:
         collector = _Collector(self.space, found.feed([FeedField(name, TEXT, name) for name in expected]))
@@ -76,7 +82,7 @@ class Landing:
         self.left_out |= {paths[key] + sheet: reason for key, reason in collector.refusals.items()}
         return replace(found, batches=[batch for batch in collector.batches if any(batch.headers)])
 
-    def _mended(self, found: Found) -> Iterator[Found]:
+    def _reread(self, found: Found) -> Iterator[Found]:
         """Read again where the first reading shows that it began in the wrong place."""
         if not found.batches:
             return
@@ -88,7 +94,8 @@ class Landing:
             )
         elif wrapped := self._wrapped_keys(first):
             found = self._read(found, found.paths, wrapped[:1])
-        yield from [found] * bool(found.batches)
+        if found.batches:
+            yield found
 
     def _wrapped_keys(self, batch: Batch) -> list[str]:
         """The keys of the records in a JSON document such as {"count": 2, "orders": [...]}."""

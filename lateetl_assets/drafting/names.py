@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _ID = r"_?(id|uuid)|(^|_)(key|code|no|nr|num|number|ref|sku)"
 
@@ -17,20 +18,28 @@ def snake_case(name: str) -> str:
 
 def table_name(name: str) -> str:
     """
-    >>> table_name("Cafés 2"), table_name("2024")
-    ('cafes_2', 'source_2024')
+    >>> table_name("Cafés 2"), table_name("Straße"), table_name("2024")
+    ('cafes_2', 'strasse', 'source_2024')
     """
-    plain = snake_case(unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode())
+    unaccented = unicodedata.normalize("NFKD", name.replace("ß", "ss"))
+    plain = snake_case(unaccented.encode("ascii", "ignore").decode())
     return plain if plain[:1].isalpha() else f"source_{plain}".rstrip("_")
 
 
-def singular(name: str) -> str:
-    """
-    >>> [singular(name) for name in ("dim_cities", "addresses", "status", "stores")]
-    ['city', 'address', 'status', 'store']
+def singular(name: str, headers: Iterable[str] = ()) -> str:
+    """By the rules of English, unless a header shows how the word is spelled.
+
+    >>> [singular(name) for name in ("dim_cities", "addresses", "status", "statuses", "boxes", "warehouses")]
+    ['city', 'address', 'status', 'status', 'box', 'warehouse']
+    >>> singular("movies", ["Movie ID"]), singular("menus", ["menu_code"])
+    ('movie', 'menu')
     """
     name = re.sub(r"^dim_(?=[a-z])", "", name)
-    return re.sub(r"(?<=ss|ch|sh)es$|(?<=[^sui])s$", "", re.sub(r"(?<=.)ies$", "y", name))
+    stems = {without_id(snake_case(header)) for header in headers}
+    if name[:-1] in stems and re.fullmatch(".+s", name):
+        return name[:-1]
+    plural_ending = r"(?<=ss|ch|sh)es$|(?<=x)es$|(?<=[^ao]us)es$|(?<=[^sui])s$"
+    return re.sub(plural_ending, "", re.sub(r"(?<=.)ies$", "y", name))
 
 
 def unused(name: str, taken: set[str]) -> str:
@@ -73,6 +82,11 @@ def is_line_number(column: str) -> bool:
 
 def is_change_time(column: str) -> bool:
     return bool(re.search(r"updated|modified|changed|effective|valid_from|as_of", column))
+
+
+def is_other_time(column: str) -> bool:
+    """A time that a row mentions, though it is not when the row's event happened."""
+    return bool(re.search(r"birth|deadline|expir|(^|_)(due|dob|born|end|ends|until)($|_)", column))
 
 
 def is_deletion_mark(column: str) -> bool:

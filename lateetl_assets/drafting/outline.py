@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from lateetl_assets.drafting import names
 from lateetl_assets.drafting.columns import Column, Profile
-from lateetl_assets.drafting.keys import Key, Match, change_time, entity, find_key, find_matches
+from lateetl_assets.drafting.keys import Key, Match, change_time, find_key, find_matches
 from lateetl_assets.model.reference import WhenMissing
 from lateetl_assets.model.star import BUILT_IN_DIMENSIONS
 from lateetl_assets.model.types import TEXT
@@ -31,7 +31,7 @@ class Table:
 class Outline:
     def __init__(self, sources: list[Profile]) -> None:
         self.sources = sources
-        entities = {entity(source) for source in sources}
+        entities = {source.entity for source in sources}
         self._keys = {source: find_key(source, entities) for source in sources}
         self._matches = {source: list(find_matches(source, self._keys)) for source in sources}
         self._headers = {source: match for source in sources if (match := self._header(source))}
@@ -39,11 +39,12 @@ class Outline:
         self._taken = {*BUILT_IN_DIMENSIONS, "metadata"}
         self._roles: dict[tuple[str, str], str] = {}
         self.dimensions = {
-            each: self._table(entity(each), each) for each in sources if self._is_dimension(each)
+            each: self._table(each.entity, each) for each in sources if self._is_dimension(each)
         }
         self.facts = {each: self._table(_fact_name(each), each) for each in sources if self._is_fact(each)}
         for table in self.dimensions.values():
-            self._refer(table, [each for each in self._members(table.source) if not self._leads(each, table)])
+            matches = self._members(table.source)
+            self._refer(table, [each for each in matches if not self._closes_circle(each, table)])
         for table in self.facts.values():
             self._refer(table, self._members(table.source))
             if header := self._headers.get(table.source):
@@ -64,12 +65,13 @@ class Outline:
                 for match in self._matches[source]
                 if event_time(match.target)
                 and match.filled == source.count
-                and (match.column in key or source.found.name.startswith(f"{entity(match.target)}_"))
+                and (match.column in key or source.found.name.startswith(f"{match.target.entity}_"))
             ),
             None,
         )
 
     def _members(self, source: Profile) -> list[Match]:
+        """The matches that name a member of a dimension, and not the source's header."""
         return [match for match in self._matches[source] if match is not self._headers.get(source)]
 
     def _is_dimension(self, source: Profile) -> bool:
@@ -84,7 +86,7 @@ class Outline:
         measures = any(each.type.kind in ("decimal", "double") for each in source.columns)
         refers = bool(self._matches[source])
         is_referred_to = any(match.target is source for each in self._matches.values() for match in each)
-        if not any(time is not change_time(source) for time in _times(source)):
+        if not any(time is not change_time(source) for time in times(source)):
             return False
         return measures and refers if is_referred_to else measures or refers
 
@@ -102,10 +104,9 @@ class Outline:
         self._taken.add(f"{name}_history")
         return Table(name, source, self._keys[source])
 
-    def _leads(self, match: Match, table: Table) -> bool:
-        """Whether a reference would close a circle of dimensions."""
+    def _closes_circle(self, match: Match, table: Table) -> bool:
         target = self.dimensions[match.target]
-        return target is table or any(self._leads(each.match, table) for each in target.references)
+        return target is table or any(self._closes_circle(each.match, table) for each in target.references)
 
     def _refer(self, table: Table, matches: list[Match]) -> None:
         for match in sorted(matches, key=lambda match: (not match.is_named_for_it, len(match.column.name))):
@@ -122,10 +123,13 @@ class Outline:
 
 
 def event_time(source: Profile) -> Column | None:
-    return min(_times(source), key=lambda column: names.is_change_time(column.name), default=None)
+    def doubt(column: Column) -> tuple[bool, bool]:
+        return names.is_other_time(column.name), names.is_change_time(column.name)
+
+    return min(times(source), key=doubt, default=None)
 
 
-def _times(source: Profile) -> list[Column]:
+def times(source: Profile) -> list[Column]:
     return [column for column in source.columns if column.type.is_time and source.is_complete(column)]
 
 

@@ -1,6 +1,6 @@
 """An outline as the text of lateetl.yaml, with the reason for each guess beside it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from textwrap import indent
 
@@ -8,10 +8,11 @@ import yaml
 
 from lateetl_assets.drafting import names
 from lateetl_assets.drafting.columns import Column, Profile
-from lateetl_assets.drafting.keys import change_time, unique_by_chance, varies
-from lateetl_assets.drafting.outline import Outline, Reference, Table, event_time
+from lateetl_assets.drafting.keys import change_time, is_unique, unique_by_chance, varies
+from lateetl_assets.drafting.outline import Outline, Reference, Table, event_time, times
 from lateetl_assets.intake.headers import header_key
 from lateetl_assets.intake.landing import date_in_path
+from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.column import FROM_PATH
 from lateetl_assets.model.types import BOOLEAN
 
@@ -36,17 +37,17 @@ def model_text(outline: Outline, landing: str) -> str:
         "dimensions": [_block(each.name, _dimension(each)) for each in outline.dimensions.values()],
         "facts": [_block(each.name, _fact(each)) for each in outline.facts.values()],
     }
-    blocks = [_block(name, iter(lines)) for name, lines in sections.items() if lines]
+    blocks = [_block(name, lines) for name, lines in sections.items() if lines]
     return "\n".join([_PREFACE, "".join(top), *blocks])
 
 
 def orphan_rate(table: Table, reference: Reference) -> str:
     match, empty = reference.match, table.source.count - reference.match.filled
     if match.orphans:
-        rate = f"{match.orphans:,} of {match.filled:,} rows ({match.orphans / match.filled:.1%})"
-        found = f"orphans: {rate}, for {match.missing_keys:,} missing key{'s' * (match.missing_keys > 1)}"
+        rate = f"{match.orphans:,} of {counted(match.filled)} ({match.orphans / match.filled:.1%})"
+        found = f"orphans: {rate}, for {counted(match.missing_keys, 'missing key')}"
     else:
-        found = f"no orphans in {match.filled:,} rows"
+        found = f"no orphans in {counted(match.filled)}"
     return found + f"; the key is empty in {empty:,}" * bool(empty)
 
 
@@ -80,13 +81,14 @@ def _dimension(table: Table) -> Iterator[str]:
 def _fact(table: Table) -> Iterator[str]:
     source, event = table.source, event_time(table.source)
     yield _line("source", source.found.name, _size(source))
-    yield from _grain(table)
+    yield from _grain(table) if table.key else _log(table)
     columns = list(_columns(table, []))
     if table.parent:
         parent = {"fact": table.parent.dimension, **_policy(table, table.parent)}
         yield _line("parent", parent, orphan_rate(table, table.parent))
     elif event:
-        yield _line("event_at", event.name)
+        others = [each.name for each in times(source) if each is not event]
+        yield _line("event_at", event.name, f"or is it {' or '.join(others)}?" if others else "")
     else:
         name = names.unused("event_date", {each.name for each in source.columns})
         yield _line(
@@ -94,26 +96,27 @@ def _fact(table: Table) -> Iterator[str]:
         )
         default = FROM_PATH if all(map(date_in_path, source.found.paths)) else date.today().isoformat()
         columns.append(_line(name, {"type": "date", "optional": True, "default": default}))
-    yield _block("columns", iter(columns))
+    yield _block("columns", columns)
     yield from _references(table)
 
 
-def _grain(table: Table) -> Iterator[str]:
+def _log(table: Table) -> Iterator[str]:
     source = table.source
-    if not table.key:
-        yield _line(
-            "append_only", True, "no column identifies a row, so each is an event and none is corrected"
-        )
-        referring = [each.match.column for each in table.references]
-        candidates = [*referring, *filter(None, [event_time(source)])]
-        candidates += [each for each in source.columns if names.is_id(each.name) and each not in referring]
-        if key := unique_by_chance(source, candidates):
-            yield "# " + _line("grain", [each.name for each in key], "unique here. If always, use it instead")
-        return
-    yield _line(
-        "grain", [each.name for each in table.key], "a later row with the same values is a correction"
-    )
-    if time := change_time(source):
+    yield _line("append_only", True, "no column identifies a row, so each is an event and none is corrected")
+    referring = [each.match.column for each in table.references]
+    candidates = [*referring, *filter(None, [event_time(source)])]
+    candidates += [each for each in source.columns if names.is_id(each.name) and each not in referring]
+    if key := unique_by_chance(source, candidates):
+        yield "# " + _line("grain", [each.name for each in key], "unique here. If always, use it instead")
+
+
+def _grain(table: Table) -> Iterator[str]:
+    source, time = table.source, change_time(table.source)
+    remark = "a later row with the same values is a correction"
+    if not (time or is_unique(source, table.key)):
+        remark += ". Some occur in several files: check that they are"
+    yield _line("grain", [each.name for each in table.key], remark)
+    if time:
         yield _line("version_at", time.name)
     if deleted := _deletion_mark(source):
         yield _line("deleted", deleted.name)
@@ -162,11 +165,10 @@ def _policy(table: Table, reference: Reference) -> dict[str, object]:
 
 
 def _size(source: Profile) -> str:
-    files = len(source.found.paths)
-    return f"{source.count:,} rows in {files:,} file{'s' * (files > 1)}"
+    return f"{counted(source.count)} in {counted(len(source.found.paths), 'file')}"
 
 
-def _block(name: str, lines: Iterator[str]) -> str:
+def _block(name: str, lines: Iterable[str]) -> str:
     return f"{_flow(name)}:\n{indent(''.join(lines), '  ')}"
 
 

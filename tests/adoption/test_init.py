@@ -153,6 +153,41 @@ def test_json_and_parquet_refer_to_each_other_and_circles_are_broken(project):
     assert dimensions["user"]["columns"] == {"user_id": "text", "team_id": "integer", "rate": "decimal(6,3)"}
 
 
+def test_a_plural_is_undone_as_the_headers_spell_it(project):
+    project.deliver("movies.csv", "id,title\n1,Up\n2,Her\n")
+    project.deliver("boxes.csv", "id,size\n1,small\n")
+    project.deliver("loans.csv", "loan_id,movie_id,box_id,due,borrowed\n1,2,1,2024-02-01,2024-01-15\n")
+    loans = drafted(project)["facts"]["loans"]
+    assert sorted(loans["references"]) == ["box", "movie"]
+    assert "event_at: borrowed  # or is it due?" in text_of(project)
+
+
+def test_an_id_that_several_files_share_is_pointed_out(project):
+    project.deliver("sales/1.csv", "id,day,amount\n1,2024-01-01,2.50\n")
+    project.deliver("sales/2.csv", "id,day,amount\n1,2024-01-02,4.00\n")
+    project.run("init --from landing")
+    assert "Some occur in several files" in text_of(project)
+
+
+def test_a_projects_own_files_are_no_source(project):
+    project.write("sales.csv", SALES)
+    for command in ("init --from .", "load", "init --from . --model second.yaml"):
+        project.run(command)
+    assert (project.folder / "second.yaml").read_text(encoding="utf-8") == text_of(project)
+
+
+def test_a_new_folder_is_made_for_the_model(project):
+    project.run("init --model shop/")
+    project.run("load --model shop/")
+    assert (project.folder / "shop/lateetl.yaml").is_file()
+
+
+def test_a_component_gets_only_the_model(project):
+    project.write("defs.yaml", "type: lateetl_assets.StarComponent\n")
+    project.run("init")
+    assert sorted(path.name for path in project.folder.iterdir()) == ["defs.yaml", "lateetl.yaml"]
+
+
 def test_a_file_that_cannot_be_read_is_named_and_left_out(project):
     project.deliver("sales/1.csv", SALES)
     project.deliver("sales/2.csv", "")

@@ -1,6 +1,7 @@
 import dagster as dg
 from dagster.components.testing import create_defs_folder_sandbox
 
+from lateetl_assets import StarComponent
 from tests.orchestration.shop import SHOP
 
 DEFS_YAML = """
@@ -31,3 +32,13 @@ def test_a_defs_yaml_is_enough():
         "marts/shop/fact_visits": ("shop", ["team:data"]),
         "finance/sales": ("finance", ["team:finance"]),
     }
+
+
+def test_two_scaffolded_stars_load_side_by_side():
+    with create_defs_folder_sandbox() as sandbox:
+        for name in ("north", "south"):
+            sandbox.scaffold_component(StarComponent, defs_path=name)
+        with sandbox.build_all_defs() as definitions:
+            dg.Definitions.validate_loadable(definitions)
+            keys = {key.to_user_string() for key in definitions.resolve_all_asset_keys()}
+    assert keys == {"north/dim_customer", "north/fact_sales", "south/dim_customer", "south/fact_sales"}

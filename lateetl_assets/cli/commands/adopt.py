@@ -33,17 +33,17 @@ def _zone(name: str) -> str:
 @model_option
 @now_option
 def adopt(
-    dimension: str, file: Path | None, merge: bool, model: Path, now: datetime | None, **names: str | None
+    dimension: str, file: Path | None, merge: bool, model: Path, now: datetime, **names: str | None
 ) -> None:
-    """Take over an SCD2 table or a dbt snapshot, with its versions and keys.
+    """Take over an SCD2 table or a dbt snapshot, with its keys.
 
     Do it before DIMENSION's first load. FILE is in any format that a delivery can have.
     """
-    from lateetl_assets.audit.execution import Run, utc_now
+    from lateetl_assets.audit.execution import Run
     from lateetl_assets.loading import adopt as adopting
     from lateetl_assets.model.reading import read_model
 
-    history, run = adopting.History(file, **names), Run("adopt", now=now or utc_now())
+    history, run = adopting.History(file, **names), Run("adopt", now=now)
     done = adopting.adopt(read_model(model), dimension, history, merge=merge, run=run)
     say(f"Adopted into dim_{dimension}. Members: {done.members:,}. Versions: {done.versions:,}.")
     say(f"Keys kept: {done.keys_kept:,}. New keys: {done.versions - done.keys_kept:,}.")

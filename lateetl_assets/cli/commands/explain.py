@@ -15,7 +15,7 @@ from lateetl_assets.cli.output import say, say_wrapped
 @model_option
 @now_option
 def explain(
-    table: str, key: tuple[str, ...], file: str | None, line: int | None, model: Path, now: datetime | None
+    table: str, key: tuple[str, ...], file: str | None, line: int | None, model: Path, now: datetime
 ) -> None:
     """Tell the story of a fact or a member.
 

@@ -12,17 +12,17 @@ from lateetl_assets.cli.output import print_result, progress, say
 @click.argument("key", nargs=-1, required=True)
 @model_option
 @now_option
-def forget(dimension: str, key: tuple[str, ...], model: Path, now: datetime | None) -> None:
+def forget(dimension: str, key: tuple[str, ...], model: Path, now: datetime) -> None:
     """Blank a member's attributes for good, and keep its facts.
 
     KEY is the member's natural key, with one argument for each of its columns.
     """
-    from lateetl_assets.audit.execution import Run, utc_now
+    from lateetl_assets.audit.execution import Run
     from lateetl_assets.loading import forget as forgetting
     from lateetl_assets.model.reading import read_model
 
     star = read_model(model)
     with progress("Forgetting"):
-        result = forgetting.forget(star, dimension, key, run=Run("forget", now=now or utc_now()))
+        result = forgetting.forget(star, dimension, key, run=Run("forget", now=now))
     say(f"Forgot {dimension} {', '.join(key)}. Delivered files, reports and backups still have its values.")
     print_result(star, result)

@@ -35,9 +35,11 @@ _POLICIES: dict[tuple[bool, bool], "WhenMissing"] = {
 )
 def init(model: Path, folder: Path | None, ask: bool | None) -> None:
     """Start a project: a model and its Dagster files. Nothing is overwritten."""
-    from lateetl_assets.cli.scaffold import project_files, starter_model, write_new
+    from lateetl_assets.cli.scaffold import project_files, write_new
+    from lateetl_assets.drafting.starter import starter_model
+    from lateetl_assets.model.reading import MODEL_FILE
 
-    model = model / "lateetl.yaml" if model.is_dir() else model
+    model = model / MODEL_FILE if model.is_dir() or not model.suffix else model
     if folder and model.exists():
         raise UsageError(f"{model} exists already. Move it away, or name another with --model")
     text = _draft(folder, model, sys.stdin.isatty() if ask is None else ask) if folder else starter_model()
@@ -81,8 +83,6 @@ def _ask_for_policies(outline: "Outline") -> None:
             say(f"{table.name}.{reference.role}: {orphan_rate(table, reference)}")
             if dimension not in is_expected:
                 is_expected[dimension] = click.confirm(f"  Is a missing {dimension} expected later?", True)
-            has_value = click.confirm(
-                f"  Has a row of {table.name} value without its {reference.role}?", True
-            )
+            has_value = click.confirm(f"  Is a row of {table.name} useful with no {reference.role}?", True)
             reference.when_missing = _POLICIES[is_expected[dimension], has_value]
             say(f"  when_missing: {reference.when_missing}")

@@ -12,12 +12,12 @@ from lateetl_assets.cli.output import print_result, progress
 @tables_argument
 @model_option
 @now_option
-def load(tables: tuple[str, ...] | None, model: Path, now: datetime | None) -> None:
+def load(tables: tuple[str, ...] | None, model: Path, now: datetime) -> None:
     """Load what is new: dimensions, then facts.
 
     TABLES are names from the model. With none, every table loads.
     """
-    from lateetl_assets.audit.execution import Run, utc_now
+    from lateetl_assets.audit.execution import Run
     from lateetl_assets.loading import loader
     from lateetl_assets.model.reading import read_model
 
@@ -27,7 +27,7 @@ def load(tables: tuple[str, ...] | None, model: Path, now: datetime | None) -> N
         result = loader.load(
             star,
             tables=tables,
-            run=Run(now=now or utc_now()),
+            run=Run(now=now),
             on_table=lambda table: show(f"Loading {table.name} ({next(turns)} of {total})"),
         )
     print_result(star, result)

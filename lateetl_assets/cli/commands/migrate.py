@@ -12,18 +12,18 @@ from lateetl_assets.cli.output import print_result, progress, say
 @drop_option
 @model_option
 @now_option
-def migrate(drop: tuple[str, ...], model: Path, now: datetime | None) -> None:
+def migrate(drop: tuple[str, ...], model: Path, now: datetime) -> None:
     """Apply the changed model, without loading new files.
 
     `load` applies it too, but never drops anything.
     """
-    from lateetl_assets.audit.execution import Run, utc_now
+    from lateetl_assets.audit.execution import Run
     from lateetl_assets.loading import migrate as migrating
     from lateetl_assets.model.reading import read_model
 
     star = read_model(model)
     with progress("Applying the model"):
-        steps, result = migrating.migrate(star, drop=drop, run=Run("migrate", now=now or utc_now()))
+        steps, result = migrating.migrate(star, drop=drop, run=Run("migrate", now=now))
     for step in steps:
         say(str(step))
     print_result(star, result)

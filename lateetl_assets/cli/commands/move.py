@@ -10,7 +10,7 @@ from lateetl_assets.cli.output import print_table, progress, say
 @click.argument("file", type=click.Path(path_type=Path))
 @model_option
 def move(file: Path, model: Path) -> None:
-    """Copy a DuckDB warehouse to the Trino schema that the model names.
+    """Copy a DuckDB warehouse to the model's Trino schema.
 
     Keys, history, the queue and the record of loaded files all go along. FILE is left as it is.
     """
@@ -20,5 +20,5 @@ def move(file: Path, model: Path) -> None:
     star = read_model(model)
     with progress("Moving"):
         counts = moving.move(star, file)
-    print_table(["Table", "rows"], counts.items())
+    print_table(["Table", "Rows"], counts.items())
     say(f"Copied {file} to {star.model.warehouse}. The next load goes on from there")

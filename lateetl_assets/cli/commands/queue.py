@@ -26,7 +26,8 @@ def queue(tables: tuple[str, ...] | None, as_csv: bool, model: Path) -> None:
     with open_warehouse(read_model(model), read_only=True) as warehouse:
         reports = queue_reports(warehouse, tables)
     if as_csv:
-        return _print_csv(csv_text(reports))
+        _print_csv(csv_text(reports))
+        return
     if not reports:
         say("Nothing is queued.")
     for number, (name, report) in enumerate(reports.items()):
@@ -36,7 +37,6 @@ def queue(tables: tuple[str, ...] | None, as_csv: bool, model: Path) -> None:
         print_table(header, ([name, *map(_to_the_second, entry.values())] for entry in report[:_SHOWN]))
         if more := len(report[_SHOWN:]):
             say(f"{more:,} more keys are in waiting_{name}, and in `lateetl queue --csv`.")
-    return None
 
 
 def _print_csv(text: str) -> None:

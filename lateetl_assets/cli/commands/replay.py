@@ -14,23 +14,24 @@ from lateetl_assets.cli.output import print_result, progress, say
 @model_option
 @now_option
 def replay(
-    tables: tuple[str, ...] | None, discarded: bool, rejected: bool, model: Path, now: datetime | None
+    tables: tuple[str, ...] | None, discarded: bool, rejected: bool, model: Path, now: datetime
 ) -> None:
     """Put discarded and rejected rows through the model again.
 
     TABLES are names from the model. With none, every table's rows are replayed.
     """
-    from lateetl_assets.audit.execution import Run, utc_now
+    from lateetl_assets.audit.execution import Run
     from lateetl_assets.loading import replay as replaying
+    from lateetl_assets.loading.warnings import rows as counted
     from lateetl_assets.model.reading import read_model
 
     star = read_model(model)
     chosen = [state for state, is_chosen in (("discarded", discarded), ("rejected", rejected)) if is_chosen]
     states = chosen or replaying.STATES
     with progress("Replaying"):
-        result = replaying.replay(star, tables=tables, states=states, run=Run("replay", now=now or utc_now()))
+        result = replaying.replay(star, tables=tables, states=states, run=Run("replay", now=now))
     if replayed := sum(table.counts.get("rows_replayed", 0) for table in result.tables.values()):
-        say(f"Replayed {replayed:,} row{'s' * (replayed != 1)}.")
+        say(f"Replayed {counted(replayed)}.")
     elif result.ok:
         say(f"There are no {' or '.join(states)} rows to replay.")
     print_result(star, result)

@@ -24,16 +24,15 @@ from lateetl_assets.cli.output import progress, say
 )
 @model_option
 @now_option
-def report(output: Path, data_docs: Path | None, model: Path, now: datetime | None) -> None:
-    """Write one HTML page on what is loaded, what waits and how late members come."""
-    from lateetl_assets.audit.execution import utc_now
+def report(output: Path, data_docs: Path | None, model: Path, now: datetime) -> None:
+    """Write one HTML page on what is loaded, waiting and late."""
     from lateetl_assets.inspection.data_docs import write_data_docs
     from lateetl_assets.inspection.report import render_report
     from lateetl_assets.model.reading import read_model
     from lateetl_assets.warehouse.opening import open_warehouse
 
     with progress("Measuring"), open_warehouse(read_model(model), read_only=True) as warehouse:
-        page = render_report(warehouse, now or utc_now())
+        page = render_report(warehouse, now)
         index = write_data_docs(warehouse, data_docs) if data_docs else None
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(page, encoding="utf-8")

@@ -13,16 +13,16 @@ from lateetl_assets.cli.output import print_result, progress, say
 @click.option("--all", "every", is_flag=True, help="Take back every delivery from the path.")
 @model_option
 @now_option
-def retract(path: str, delivery: int | None, every: bool, model: Path, now: datetime | None) -> None:
+def retract(path: str, delivery: int | None, every: bool, model: Path, now: datetime) -> None:
     """Take back a delivery, as if it had never come.
 
     PATH is the file's, or relative to the landing folder. The file need not be there any more.
     """
-    from lateetl_assets.audit.execution import Run, utc_now
+    from lateetl_assets.audit.execution import Run
     from lateetl_assets.loading import retract as retracting
     from lateetl_assets.model.reading import read_model
 
-    star, run = read_model(model), Run("retract", now=now or utc_now())
+    star, run = read_model(model), Run("retract", now=now)
     with progress("Retracting"):
         result = retracting.retract(star, path, delivery=delivery, every=every, run=run)
     say(f"Retracted {path}. The file is not loaded again unless it changes.")
