@@ -54,12 +54,18 @@ def test_any_saving_gives_the_same_rows(dock, saving):
 
 @pytest.mark.parametrize(
     ("encoding", "name"),
-    [("cp1252", "Genève"), ("cp1252", "£5"), ("cp1250", "Dvořák"), ("cp1251", "Москва"), ("cp932", "東京都")],
+    [("cp1252", "Niño"), ("cp1252", "£5"), ("cp1250", "Dvořák"), ("cp1251", "Москва"), ("cp932", "東京都")],
 )
 def test_a_code_page_is_found_and_reported(dock, encoding, name):
     result = dock.read(f"item_id,name,n\n1,{name},1\n".encode(encoding), COLUMNS)
     assert result["name"] == [name]
     assert f"read it as {encoding}" in result.notes[0]
+
+
+def test_a_file_that_fits_two_code_pages_is_refused_until_the_model_chooses(dock):
+    file = "item_id,name,n\n1,Genève,1\n".encode("cp1252")
+    assert "cp1252 ('Genève') or cp1250 ('Genčve'). Set `encoding`" in dock.read(file, COLUMNS).refusal
+    assert dock.read(file, COLUMNS, source={"encoding": "cp1252"})["name"] == ["Genève"]
 
 
 def test_one_stray_byte_does_not_garble_a_utf8_file(dock):

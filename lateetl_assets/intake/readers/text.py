@@ -1,9 +1,10 @@
 """A file's bytes as lines of text."""
 
 import gzip
+import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import IO
 
@@ -12,11 +13,10 @@ from lateetl_assets.intake.limits import MAX_IN_MEMORY, MAX_LINE, MAX_PACKING_RA
 from lateetl_assets.model.source import Source
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1250", "cp1251", "cp932", "gb18030")
-# "Genève" and "Genčve" score alike, and the first code page is by far the commoner.
-_HEAD_START: dict[str | None, float] = {"cp1252": 1.15}
+# "Genève" and "Genčve" are the same bytes, and score this much alike.
+_CLOSE = 0.9
 _CHUNK = 1 << 20
-_LINES_SAMPLED = 1000
-_BYTES_EXAMINED = 200_000
+_FIELDS_SAMPLED = 1000
 
 
 def unpack(file: Path, target: Path) -> Path:
@@ -34,23 +34,29 @@ def unpack(file: Path, target: Path) -> Path:
 def encoding_of(file: Path, source: Source) -> str:
     if source.encoding:
         return source.encoding
-    with file.open("rb") as bytes_:
-        # Only lines outside ASCII tell encodings apart, and the first of them can be anywhere.
-        chunks = (chunk + bytes_.readline(_CHUNK) for chunk in iter(partial(bytes_.read, _CHUNK), b""))
-        lines = chain.from_iterable(chunk.splitlines(True) for chunk in chunks if not chunk.isascii())
-        sample = list(
-            islice((line[:_BYTES_EXAMINED] for line in lines if not line.isascii()), _LINES_SAMPLED)
-        )
-    # One stray byte must not turn every é of a UTF-8 file into Ã©.
-    if sum("\ufffd" not in line.decode(errors="replace") for line in sample) * 2 >= len(sample):
+    if not (sample := b" ".join(islice(_fields_outside_ascii(file), _FIELDS_SAMPLED))):
         return "utf-8"
     import chardet
 
     guesses = chardet.detect_all(
-        b"".join(sample), ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
+        sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
     )
-    best = max(guesses, key=lambda guess: guess["confidence"] * _HEAD_START.get(guess["encoding"], 1))
-    return best["encoding"] or "utf-8"
+    likely = [
+        str(each["encoding"]) for each in guesses if each["confidence"] >= _CLOSE * guesses[0]["confidence"]
+    ]
+    readings = {sample.decode(name, "replace"): name for name in reversed(likely)}
+    if len(readings) > 1:
+        options = " or ".join(f"{name} ({words[:30]!r})" for words, name in readings.items())
+        raise Refusal(f"it could be {options}. Set `encoding` for the source, or save the file as UTF-8")
+    return likely[0]
+
+
+def _fields_outside_ascii(file: Path) -> Iterator[bytes]:
+    """Only these tell encodings apart, and the first of them can be anywhere."""
+    with file.open("rb") as bytes_:
+        while chunk := bytes_.read(_CHUNK) + bytes_.readline(_CHUNK):
+            if not chunk.isascii():
+                yield from filterfalse(bytes.isascii, re.split(rb"[,;\t\r\n]", chunk))
 
 
 def lines_of(file: IO[str]) -> Iterator[str]:
