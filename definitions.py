@@ -5,7 +5,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from lateetl_assets import build_definitions
+from lateetl_assets import Project, build_definitions
 from lateetl_assets.model.reading import read_model
 from resources import DATA, resources_for
 
@@ -14,7 +14,7 @@ EXAMPLES = Path(__file__).parent / "examples"
 
 def example(name: str) -> dg.Definitions:
     star = replace(read_model(EXAMPLES / name), folder=DATA / name)
-    return build_definitions(star, resources_for(name), name=name)
+    return build_definitions(Project(star=star), resources_for(name), name=name)
 
 
 defs = dg.Definitions.merge(

@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, time
-from zoneinfo import ZoneInfo
+from datetime import date, datetime, time
 
 from sqlglot import exp
 
@@ -15,6 +14,7 @@ from lateetl_assets.intake.landing import date_in_path
 from lateetl_assets.intake.layout import Layout
 from lateetl_assets.intake.reading import LOST_DIGITS, Reading, reason
 from lateetl_assets.intake.steps import Steps
+from lateetl_assets.model.clock import in_utc
 from lateetl_assets.model.column import FROM_PATH, Scalar
 from lateetl_assets.model.feed import FeedField
 from lateetl_assets.model.types import TEXT, TIMESTAMP, ColumnType
@@ -157,10 +157,7 @@ class Fields(ABC):
         if not isinstance(moment, date):
             return None
         moment = moment if isinstance(moment, datetime) else datetime.combine(moment, time())
-        if not 1 < moment.year < 9999:
-            return moment.replace(tzinfo=None)
-        zoned = moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(self.feed.timezone))
-        return zoned.astimezone(UTC).replace(tzinfo=None)
+        return in_utc(moment, self.feed.timezone)
 
 
 def takes_path_date(field: FeedField) -> bool:

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import UTC
-from zoneinfo import ZoneInfo
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.ledger import Ledger, Receipt
@@ -13,6 +11,7 @@ from lateetl_assets.intake.contract import Delivery, Staged
 from lateetl_assets.intake.landing import date_in_path
 from lateetl_assets.loading.repeats import copies, count_repeats, find_repeats, lineage, without_repeats
 from lateetl_assets.loading.storing import Sorted, set_aside, sort_rows, store
+from lateetl_assets.model.clock import in_utc
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
 from lateetl_assets.warehouse.relations import is_in, where
@@ -47,8 +46,7 @@ def receive(
 def snapshot_of(dimension: DimensionTable, datafeed_key: int, path: str) -> Snapshot | None:
     if (local_time := date_in_path(path)) is None:
         return None
-    taken_at = local_time.replace(tzinfo=ZoneInfo(dimension.timezone)).astimezone(UTC)
-    return Snapshot(taken_at.replace(tzinfo=None), datafeed_key)
+    return Snapshot(in_utc(local_time, dimension.timezone), datafeed_key)
 
 
 def stored_snapshots(dimension: DimensionTable, ledger: Ledger) -> dict[int, Snapshot]:

@@ -5,8 +5,7 @@ from datetime import datetime
 
 import dagster as dg
 
-from lateetl_assets.errors import LateEtlError
-from lateetl_assets.inspection.checks import Check, Measurement, checks_of
+from lateetl_assets.inspection.checks import Check, checks_of, measure_all
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.orchestration.metadata import as_table, without_credentials
@@ -39,21 +38,13 @@ def evaluate(
     checks: Checks, chosen: Collection[dg.AssetCheckKey], warehouse: Warehouse, now: datetime
 ) -> Iterator[dg.AssetCheckEvaluation]:
     """An evaluation costs Dagster one event where a result costs two, and an op can report one too."""
-    for key, check in checks.items():
-        if key in chosen:
-            found = _measure(check, warehouse, now)
-            yield dg.AssetCheckEvaluation(
-                asset_key=key.asset_key,
-                check_name=key.name,
-                passed=found.passed,
-                severity=dg.AssetCheckSeverity(check.severity.upper()),
-                description=without_credentials(found.message),
-                metadata={**found.figures, **({"worst": as_table(found.worst)} if found.worst else {})},
-            )
-
-
-def _measure(check: Check, warehouse: Warehouse, now: datetime) -> Measurement:
-    try:
-        return check.measure(warehouse, now)
-    except LateEtlError as error:
-        return Measurement(False, {}, f"It could not be measured: {error}")
+    wanted = {key: check for key, check in checks.items() if key in chosen}
+    for (key, check), found in zip(wanted.items(), measure_all(wanted.values(), warehouse, now), strict=True):
+        yield dg.AssetCheckEvaluation(
+            asset_key=key.asset_key,
+            check_name=key.name,
+            passed=found.passed,
+            severity=dg.AssetCheckSeverity(check.severity.upper()),
+            description=without_credentials(found.message),
+            metadata={**found.figures, **({"worst": as_table(found.worst)} if found.worst else {})},
+        )

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import dagster as dg
 
+from lateetl_assets.api import Project
 from lateetl_assets.errors import ModelError, UsageError
 from lateetl_assets.loading.loader import choose_tables
 from lateetl_assets.model.reading import read_model
-from lateetl_assets.model.star import Star
 from lateetl_assets.orchestration.arrivals import arrival_sensor
 from lateetl_assets.orchestration.assets import load_job, table_assets
 from lateetl_assets.orchestration.checks import all_checks
@@ -25,7 +25,7 @@ from lateetl_assets.orchestration.windows import Windows
 
 
 def build_definitions(
-    model_path: Path | str | Star,
+    model: Path | str | Project,
     resources: Mapping[str, object] | None = None,
     *,
     name: str | None = None,
@@ -39,7 +39,7 @@ def build_definitions(
     `resources["warehouse"]` takes the place of the model's warehouse. `name` tells one star from another: it
     starts the names of the jobs and sensors, and is the default group and key prefix.
     """
-    star = model_path if isinstance(model_path, Star) else read_model(model_path)
+    star = model.star if isinstance(model, Project) else read_model(model)
     if name is not None and not re.fullmatch(r"\w+", name, re.ASCII):
         raise UsageError(f"the name {name!r} is part of jobs' names, so it takes letters, digits and _ only")
     choose_tables(star, assets)

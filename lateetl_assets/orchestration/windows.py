@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
 from functools import cached_property
-from zoneinfo import ZoneInfo
 
 import dagster as dg
 
 from lateetl_assets.intake.contract import Landed
 from lateetl_assets.intake.landing import date_in_path, list_landed
+from lateetl_assets.model.clock import in_utc
 from lateetl_assets.model.schedule import DAY
 from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.orchestration.limits import was_just_written
@@ -51,7 +51,7 @@ class Windows:
         )
 
     def span(self, key: str) -> Span:
-        start, end = map(_utc, self.partitions.time_window_for_partition_key(key))
+        start, end = map(in_utc, self.partitions.time_window_for_partition_key(key))
         return Span(key, start, end, end + self.window.delay)
 
     def holding(self, moment: datetime) -> Span:
@@ -68,8 +68,7 @@ class Windows:
     def dated(self, landed: Landed) -> datetime | None:
         """The time that a file's path gives, on the source's clock."""
         local = date_in_path(landed.path) if self.window.dated_by == "path" else None
-        zone = ZoneInfo(self.source.timezone or self.deployment.star.model.timezone)
-        return _utc(local.replace(tzinfo=zone)) if local else None
+        return local and in_utc(local, self.source.timezone or self.deployment.star.model.timezone)
 
     def belongs_at(self, landed: Landed) -> datetime:
         """A file with no date belongs to the first window that runs after its arrival."""
@@ -82,12 +81,8 @@ class Windows:
 
     @cached_property
     def _first_start(self) -> datetime:
-        first = self.holding(_utc(self.partitions.start))
-        return first.start if first.start == _utc(self.partitions.start) else first.end
-
-
-def _utc(moment: datetime) -> datetime:
-    return moment.astimezone(UTC).replace(tzinfo=None)
+        first = self.holding(in_utc(self.partitions.start))
+        return first.start if first.start == in_utc(self.partitions.start) else first.end
 
 
 def _timestamp(moment: datetime) -> float:

@@ -1,15 +1,15 @@
 """From what a user typed to the typed values of a key."""
 
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from decimal import Decimal
 from math import isfinite
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from lateetl_assets.errors import UsageError
 from lateetl_assets.inspection.explain.reading import Key
 from lateetl_assets.model.base import choices
+from lateetl_assets.model.clock import in_utc
 from lateetl_assets.model.tables import Columns, DimensionTable, StarTable
 from lateetl_assets.model.types import TableColumn
 
@@ -85,8 +85,7 @@ def _typed(column: TableColumn, given: object, timezone: str) -> Any:
             raise ValueError(written)
         if isinstance(value, datetime):
             # As in a delivery, a time with no offset is in the source's zone.
-            aware = value if value.tzinfo else value.replace(tzinfo=ZoneInfo(timezone))
-            return aware.astimezone(UTC).replace(tzinfo=None)
+            return in_utc(value, timezone)
     except (ValueError, KeyError, ArithmeticError):
         example = _EXAMPLES.get(kind, "12.5")
         raise UsageError(

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from lateetl_assets.intake.expectations.scope import subjects
+from lateetl_assets.model.clock import in_utc
 from lateetl_assets.model.quality import Expectation
 from lateetl_assets.model.types import TEXT, TIMESTAMP, ColumnType, TableColumn
 
@@ -54,9 +54,7 @@ def _of_type(value: Any, column_type: ColumnType, timezone: str) -> Any:
             raise ValueError(f"{value!r} does not fit the type {column_type}")
         return number
     time = datetime.fromisoformat(str(value))
-    if column_type != TIMESTAMP or not 1 < time.year < 9999:
-        return time.replace(tzinfo=None)
-    return time.replace(tzinfo=time.tzinfo or ZoneInfo(timezone)).astimezone(UTC).replace(tzinfo=None)
+    return in_utc(time, timezone) if column_type == TIMESTAMP else time.replace(tzinfo=None)
 
 
 def _number_or_truth(value: Any) -> Any:
