@@ -74,7 +74,8 @@ def adopt(
         with loader.noting_failure():
             intake, feed = Intake(warehouse.engine, folder), _feed(dimension, source, history)
             adoption = _take_in(dimension, feed, intake, loader, merge)
-        loader.finish(LoadResult(loader.run.id))
+        if loader.finish(LoadResult(loader.run.id)).failure:
+            raise LateEtlError(f"the history is in {dimension.table}. Mend that, and run `lateetl load`")
         return adoption
 
 

@@ -1,5 +1,6 @@
 """A load: each table in turn, dimensions first. The command line and the Dagster assets both come here."""
 
+import logging
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -7,6 +8,7 @@ from dataclasses import replace
 from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.ledger import Ledger
 from lateetl_assets.errors import LateEtlError, UsageError, WarehouseError
+from lateetl_assets.loading.blanking import NEEDS_PURGE, blank_new_aliases
 from lateetl_assets.loading.forgotten import ForgetfulIntake
 from lateetl_assets.loading.inbox import Accept, Inbox
 from lateetl_assets.loading.model_change import apply_plan, checked_plan, is_in_line
@@ -22,8 +24,7 @@ from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.duckdb_engine import translated_errors
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
 
-# Set with a change whose former values must not linger in storage, and cleared once they are erased.
-NEEDS_PURGE = "needs purge"
+log = logging.getLogger(__name__)
 
 
 def accept_all(*_: object) -> bool:
@@ -62,10 +63,9 @@ class Loader:
         frames: Mapping[str, object] | None = None,
         *,
         drop: Collection[str] = (),
-        publishes: bool = True,
     ) -> None:
-        """`drop` has what a change of model may lose. One step of a longer run need not publish."""
-        self.warehouse, self.run, self._publishes = warehouse, run, publishes
+        """`drop` has what a change of model may lose."""
+        self.warehouse, self.run = warehouse, run
         self.intake = ForgetfulIntake(warehouse, frames)
         self.model_steps: list[Step] = []
         self._is_working = False
@@ -122,11 +122,24 @@ class Loader:
             raise
 
     def finish(self, result: LoadResult) -> LoadResult:
-        """End the run: clean up, publish, and bring the result's totals up to date."""
+        """End the run: clean up and publish. If that fails, the result still shows what was committed."""
+        try:
+            self._clean_up()
+            publish_if_stale(self.warehouse)
+        except LateEtlError as error:
+            result.failure = str(error)
+            log.error("%s", error)
+        for name, table in result.tables.items():
+            table.totals = self.warehouse.state.of(name).totals
+        return result
+
+    def _clean_up(self) -> None:
         warehouse = self.warehouse
         if unfinished_run(warehouse):
             self.begin_work()
         with self.noting_failure():
+            if self._is_working:
+                blank_new_aliases(warehouse)
             sweep(warehouse)
             if warehouse.state.get(NEEDS_PURGE):
                 warehouse.engine.purge()
@@ -135,11 +148,6 @@ class Loader:
         if self._is_working:
             note_end(warehouse, self.run)
             self._is_working = False
-        if self._publishes:
-            publish_if_stale(warehouse)
-        for name, table in result.tables.items():
-            table.totals = warehouse.state.of(name).totals
-        return result
 
     def _change_model(self, drop: Collection[str]) -> None:
         plan = checked_plan(self.warehouse, drop)

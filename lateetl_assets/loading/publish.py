@@ -47,9 +47,9 @@ def _publish(warehouse: Warehouse) -> Path:
     try:
         _check_is_ours(target, warehouse)
         target.parent.mkdir(parents=True, exist_ok=True)
-        (_as_database if target.suffix in _DATABASE_SUFFIXES else _as_parquet)(
-            engine, tables, target, warehouse.star
-        )
+        mode = stat.S_IMODE(warehouse_path(warehouse.star).stat().st_mode) & ~_WRITABLE
+        write = _as_database if target.suffix in _DATABASE_SUFFIXES else _as_parquet
+        write(engine, tables, target, mode)
     except (OSError, WarehouseError) as error:
         raise LateEtlError(
             f"the warehouse is up to date, but {target} could not be published: {error}"
@@ -87,19 +87,18 @@ def _check_is_ours(target: Path, warehouse: Warehouse) -> None:
         raise FileExistsError("something that lateetl did not publish is there. Move it, or change `publish`")
 
 
-def _as_database(engine: DuckDBEngine, tables: list[str], target: Path, star: Star) -> None:
+def _as_database(engine: DuckDBEngine, tables: list[str], target: Path, mode: int) -> None:
     draft = target.with_name(f".{target.name}.draft")
     engine.copy_to(draft, tables)
-    draft.chmod(stat.S_IMODE(warehouse_path(star).stat().st_mode) & ~_WRITABLE)
+    draft.chmod(mode)
     draft.replace(target)
 
 
-def _as_parquet(engine: DuckDBEngine, tables: list[str], target: Path, star: Star) -> None:
+def _as_parquet(engine: DuckDBEngine, tables: list[str], target: Path, mode: int) -> None:
     """A folder cannot be replaced in one step, but a link to one can."""
     prefix = f".{target.name}."
     folder = target.with_name(f"{prefix}{uuid4().hex}")
     folder.mkdir()
-    mode = stat.S_IMODE(warehouse_path(star).stat().st_mode) & ~_WRITABLE
     try:
         for table in tables:
             engine.export(table, file := folder / f"{table}.parquet")

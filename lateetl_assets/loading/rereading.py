@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.ledger import GONE, SET_ASIDE, Ledger
@@ -11,12 +11,13 @@ from lateetl_assets.dimensions.snapshots import add_snapshot, hand_on_snapshot
 from lateetl_assets.intake.contract import Delivery, Staged
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.loading.receiving import stored_snapshots
+from lateetl_assets.loading.reshaping import stored_columns
 from lateetl_assets.loading.storing import sort_rows
 from lateetl_assets.loading.table_change import TableChange, declared_name
 from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.column import FROM_PATH
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.tables import POSITION, DimensionTable, StarTable
+from lateetl_assets.model.tables import POSITION, DimensionTable
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TableColumn, table_columns
 from lateetl_assets.warehouse.engine import Row, values
 from lateetl_assets.warehouse.relations import among, where
@@ -37,24 +38,17 @@ from lateetl_assets.warehouse.sql import (
 _READINGS = table_columns(datafeed_key=INTEGER, reading_key=INTEGER, is_same=BOOLEAN)
 
 
-@dataclass
-class _Batch:
-    feed: Feed
-    staged: Staged
-
-
 class Rereading:
     def __init__(self, change: TableChange, ledger: Ledger, intake: Intake, stack: ExitStack) -> None:
         """Stages the files, so it is made outside the transaction. They stay staged as long as `stack`."""
         self._change, self._ledger = change, ledger
         self._readings: list[Row] = []
-        self._batches: list[_Batch] = []
+        self._batches: list[tuple[Feed, Staged]] = []
         self.warnings: list[str] = []
         for feed in (lenient(each) for each in change.new.feeds if each.inline is None):
             if deliveries := list(self._still_there(feed, intake)):
-                self._batches.append(
-                    _Batch(feed, staged := stack.enter_context(intake.stage(feed, deliveries)))
-                )
+                staged = stack.enter_context(intake.stage(feed, deliveries))
+                self._batches.append((feed, staged))
                 for key, reason in staged.refusals.items():
                     self.warnings.append(f"{ledger.datafeeds[key].path} could not be read again: {reason}")
 
@@ -79,14 +73,13 @@ class Rereading:
     def redo_snapshots(self, execution: Execution) -> None:
         """Only a snapshot's differences were stored, and with a new column there may be more of them."""
         dimension, engine = self._change.new, execution.engine
-        if not (isinstance(dimension, DimensionTable) and _is_snapshot(dimension)):
+        if not (isinstance(dimension, DimensionTable) and dimension.declared.snapshot):
             return
         unchecked = replace(dimension, declared=dimension.declared.model_copy(update={"max_deleted": 1}))
         snapshots = stored_snapshots(dimension, self._ledger)
         unchanged = {key for key, _, is_same in self._readings if is_same}
         set_aside = where(SET_ASIDE, "table_name = $name", name=text(dimension.name))
-        for batch in self._batches:
-            rows, keys = _all_rows(dimension, batch.staged, execution)
+        for feed, rows, keys in self._rows(execution):
             for snapshot in sorted(snapshots[key] for key in unchanged & keys):
                 others = [each for each in snapshots.values() if each != snapshot]
                 own = where(rows, "datafeed_key = $key", key=snapshot.datafeed_key)
@@ -95,7 +88,7 @@ class Rereading:
                 hand_on_snapshot(dimension, snapshot, others, execution)
                 doomed = "DELETE FROM $records WHERE datafeed_key = $key"
                 engine.run(sql(doomed, records=dimension.records, key=snapshot.datafeed_key))
-                records = as_records(dimension, batch.feed, good, execution)
+                records = as_records(dimension, feed, good, execution)
                 add_snapshot(unchecked, snapshot, others, records, rejected, execution)
 
     def _still_there(self, feed: Feed, intake: Intake) -> Iterator[Delivery]:
@@ -120,16 +113,23 @@ class Rereading:
                 ]
                 yield Delivery(keys[-1], landed, checksum)
 
+    def _rows(self, execution: Execution) -> Iterator[tuple[Feed, Sql, set[int]]]:
+        """Each feed's rows and datafeed keys. A rejected row still has the fields that could be read."""
+        for feed, staged in self._batches:
+            if staged.rows is not None:
+                rows = sort_rows(self._change.new, staged, execution)
+                yield feed, union_all(filter(None, [rows.good, rows.bad])), set(rows.count_by_delivery)
+
     def _read(self, columns: list[TableColumn], execution: Execution) -> Sql | None:
         named: dict[str, Value] = {column.name: column for column in (*POSITION, *columns)}
-        readable = [each.staged for each in self._batches if each.staged.rows is not None]
-        parts = [select(named, _all_rows(self._change.new, staged, execution)[0]) for staged in readable]
+        parts = [select(named, rows) for _, rows, _ in self._rows(execution)]
         return union_all(parts) if parts else None
 
     def _with_values(self, stored: Sql, matches: str | None, execution: Execution) -> Sql:
         change = self._change
         fallback = [_fallback(change, column) for column in change.reread]
-        kept = [name for name in stored.named_selects if name not in {each.name for each in change.reread}]  # type: ignore[attr-defined]
+        wanted = {column.name for column in change.reread}
+        kept = [column for column in stored_columns(change.new) if column.name not in wanted]
         found = matches or where(stored, "false")
         holes: dict[str, Value] = {"stored": stored, "matches": found}
         if left := execution.engine.value(template("loading/count_unmatched", **holes)):
@@ -142,14 +142,6 @@ def lenient(feed: Feed) -> Feed:
     """Old files may lack a new column, and no rule that is new since then takes a stored row out."""
     fields = tuple(replace(field, optional=True, bounds=None) for field in feed.fields)
     return replace(feed, fields=fields, filter=None, adjusted=None, values=None, expectations=())
-
-
-def _all_rows(table: StarTable, staged: Staged, execution: Execution) -> tuple[Sql, set[int]]:
-    """A rejected row still has the fields that could be read."""
-    if staged.rows is None:
-        return sql("SELECT NULL"), set()
-    rows = sort_rows(table, staged, execution)
-    return union_all(filter(None, [rows.good, rows.bad])), set(rows.count_by_delivery)
 
 
 def _fallback(change: TableChange, column: TableColumn) -> Sql:
@@ -169,7 +161,3 @@ def _fallback(change: TableChange, column: TableColumn) -> Sql:
 def _is_of_the_line(column: TableColumn) -> bool:
     """One line of a file may be stored as several observed values."""
     return column.name not in ("_name", "_value", "_number")
-
-
-def _is_snapshot(table: StarTable) -> bool:
-    return isinstance(table, DimensionTable) and table.declared.snapshot

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from lateetl_assets.audit.indicators import Indicator, flags, flags_of
 from lateetl_assets.dimensions.adopted import is_adopted
 from lateetl_assets.dimensions.members import NOT_APPLICABLE, UNKNOWN
-from lateetl_assets.dimensions.records import record_columns
+from lateetl_assets.dimensions.records import record_columns, time_of
 from lateetl_assets.dimensions.time import instant
 from lateetl_assets.facts.stored import IS_LOADED, recall
 from lateetl_assets.loading.table_change import TableChange, can_convert, profile_layout
@@ -20,7 +20,7 @@ def converted_rows(change: TableChange) -> Sql:
     """A fact's rows, with every natural key, or a dimension's records. New columns are empty."""
     old, new = change.old, change.new
     rows = recall(old, old.rows) if isinstance(old, FactTable) else old.records
-    values = carried_over(_stored_columns(old), _stored_columns(new), change)
+    values = carried_over(stored_columns(old), stored_columns(new), change)
     values |= {column.name: cast(None, column.type) for column in change.added}
     values |= {column.name: _converted(origin, column, change) for column, origin in change.origins.items()}
     return select(values, rows)
@@ -64,7 +64,7 @@ def finished_records(change: TableChange, rows: Sql) -> Sql:
     values: dict[str, Value] = {column.name: column for column in record_columns(new)}
     values["_is_deleted"] = sql("_is_deleted OR coalesce($deleted, false)", deleted=declared.deleted)
     if not declared.snapshot:
-        values["_ends_at"] = _instant(new, declared.ends_at)
+        values["_ends_at"] = time_of(new, declared.ends_at)
         for name, value in _dating(old, new).items():
             unless_adopted = "CASE WHEN $is_adopted THEN $name ELSE $value END"
             values[name] = sql(unless_adopted, is_adopted=is_adopted(new), name=name, value=value)
@@ -84,7 +84,7 @@ def reshaped_versions(change: TableChange) -> Sql:
 
 def _placeholders(change: TableChange, fact: FactTable) -> Iterator[tuple[str, Value]]:
     """Special members, until the fact is rebuilt. Under `repair: false`, a -1 would be there to stay."""
-    old_columns = {column.name for column in _stored_columns(change.old)}
+    old_columns = {column.name for column in stored_columns(change.old)}
     for link in (each for each in change.new_lookups if isinstance(each, Link)):
         yield link.surrogate_key, UNKNOWN if link.repair else NOT_APPLICABLE
     for link in fact.profiled:
@@ -95,13 +95,12 @@ def _placeholders(change: TableChange, fact: FactTable) -> Iterator[tuple[str, V
 
 
 def _dating(old: DimensionTable, new: DimensionTable) -> Mapping[str, Value]:
-    stated = _instant(new, new.declared.effective_at)
-    needs_date = bool(new.declared.effective_at) or new.has_versions or new.has_profiles
+    stated = time_of(new, new.declared.effective_at)
     undated = Indicator.has_defaulted_date | Indicator.is_adjusted
     audit_key = node("audit_key")
     if new.declared.effective_at and not old.declared.effective_at:
         audit_key = sql("audit_key - $flags", flags=flags_of("audit_key", undated))
-    is_undated = sql("$needs_date AND $stated IS NULL", needs_date=needs_date, stated=stated)
+    is_undated = sql("$needs_dates AND $stated IS NULL", needs_dates=new.needs_dates, stated=stated)
     own = flags_of(audit_key)
     loaded_at = "_received_at" if old.declared.effective_at != new.declared.effective_at else "_effective_at"
     return {
@@ -110,15 +109,11 @@ def _dating(old: DimensionTable, new: DimensionTable) -> Mapping[str, Value]:
     }
 
 
-def _instant(dimension: DimensionTable, name: str | None) -> Sql:
-    return instant(dimension.column(name), dimension.timezone) if name else cast(None, TIMESTAMP)
-
-
 def _converted(origin: TableColumn, column: TableColumn, change: TableChange) -> Sql:
     if column.type == TIMESTAMP:
         return instant(origin, change.new.feeds[-1].timezone)
     return cast(origin, column.type)
 
 
-def _stored_columns(table: StarTable) -> Columns:
+def stored_columns(table: StarTable) -> Columns:
     return table.columns if isinstance(table, FactTable) else record_columns(table)

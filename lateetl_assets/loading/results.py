@@ -39,7 +39,9 @@ class TableResult:
 class LoadResult:
     run_id: str
     tables: dict[str, TableResult] = field(default_factory=dict)
+    # Why cleaning up or publishing failed, after the tables had committed. It has been logged too.
+    failure: str | None = None
 
     @property
     def ok(self) -> bool:
-        return all(table.ok for table in self.tables.values())
+        return self.failure is None and all(table.ok for table in self.tables.values())

@@ -70,3 +70,80 @@ def test_raw_rows_are_matched_by_their_typed_key(project):
     project.run("forget c 7")
     assert traces(project, "Quintessa") == []
     assert "rejects_c" in traces(project, "Otto")
+
+
+INDIRECT = """
+codesets:
+  ids: {codes: {a: C1, b: C2, late: C1}, when_missing: queue}
+dimensions:
+  customer: {source: customers, key: [customer_id], columns: {customer_id: text, name: text}}
+facts:
+  lines:
+    source: lines
+    grain: [order_id, line]
+    event_at: at
+    columns: {order_id: text, line: integer, at: date, buyer: text, customer_id: %s}
+    references:
+      customer: {key: [customer_id], when_missing: infer, carry: {name: buyer}}
+"""
+PARENT = "    parent: {source: orders, key: [order_id], inherit: [%s], when_missing: queue}\n"
+CODED = "{type: text, codeset: ids}"
+
+
+def deliver_order(project, name, *orders):
+    """Each order is an ID, a line, a customer and a buyer. Both sources get every column."""
+    rows = "".join(f"2024-01-01,{each}\n" for each in orders)
+    for source in ("orders", "lines"):
+        project.deliver(f"{source}/{name}.csv", "at,order_id,line,customer_id,buyer\n" + rows)
+
+
+@pytest.mark.parametrize(
+    ("model", "ids"),
+    [
+        pytest.param(INDIRECT % CODED, ("a", "b", "late"), id="a translated key"),
+        pytest.param(INDIRECT % "text" + PARENT % "customer_id", ("C1", "C2", "C1"), id="an inherited key"),
+        pytest.param(
+            INDIRECT % CODED + PARENT % "customer_id, buyer",
+            ("a", "b", "late"),
+            id="both, and an inherited value",
+            marks=pytest.mark.system,
+        ),
+    ],
+)
+def test_rows_that_name_the_member_only_through_a_lookup(model, ids, project):
+    theirs, others, unseen = ids
+    project.model(model)
+    first = (f"O1,1,{theirs},Quintessa", f"O2,1,{others},Otto")
+    deliver_order(project, "1", *first, f"O1,bad,{theirs},Quintessa")
+    project.run("load")
+    project.run("forget customer C1")
+    assert traces(project, "Quintessa") == []
+
+    deliver_order(project, "1", *first, f"O3,1,{unseen},Quintessa", f"O3,bad,{unseen},Quintessa")
+    project.run("load")
+    assert traces(project, "Quintessa") == []
+    assert project.rows("SELECT buyer FROM fact_lines ORDER BY order_id") == [(None,), ("Otto",), (None,)]
+    assert contents(project)["totals of lines"]["superseded"] == 0
+
+
+def test_lines_lose_what_they_inherited_of_a_carried_column(shop):
+    model = MODEL.replace("inherit: [customer, freight]", "inherit: [customer, freight, buyer]")
+    shop.model(model.replace("      channel:", "      buyer: text\n      channel:"))
+    load(shop)
+    assert "fact_lines" in traces(shop, "Quintessa")
+    shop.run("forget customer C1")
+    assert traces(shop, "Quintessa") == []
+    contents(shop)
+
+
+def test_stored_errors_may_quote_the_member(project):
+    project.model("dimensions:\n  c: {source: c, key: [id], columns: {id: text, born: date}}")
+    project.deliver("c/1.csv", "id,born\nA,1980-02-01\n")
+    project.deliver("c/2.csv", "id,born\nA,01/02/1980\n")
+    project.deliver("old.csv", "id,born,valid_from,valid_to\nA,Quintessa,2020-01-01,\n")
+    project.run("adopt c landing/old.csv", 1)
+    project.run("load", 1)
+    assert "dim_audit" in traces(project, "Quintessa")
+    assert "lateetl_receipts" in traces(project, "01/02/1980")
+    project.run("forget c A")
+    assert traces(project, "Quintessa") == traces(project, "01/02/1980") == []

@@ -42,3 +42,14 @@ def test_what_is_not_a_copy_is_never_replaced(target, project):
     assert "something that lateetl did not publish is there" in load_member(project, "a", 1)
     assert project.rows(MEMBERS) == [(1,)]
     assert (project.folder / "mine.duckdb").read_text() == "precious"
+
+
+def test_a_failure_to_publish_still_shows_what_was_loaded(project):
+    project.model(MODEL % "bi/copy.duckdb")
+    project.write("bi", "a file where the folder should be")
+    printed = load_member(project, "a", 1)
+    assert "could not be published" in printed
+    assert ["c", "loaded", "+1", "+1", "+1"] in [line.split() for line in printed.splitlines()]
+    (project.folder / "bi").unlink()
+    project.run("load")
+    assert (project.folder / "bi/copy.duckdb").exists()

@@ -1,0 +1,114 @@
+"""Where the warehouse holds what is known of a dimension's members."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from lateetl_assets.facts.stored import recall
+from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
+from lateetl_assets.model.lookups import HeaderLink, Link
+from lateetl_assets.model.star import Star
+from lateetl_assets.model.tables import SOURCE, Columns, DimensionTable, FactTable, StarTable
+from lateetl_assets.warehouse.engine import Engine, Row, values
+from lateetl_assets.warehouse.relations import among
+from lateetl_assets.warehouse.sql import sql
+
+
+@dataclass(frozen=True)
+class Alias:
+    """Columns of a fact that stand for the member of one of its links: a code, or the key of a header."""
+
+    fact: FactTable
+    link: Link
+    columns: Columns
+
+
+@dataclass(frozen=True)
+class Exposure:
+    table: StarTable
+    dimension: DimensionTable
+    # The table's columns that name the member. With none, only its raw rows can mention one.
+    key: Columns
+    personal: tuple[str, ...] = ()
+    # Set if `key` holds an alias, and not the member's own key.
+    alias: Alias | None = None
+
+    def names(self, members: Sequence[Row], engine: Engine) -> Sequence[Row]:
+        """The values of `key` that name these members."""
+        if (alias := self.alias) is None:
+            return members
+        rows, key = recall(alias.fact, alias.fact.rows), alias.link.key
+        theirs = among(rows, key, values(key, members))
+        listing = "SELECT DISTINCT $column FROM $theirs AS fact WHERE all_of($column IS NOT NULL)"
+        return engine.rows(sql(listing, column=alias.columns, theirs=theirs))
+
+
+def exposures(star: Star, dimension: DimensionTable) -> Iterator[Exposure]:
+    yield Exposure(dimension, dimension, dimension.key, personal_columns(dimension))
+    sources = {feed.source_name for feed in dimension.feeds}
+    for table in (each for each in star.tables.values() if each is not dimension):
+        links = [link for link in table.links if link.target is dimension]
+        for link in links:
+            if isinstance(table, FactTable):
+                yield from _of_fact(star, table, link)
+            else:
+                yield Exposure(table, dimension, link.key)
+        is_grouped = isinstance(table, FactTable) and any(each.target is dimension for each in table.groups)
+        if is_grouped or (not links and sources & {feed.source_name for feed in table.feeds}):
+            yield Exposure(table, dimension, ())
+
+
+def personal_columns(dimension: DimensionTable) -> tuple[str, ...]:
+    """All that a record says, apart from who, when and whether it is a deletion."""
+    declared = dimension.declared
+    kept = {*declared.key, declared.effective_at, declared.ends_at, declared.deleted, SNAPSHOT_AT.name}
+    return tuple(column.name for column in dimension.given if column.name not in kept)
+
+
+def _of_fact(star: Star, fact: FactTable, link: Link) -> Iterator[Exposure]:
+    carried = _expendable(fact, [*link.carry.values()])
+    yield Exposure(fact, link.target, link.key, carried)
+    # A line that only inherits the member, and carries nothing for it, says nothing about it.
+    if link.depends_on and (carried or fact.header not in link.depends_on):
+        given = _as_given(fact, link)
+        yield Exposure(fact, link.target, given, carried, Alias(fact, link, given))
+    if fact.header:
+        yield from _of_header(fact, fact.header, link, carried)
+    for lines in star.facts.values():
+        if lines.header and lines.header.target is fact:
+            copies = _expendable(lines, [name for name in carried if name in lines.header.inherited])
+            if copies:
+                alias = Alias(fact, link, fact.declared_grain)
+                yield Exposure(lines, link.target, lines.header.key, copies, alias)
+
+
+def _of_header(
+    lines: FactTable, header: HeaderLink, link: Link, carried: Sequence[str]
+) -> Iterator[Exposure]:
+    """A source of headers has no references of its own, only the columns that its lines inherit."""
+    theirs = {ours.name: name for name, ours in header.inherited.items()}
+    personal = tuple(theirs[name] for name in carried if name in theirs)
+    if all(part.name in theirs for part in link.key):
+        key = tuple(replace(part, name=theirs[part.name]) for part in link.key)
+        yield Exposure(header.target, link.target, key, personal)
+    elif personal or header in link.depends_on:
+        alias = Alias(lines, link, header.key)
+        yield Exposure(header.target, link.target, header.target.declared_grain, personal, alias)
+
+
+def _as_given(fact: FactTable, link: Link) -> Columns:
+    """The source's own columns from which the link's key is looked up. Sources may differ in their codes."""
+    codes = {each.standard.name: each.key[0] for each in fact.translations}
+    parts = [codes.get(part.name, part) for part in link.key]
+    if header := fact.header:
+        inherited = {column.name for column in header.inherited.values()}
+        parts = [each for part in parts for each in (header.key if part.name in inherited else [part])]
+    return tuple({part.name: part for part in (*parts, SOURCE)}.values())
+
+
+def _expendable(fact: FactTable, names: Sequence[str]) -> tuple[str, ...]:
+    """The stored columns for these names, but not those that identify the fact or are its measures."""
+    needed = {column.name for column in (*fact.grain, *(part for each in fact.links for part in each.key))}
+    needed |= {column.name for column in (fact.version_at, *fact.dates.values()) if column}
+    needed |= {name for name, column in fact.declared.columns.items() if column.type.is_number}
+    stored = {f"{name}{suffix}" for name in names for suffix in ("", "_original")}
+    return tuple(column.name for column in fact.columns if column.name in stored - needed)
