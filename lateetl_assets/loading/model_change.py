@@ -25,6 +25,7 @@ from lateetl_assets.loading.reshaping import (
 )
 from lateetl_assets.loading.schema import TableDefinition, table_definitions
 from lateetl_assets.loading.table_change import TableChange, profile_layout
+from lateetl_assets.loading.unlisted import mark_unlisted
 from lateetl_assets.loading.views import views
 from lateetl_assets.model.tables import DimensionTable, FactTable
 from lateetl_assets.version import __version__
@@ -51,10 +52,10 @@ def checked_plan(warehouse: Warehouse, drop: Collection[str] = ()) -> Plan:
 
 def apply_plan(plan: Plan, warehouse: Warehouse, run: Run, intake: Intake) -> None:
     with ExitStack() as stack:
-        wanting = {name: each for name, each in plan.changes.items() if each.reread and each.state.received}
-        ledger = Ledger(warehouse.engine) if wanting else None
         rereadings = {
-            name: Rereading(each, ledger, intake, stack) for name, each in wanting.items() if ledger
+            name: Rereading(change, Ledger(warehouse.engine), intake, stack)
+            for name, change in plan.changes.items()
+            if change.reread and change.state.received
         }
         with warehouse.transaction():
             _Migration(plan, rereadings, Execution(warehouse, run, "", "model")).carry_out()
@@ -85,7 +86,7 @@ class _Migration:
         for change in self.plan.changes.values():
             if isinstance(change.new, DimensionTable):
                 self._reshape_dimension(change, change.new)
-            if change.needs_rebuild:
+            if mark_unlisted(change, self.star, self.engine) or change.needs_rebuild:
                 self.state.put(change.new.name, replace(change.state, needs_rebuild=True))
         for name in sorted(self.plan.dropped):
             self._clear_ledger(name)
@@ -102,18 +103,15 @@ class _Migration:
                 self.engine.create_table(table.name, table.columns, by_date=table.by_date)
                 self.engine.insert_values(table.name, table.columns, table.first_rows)
             elif table.name in self._entry_lists() and table.columns != self.old[table.name].columns:
-                self._rewrite(
-                    table, select(carried_over(self.old[table.name].columns, table.columns), table.name)
-                )
+                columns = carried_over(self.old[table.name].columns, table.columns)
+                self._rewrite(table, select(columns, table.name))
 
     def _starting_afresh(self) -> set[str]:
         names = {name for name, table in self.old.items() if table.owner in self.plan.dropped}
         for change in self.plan.changes.values():
             old, new = change.old, change.new
-            if isinstance(old, DimensionTable) and isinstance(new, DimensionTable):
-                names |= (
-                    {new.profiles, new.profile_spans} if profile_layout(old) != profile_layout(new) else set()
-                )
+            if isinstance(new, DimensionTable) and profile_layout(old) != profile_layout(new):
+                names |= {new.profiles, new.profile_spans}
         return names
 
     def _entry_lists(self) -> set[str]:

@@ -8,6 +8,7 @@ from lateetl_assets.loading.applied import applied_star
 from lateetl_assets.loading.objections import objections
 from lateetl_assets.loading.schema import table_definitions
 from lateetl_assets.loading.table_change import TableChange, declared_name
+from lateetl_assets.loading.unlisted import unlisted
 from lateetl_assets.loading.views import views
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.star import Star
@@ -84,7 +85,10 @@ def _plan_change(found: Plan, name: str, warehouse: Warehouse, drop: Collection[
         found.refusals += [Step(name, refusal) for refusal in refusals]
     else:
         found.changes[name] = change
-        found.steps += [Step(name, text) for text in (*change.descriptions(), *_consequences(change))]
+        withdrawals = (f"withdraw {entry}" for entry in unlisted(change, warehouse.star))
+        found.steps += [
+            Step(name, text) for text in (*change.descriptions(), *withdrawals, *_consequences(change))
+        ]
 
 
 def _consequences(change: TableChange) -> Iterator[str]:
@@ -119,7 +123,7 @@ def owned_names(star: Star) -> list[str]:
 
 
 def _taken_names(warehouse: Warehouse, applied: Star | None) -> Iterator[Step]:
-    ours = [*(table.name for table in table_definitions(applied))] if applied else []
+    ours = [table.name for table in table_definitions(applied)] if applied else []
     ours += warehouse.state.get("views", [])
     foreign = {name.lower() for name in warehouse.engine.columns()} - {name.lower() for name in ours}
     for name in owned_names(warehouse.star) if foreign else ():

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from lateetl_assets.dimensions.profiles import profile_columns, span_columns
 from lateetl_assets.model.fact_columns import DATED_BY_PATH
+from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup
 from lateetl_assets.model.tables import SOURCE, Columns, DimensionTable, FactTable, StarTable
 from lateetl_assets.model.types import DATE, TEXT, TIMESTAMP, ColumnType, TableColumn
@@ -73,10 +74,8 @@ class TableChange:
         old = next((each for each in self.old.lookups if each.name == lookup.name), None)
         if old is None or type(old) is not type(lookup) or lookup.target.name in self.dropped:
             return None
-        key = [self.old_name(part.name) for part in lookup.key]
-        return (
-            old if (old.target.name, [part.name for part in old.key]) == (lookup.target.name, key) else None
-        )
+        has_same_key = [part.name for part in old.key] == [self.old_name(part.name) for part in lookup.key]
+        return old if has_same_key and old.target.name == lookup.target.name else None
 
     @property
     def new_lookups(self) -> list[Lookup]:
@@ -93,18 +92,18 @@ class TableChange:
 
     @property
     def needs_rebuild(self) -> bool:
-        policies = [
+        with_new_policy = [
             new for new in self.new.lookups if (old := self.old_lookup(new)) and _policy(old) != _policy(new)
         ]
         if self.has_new_meaning or self.new_lookups or len(self.old.lookups) != len(self.new.lookups):
             return True
         if isinstance(self.new, DimensionTable):
-            return bool(policies) or self.old.given != self.new.given
+            return bool(with_new_policy) or self.old.given != self.new.given
         counts = self.state.counts
         # Other columns can make equal rows differ, or differing rows equal.
         has_rivals = counts.get("duplicate") or counts.get("superseded")
         return (
-            any(counts.get(lookup.missing) for lookup in policies)
+            any(counts.get(lookup.missing) for lookup in with_new_policy)
             or bool(has_rivals and (self.reread or self.removed))
             or any((column.type, origin.type) == (TIMESTAMP, DATE) for column, origin in self.retyped.items())
         )
@@ -126,6 +125,8 @@ class TableChange:
             yield f"change {key} from {_shown(old[key])} to {_shown(new[key])}"
         if _reading(self.old, self.origins.values()) != _reading(self.new, self.origins):
             yield "read new deliveries differently. Stored rows stay as they were read"
+        if self.old.feeds[0].inline != self.new.feeds[0].inline:
+            yield "load the entries that the model now lists"
 
     def _describe_keys_shown(self) -> Iterator[str]:
         """A fact keeps a reference's key columns whether or not it declares them."""
@@ -155,9 +156,11 @@ def identity(table: StarTable) -> Columns:
     return tuple(column for column in table.grain if column != SOURCE)
 
 
-def profile_layout(dimension: DimensionTable) -> tuple[Columns, Columns] | None:
+def profile_layout(table: StarTable) -> tuple[Columns, Columns] | None:
     """Profiles are combinations of values, so with other columns they all start afresh."""
-    return (profile_columns(dimension), span_columns(dimension)) if dimension.has_profiles else None
+    if isinstance(table, DimensionTable) and table.has_profiles:
+        return profile_columns(table), span_columns(table)
+    return None
 
 
 def can_convert(old: ColumnType, new: ColumnType) -> bool:
@@ -179,27 +182,20 @@ def _is_declared(column: TableColumn) -> bool:
 
 def _read_from(table: StarTable, column: TableColumn) -> object:
     field = next((field for field in table.feeds[-1].fields if field.name == column.name), None)
-    return (field.header.lower() if field.header else field.derive) or column if field else column
+    if field is None:
+        return column
+    return field.header.lower() if field.header else field.derive or column
 
 
 def _reading(table: StarTable, columns: Iterable[TableColumn]) -> object:
+    """All that decides how a delivery's rows get these columns."""
     names = [column.name for column in columns]
-    return [
-        (
-            feed.source_name,
-            feed.source,
-            feed.filter,
-            feed.values,
-            feed.inline,
-            [
-                (f.header, f.derive, f.nulls, f.round, f.default)
-                for n in names
-                for f in feed.fields
-                if f.name == n
-            ],
-        )
-        for feed in table.feeds
-    ]
+
+    def of_fields(feed: Feed) -> list[object]:
+        fields = (field for name in names for field in feed.fields if field.name == name)
+        return [(each.header, each.derive, each.nulls, each.round, each.default) for each in fields]
+
+    return [(f.source_name, f.source, f.filter, f.values, of_fields(f)) for f in table.feeds]
 
 
 def _meaning(table: StarTable) -> dict[str, object]:
@@ -234,4 +230,6 @@ def _meaning_of_lookup(lookup: Lookup) -> object:
 def _shown(value: object) -> str:
     if isinstance(value, dict | list | tuple):
         return ", ".join(f"{k}: {value[k]}" if isinstance(value, dict) else k for k in value) or "none"
-    return "none" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "none" if value is None else str(value)

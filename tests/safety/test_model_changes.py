@@ -305,3 +305,67 @@ def test_every_model_in_the_manual_and_the_examples_can_be_recalled(project):
             assert applied_star(warehouse).version == warehouse.star.version
             recalled += 1
     assert recalled > 20
+
+
+CODES = """
+codesets:
+  ways: {codes: {%s}, when_missing: queue}
+facts:
+  sales:
+    source: sales
+    grain: [id]
+    event_at: at
+    columns: {id: text, at: date, way: {type: text, codeset: ways}}
+"""
+
+
+def test_a_code_that_leaves_the_model_no_longer_translates(project):
+    def ways():
+        return [way for (way,) in project.rows("SELECT way FROM fact_sales ORDER BY id")]
+
+    project.model(CODES % "w: web, s: shop")
+    project.deliver("sales/1.csv", "id,at,way\n1,2024-01-01,w\n2,2024-01-01,s\n")
+    project.run("load")
+    project.model(CODES % "w: web")
+    project.deliver("sales/2.csv", "id,at,way\n3,2024-01-01,s\n")
+    assert "codeset_ways: withdraw s" in project.run("plan")
+    project.run("load")
+    assert (ways(), contents(project)["totals of sales"]["queued"]) == (["web"], 2)
+    project.model(CODES % "w: web, s: store")
+    project.run("load")
+    assert ways() == ["web", "store", "store"]
+
+    # Taken out and put back, with no load of the codeset in between.
+    project.model(CODES % "")
+    project.run("load sales")
+    project.model(CODES % "w: web, s: store")
+    project.run("load")
+    assert ways() == ["web", "store", "store"]
+
+
+VALUES = """
+facts:
+  vitals:
+    source: vitals
+    grain: [id]
+    event_at: at
+    columns: {id: text, at: date}
+    values: {%s when_missing: queue, mappings: [{%s: pulse, measurement: Pulse}%s]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("form", "key", "rows", "active"),
+    [
+        ("name: n, value: v,", "name", "id,at,n,v\n1,2024-01-01,pulse,60\n2,2024-01-01,mass,70\n", 1),
+        # The column is no longer read, so no mapping is missing and what was read stays.
+        ("", "column", "id,at,pulse,mass\n1,2024-01-01,60,70\n", 2),
+    ],
+)
+def test_a_mapping_that_leaves_the_model(form, key, rows, active, project):
+    project.model(VALUES % (form, key, f", {{{key}: mass, measurement: Mass}}"))
+    project.deliver("vitals/1.csv", rows)
+    project.run("load")
+    project.model(VALUES % (form, key, ""))
+    project.run("load")
+    assert contents(project)["totals of vitals"].items() >= {"active": active, "queued": 2 - active}.items()
