@@ -135,16 +135,14 @@ def _amend_snapshots(
     snapshots = stored_snapshots(dimension, ledger)
     for snapshot in sorted(snapshots[key] for key in rows.count_by_delivery):
         own = where(rows.good, "datafeed_key = $key", key=snapshot.datafeed_key)
-        records, rejected = (
-            as_records(dimension, feed, own, execution),
-            rejected_among(rows, snapshot.datafeed_key),
-        )
+        records = as_records(dimension, feed, own, execution)
+        rejected = rejected_among(rows, snapshot.datafeed_key)
         amend_snapshot(dimension, snapshot, list(snapshots.values()), records, rejected, execution)
 
 
 def _reopen_discards(table: StarTable, execution: Execution) -> list[Value]:
     """A replayed row is judged as if it had just come, so its wait starts again too."""
-    stored, state = (table.rows, "pending") if isinstance(table, FactTable) else (table.records, "queued")
+    stored, state = table.stored, "pending" if isinstance(table, FactTable) else "queued"
     reopening = "UPDATE $stored SET _state = $state, _received_at = $now WHERE _state = 'discarded'"
     statement = sql(reopening, stored=stored, state=text(state), now=execution.run.now)
     execution.counts["rows_replayed"] += execution.engine.run(statement)

@@ -18,7 +18,7 @@ from lateetl_assets.loading.receiving import receive
 from lateetl_assets.loading.repeats import is_log
 from lateetl_assets.loading.results import LoadResult
 from lateetl_assets.loading.screen import Screen
-from lateetl_assets.loading.withdrawal import Withdrawal
+from lateetl_assets.loading.withdrawal import Withdrawal, heir_of, later_deliveries
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable
@@ -38,12 +38,17 @@ def retract(
         loader = Loader(warehouse, run or Run("retract"))
         keys = _chosen(_deliveries(star, path, loader.ledger), path, delivery, every)
         amendments: dict[str, Amendment] = {}
+        doubts: dict[str, list[str]] = {}
         for table in star.tables.values():
             loaded = {each.datafeed_key for each in loader.ledger.receipts(table.name, "loaded")}
             if own := sorted(keys & loaded):
                 restaged = list(_restaged(table, own, loader, stack))
                 amendments[table.name] = partial(_retract, table, own, restaged, loader.ledger)
-        return amend(loader, amendments, partial(_clean_up, loader, amendments))
+                doubts[table.name] = list(_doubts(table, own, loader.ledger))
+        result = amend(loader, amendments, partial(_clean_up, loader, amendments))
+        for name, warnings in doubts.items():
+            result.tables[name].warnings += warnings
+        return result
 
 
 def _deliveries(star: Star, path: str, ledger: Ledger) -> list[Datafeed]:
@@ -73,9 +78,8 @@ def _chosen(deliveries: Sequence[Datafeed], path: str, key: int | None, every: b
     """A file that is overwritten each night may hold years of history, so all of it is never the default."""
     keys = {each.key for each in deliveries}
     # Two sources that read the same file each have a delivery of it.
-    is_one_file = len({each.checksum for each in deliveries}) == 1 and len(
-        {each.source for each in deliveries}
-    ) == len(keys)
+    sources, checksums = {each.source for each in deliveries}, {each.checksum for each in deliveries}
+    is_one_file = len(checksums) == 1 and len(sources) == len(keys)
     if key is None and (every or is_one_file):
         return keys
     if key in keys and not every:
@@ -124,6 +128,17 @@ def _leaning_on(table: StarTable, keys: Sequence[int], ledger: Ledger) -> list[D
             latest[datafeed.path] = datafeed
             checksums.add(datafeed.checksum)
     return sorted(latest.values(), key=lambda each: each.key)
+
+
+def _doubts(table: StarTable, keys: Sequence[int], ledger: Ledger) -> Iterator[str]:
+    """An overwritten file of a log cannot be read again, and may have repeated only some of the rows."""
+    for key in (key for key in keys if is_log(table) and not heir_of(table, key, ledger)):
+        later = [each for each in later_deliveries(table, key, ledger) if each.datafeed_key not in keys]
+        if unsure := [each for each in later[:-1] if each.repeated and each.gone < later[-1].gone]:
+            yield (
+                f"delivery {unsure[0].datafeed_key} of {ledger.datafeeds[key].path} may have repeated "
+                "rows that the file no longer has, and those went too. Deliver them again if they are right"
+            )
 
 
 def _retract(

@@ -4,7 +4,6 @@ Later deliveries may lean on them: a snapshot stores only its differences, and a
 not store again the rows that it repeats. What they lean on becomes theirs.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from lateetl_assets.audit.execution import Execution
@@ -13,66 +12,92 @@ from lateetl_assets.audit.indicators import flags_of
 from lateetl_assets.audit.ledger import (
     GONE,
     GONE_COLUMNS,
+    MOVE_COLUMNS,
     MOVES,
     SET_ASIDE,
     SET_ASIDE_COLUMNS,
     Ledger,
     Receipt,
 )
-from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.dimensions.snapshots import hand_on_snapshot
 from lateetl_assets.loading.receiving import stored_snapshots
 from lateetl_assets.loading.repeats import is_log
-from lateetl_assets.model.tables import POSITION, Columns, DimensionTable, FactTable, StarTable
+from lateetl_assets.loading.reshaping import stored_columns
+from lateetl_assets.model.tables import POSITION, Columns, DimensionTable, StarTable
 from lateetl_assets.warehouse.relations import among, where
-from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, select, sql, template, text, union_all
+from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, sql, template, text, union_all
+
+
+def later_deliveries(table: StarTable, key: int, ledger: Ledger) -> list[Receipt]:
+    """Those that the table has loaded from this delivery's path since."""
+    return [each for each in _of_its_path(table, key, ledger) if each.datafeed_key > key]
+
+
+def heir_of(table: StarTable, key: int, ledger: Ledger) -> Receipt | None:
+    """The later delivery of which it is known which of this one's rows it repeated."""
+    if not is_log(table):
+        return next(iter(later_deliveries(table, key, ledger)), None)
+    # A log keeps only counts, which settle it for a delivery that repeated every row before it.
+    first_with: dict[str, int] = {}
+    for receipt in ledger.receipts(table.name, "loaded"):
+        first_with.setdefault(ledger.datafeeds[receipt.datafeed_key].checksum, receipt.datafeed_key)
+    rows_before, originals = 0, set(first_with.values())
+    for receipt in _of_its_path(table, key, ledger):
+        # A copy's rows all count as repeated, whichever file it is a copy of.
+        has_all = receipt.datafeed_key in originals and not receipt.gone and receipt.repeated == rows_before
+        if receipt.datafeed_key > key and has_all:
+            return receipt
+        rows_before += receipt.received - receipt.repeated
+    return None
+
+
+def _of_its_path(table: StarTable, key: int, ledger: Ledger) -> list[Receipt]:
+    def place(key: int) -> tuple[str, str]:
+        return ledger.datafeeds[key].source, ledger.datafeeds[key].path
+
+    return [each for each in ledger.receipts(table.name, "loaded") if place(each.datafeed_key) == place(key)]
 
 
 class Withdrawal:
     def __init__(self, table: StarTable, datafeed_key: int, ledger: Ledger, execution: Execution) -> None:
         self.table, self.key, self.ledger, self.execution = table, datafeed_key, ledger, execution
         self.engine = execution.engine
-        self.stored, self.columns = (
-            (table.rows, table.columns)
-            if isinstance(table, FactTable)
-            else (table.records, record_columns(table))
-        )
+        self.stored, self.columns = table.stored, stored_columns(table)
         self._is_own = sql("table_name = $name", name=text(table.name))
 
     def carry_out(self) -> list[Value]:
         """Gives the rows or records whose units or members must be worked out again."""
-        table, successor = self.table, self._successor()
+        table = self.table
         dropped_by_it = where(GONE, "$is_own AND successor_key = $key", is_own=self._is_own, key=self.key)
         touched = union_all([self._of_delivery(self.stored), among(self.stored, POSITION, dropped_by_it)])
         also = self.engine.work_table("withdrawn", touched).name
         if isinstance(table, DimensionTable) and table.declared.snapshot:
-            snapshots = stored_snapshots(table, self.ledger)
-            if snapshot := snapshots.pop(self.key, None):
-                hand_on_snapshot(table, snapshot, list(snapshots.values()), self.execution)
-        elif successor and not is_log(table):
-            self._hand_on(successor)
+            self._withdraw_snapshot(table)
+        else:
+            if heir := heir_of(table, self.key, self.ledger):
+                self._hand_on(heir)
+            self._delete()
+        if isinstance(table, DimensionTable) and table.declared.effective_at:
+            self._restore_undated(table)
+        return [also]
+
+    def _withdraw_snapshot(self, dimension: DimensionTable) -> None:
+        snapshots = stored_snapshots(dimension, self.ledger)
+        if snapshot := snapshots.pop(self.key, None):
+            hand_on_snapshot(dimension, snapshot, list(snapshots.values()), self.execution)
+        self._delete()
+        key = dimension.key
+        absences = template("loading/early_absences", records=self.stored, key=key, compared=comparable(key))
+        self.engine.delete(
+            self.stored, ["datafeed_key", *key], self.engine.work_table("early", absences).name
+        )
+
+    def _delete(self) -> None:
         for name in (self.stored, SET_ASIDE, GONE, MOVES, RESULTS):
             doomed = "DELETE FROM $table WHERE $is_own AND datafeed_key = $key"
             self.engine.run(sql(doomed, table=name, is_own=name == self.stored or self._is_own, key=self.key))
         revived = "DELETE FROM $gone WHERE $is_own AND successor_key = $key"
         self.engine.run(sql(revived, gone=GONE, is_own=self._is_own, key=self.key))
-        if isinstance(table, DimensionTable) and table.declared.snapshot:
-            holes: dict[str, Hole] = {"key": table.key, "compared": comparable(table.key)}
-            early = self.engine.work_table(
-                "early", template("loading/early_absences", records=table.records, **holes)
-            )
-            self.engine.delete(table.records, ["datafeed_key", *table.key], early.name)
-        if isinstance(table, DimensionTable) and table.declared.effective_at:
-            self._restore_undated(table)
-        return [also]
-
-    def _successor(self) -> Receipt | None:
-        own, loaded = self.ledger.datafeeds[self.key], self.ledger.receipts(self.table.name, "loaded")
-        for receipt in (each for each in loaded if each.datafeed_key > self.key):
-            other = self.ledger.datafeeds[receipt.datafeed_key]
-            if (other.source, other.path) == (own.source, own.path):
-                return receipt
-        return None
 
     def _of_delivery(self, table: str, key: int | None = None) -> Sql:
         is_own = table == self.stored or self._is_own
@@ -89,16 +114,15 @@ class Withdrawal:
                 gone=where(self._of_delivery(GONE), "successor_key = $heir", heir=heir),
             ),
         ).name
-        counts = {name: self._move(name, columns, moves, heir) for name, columns in self._holders()}
+        inherited = self._move(self.stored, self.columns, moves, heir)
+        inherited += self._move(SET_ASIDE, SET_ASIDE_COLUMNS, moves, heir)
+        self._move(GONE, GONE_COLUMNS, moves, heir)
+        self._move(MOVES, MOVE_COLUMNS, moves, heir)
         passing = "UPDATE $gone SET successor_key = $heir WHERE $is_own AND successor_key = $key"
         self.engine.run(sql(passing, gone=GONE, heir=heir, is_own=self._is_own, key=self.key))
-        inherited = counts[self.stored] + counts[SET_ASIDE]
         self.ledger.write_receipts(
             self.table.name, [replace(successor, repeated=successor.repeated - inherited)]
         )
-
-    def _holders(self) -> Iterator[tuple[str, Columns]]:
-        yield from ((self.stored, self.columns), (SET_ASIDE, SET_ASIDE_COLUMNS), (GONE, GONE_COLUMNS))
 
     def _lines(self, key: int) -> Sql:
         return union_all(
@@ -120,9 +144,8 @@ class Withdrawal:
         self.engine.insert(table, columns, moved.name)
         if table != self.stored:
             return moved.rows
-        return int(
-            self.engine.value(sql("SELECT count(*) FROM $moved WHERE _state <> 'rejected'", moved=moved.name))
-        )
+        counting = sql("SELECT count(*) FROM $moved WHERE _state <> 'rejected'", moved=moved.name)
+        return int(self.engine.value(counting))
 
     def _restore_undated(self, dimension: DimensionTable) -> None:
         """Undated records that this delivery replaced count again, unless another one replaces them too."""

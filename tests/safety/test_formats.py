@@ -73,17 +73,8 @@ def test_a_file_that_is_no_warehouse_is_left_alone(project):
 def test_duckdb_1_reads_every_table_and_view(release, shop):
     packages = ROOT / ".tools" / f"duckdb-{release}"
     if not packages.exists():
-        install = [
-            "uv",
-            "pip",
-            "install",
-            "--python",
-            sys.executable,
-            "--target",
-            packages,
-            f"duckdb=={release}",
-        ]
-        subprocess.run([sys.executable, "-m", *install], check=True)
+        install = [sys.executable, "-m", "uv", "pip", "install", "--python", sys.executable]
+        subprocess.run([*install, "--target", packages, f"duckdb=={release}"], check=True)
     shop.model(MODEL + "publish: copy.duckdb")
     for command in ("load", "forget customer C2"):
         shop.run(command)

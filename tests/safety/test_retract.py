@@ -77,7 +77,9 @@ def test_later_deliveries_keep_the_rows_that_they_repeated(kind, wrong, project,
 @slow
 def test_a_log_keeps_only_those_retracted_rows_that_its_latest_file_has(project):
     overwrite(project, SALES % "append_only: true", enumerate(EDITIONS))
-    project.run("retract sales/all.csv --delivery 1")
+    assert "delivery 2 of sales/all.csv may have repeated" in project.run(
+        "retract sales/all.csv --delivery 1"
+    )
     assert sorted(row["id"] for row in contents(project)["fact_sales"]) == [1, 3, 4, 5]
     # The second delivery had the bad row 9 too, but its bytes are gone.
     assert project.rows("SELECT count(*) FROM rejects_sales") == [(1,)]
@@ -124,3 +126,11 @@ def test_an_undated_record_counts_again(project):
     assert contents(project) != before
     project.run("retract c/2.csv")
     assert contents(project) == before
+
+
+def test_a_log_keeps_the_rows_that_it_repeated_before_it_was_rotated(project, new_project):
+    editions = [EDITIONS[0], EDITIONS[0] + "3,2024-01-01,30\n", "4,2024-01-01,40\n"]
+    overwrite(project, SALES % "append_only: true", enumerate(editions))
+    assert "may have" not in project.run("retract sales/all.csv --delivery 1")
+    overwrite(fresh := new_project(), SALES % "append_only: true", [*enumerate(editions)][1:])
+    assert without_lines(contents(project)) == without_lines(contents(fresh))
