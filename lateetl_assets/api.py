@@ -38,10 +38,7 @@ class IncompleteLoadError(LateEtlError):
         self.result = result
 
     def __str__(self) -> str:
-        tables = self.result.tables.values()
-        return "\n".join(
-            f"{each.name}: {cause}" for each in tables for cause in (*each.refusals, each.cause) if cause
-        )
+        return "\n".join(self.result.faults)
 
 
 class Project:

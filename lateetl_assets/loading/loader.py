@@ -15,6 +15,7 @@ from lateetl_assets.loading.model_change import apply_plan, checked_plan, is_in_
 from lateetl_assets.loading.plan import Step
 from lateetl_assets.loading.publish import publish_if_stale
 from lateetl_assets.loading.results import LoadResult, Refusal, TableResult
+from lateetl_assets.loading.schema import table_definitions
 from lateetl_assets.loading.sweep import sweep
 from lateetl_assets.loading.table_load import ChangedWhileRead, has_upkeep, load_table
 from lateetl_assets.loading.unfinished import note_end, note_start, unfinished_run
@@ -142,7 +143,7 @@ class Loader:
                 blank_new_aliases(warehouse)
             sweep(warehouse)
             if warehouse.state.get(NEEDS_PURGE):
-                warehouse.engine.purge()
+                warehouse.engine.purge(each.name for each in table_definitions(warehouse.star))
                 with warehouse.transaction():
                     warehouse.state.set(NEEDS_PURGE, False)
         if self._is_working:

@@ -34,6 +34,15 @@ class TableResult:
     def ok(self) -> bool:
         return self.status in ("loaded", "unchanged") and not self.refusals
 
+    @property
+    def faults(self) -> list[str]:
+        faults = [f"{self.name}: {refusal}" for refusal in self.refusals]
+        if self.status == "waiting":
+            faults.append(f"{self.name} waits, because {self.cause}")
+        elif self.status == "failed":
+            faults.append(f"{self.name} failed: {self.cause}")
+        return faults
+
 
 @dataclass
 class LoadResult:
@@ -45,3 +54,9 @@ class LoadResult:
     @property
     def ok(self) -> bool:
         return self.failure is None and all(table.ok for table in self.tables.values())
+
+    @property
+    def faults(self) -> list[str]:
+        """Why it is not `ok`."""
+        of_tables = [fault for table in self.tables.values() for fault in table.faults]
+        return [*of_tables, self.failure] if self.failure else of_tables

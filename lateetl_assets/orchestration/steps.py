@@ -10,7 +10,7 @@ import dagster as dg
 from lateetl_assets.audit.execution import Run
 from lateetl_assets.errors import LateEtlError, UsageError
 from lateetl_assets.loading.loader import Loader
-from lateetl_assets.loading.results import LoadResult, TableResult
+from lateetl_assets.loading.results import LoadResult
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.orchestration import runs
 from lateetl_assets.orchestration.checks import Checks, evaluate
@@ -79,9 +79,9 @@ class Step:
                 self.context.log.warning(without_credentials(f"{table.name}: {warning}"))
         if result.ok:
             return
-        if not any(table.status == "failed" for table in result.tables.values()):
+        if not (result.failure or any(table.status == "failed" for table in result.tables.values())):
             self._rule_out_retries()
-        raise LateEtlError("\n".join(line for table in result.tables.values() for line in _faults(table)))
+        raise LateEtlError("\n".join(result.faults))
 
     def _rule_out_retries(self) -> None:
         self.context.instance.add_run_tags(self.context.run_id, {runs.REFUSED_TAG: "true"})
@@ -115,9 +115,3 @@ class _Relay(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self._run_log.log(record.levelno, without_credentials(record.getMessage()))
-
-
-def _faults(table: TableResult) -> Iterator[str]:
-    yield from (f"{table.name}: {refusal}" for refusal in table.refusals)
-    if table.status in ("waiting", "failed"):
-        yield f"{table.name} {'waits, because' if table.status == 'waiting' else 'failed:'} {table.cause}"

@@ -111,8 +111,8 @@ class Engine(ABC):
     def drop_view(self, name: str) -> None:
         self.run(sql("DROP VIEW $name", name=name))
 
-    def purge(self) -> None:  # noqa: B027
-        """Outside a transaction, erase what storage still holds of deleted and overwritten rows."""
+    def purge(self, tables: Iterable[str]) -> None:  # noqa: B027
+        """Outside a transaction, erase what storage still holds of these tables' former rows and values."""
 
     def create_view(self, name: str, query: Sql) -> None:
         self.run(exp.Create(this=_table(name), kind="VIEW", expression=query, replace=True))

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -64,7 +64,7 @@ class _FileEngine(DuckDBEngine):
         super().__init__(_connect(star, read_only))
         self._star = star
 
-    def purge(self) -> None:
+    def purge(self, tables: Iterable[str]) -> None:
         """Freed blocks and statistics keep old values, so the live rows move to a new file."""
         path = warehouse_path(self._star)
         draft = _draft(path)

@@ -331,6 +331,7 @@ def test_a_code_that_leaves_the_model_no_longer_translates(project):
     assert "codeset_ways: withdraw s" in project.run("plan")
     project.run("load")
     assert (ways(), contents(project)["totals of sales"]["queued"]) == (["web"], 2)
+    assert "The model no longer lists it" in project.run("explain codeset_ways * s")
     project.model(CODES % "w: web, s: store")
     project.run("load")
     assert ways() == ["web", "store", "store"]

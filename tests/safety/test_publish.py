@@ -1,6 +1,8 @@
 import duckdb
 import pytest
 
+from lateetl_assets import IncompleteLoadError, Project
+
 MODEL = "publish: %s\ndimensions:\n  c: {source: c, key: [id], columns: {id: text}}"
 MEMBERS = "SELECT count(*) FROM dim_c WHERE c_key > 0"
 
@@ -50,6 +52,8 @@ def test_a_failure_to_publish_still_shows_what_was_loaded(project):
     printed = load_member(project, "a", 1)
     assert "could not be published" in printed
     assert ["c", "loaded", "+1", "+1", "+1"] in [line.split() for line in printed.splitlines()]
+    with pytest.raises(IncompleteLoadError, match="could not be published"):
+        Project.from_file(project.folder).load()
     (project.folder / "bi").unlink()
     project.run("load")
     assert (project.folder / "bi/copy.duckdb").exists()

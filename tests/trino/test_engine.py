@@ -165,5 +165,5 @@ def test_a_purged_row_is_in_no_data_file(engine, cluster, schema):
         engine.insert_values("dim_a", COLUMNS, [(1, "secret"), (2, "kept")])
         engine.run(sql("UPDATE dim_a SET name = 'blank' WHERE id = 1"))
     assert ("secret",) in names_on_disk()
-    engine.purge()
+    engine.purge(["dim_a"])
     assert set(names_on_disk()) - {(None,)} == {("blank",), ("kept",)}

@@ -172,6 +172,8 @@ def _record(
         story.notes.append(f"It was discarded, because its {lacking} was missing.")
     elif record["_state"] == "excused":
         story.notes.append("Its row in this snapshot was rejected, which does not delete the member.")
+    elif record["_replaced_by"] == record["datafeed_key"] and not dimension.declared.effective_at:
+        story.notes.append("The model no longer lists it.")
     elif record["_replaced_by"]:
         story.superseded_by = reader.delivery(record["_replaced_by"])
         story.notes.append(f"It had no date. The dated record in {story.superseded_by} took its place.")

@@ -39,7 +39,6 @@ class TrinoEngine(Engine):
         self.is_tidy, self.has_staged = True, False
         self._in_transaction = False
         self._last_failure = ""
-        self._written: set[str] = set()
 
     def rows(self, statement: Sql) -> list[Row]:
         if isinstance(statement, exp.Query):
@@ -53,7 +52,6 @@ class TrinoEngine(Engine):
             return []
         target = statement.this.find(exp.Table).name.lower()
         self.journal.before_writing(target)
-        self._written.add(target)
         return self._execute(self._render(statement))
 
     @contextmanager
@@ -154,10 +152,10 @@ class TrinoEngine(Engine):
         self._claim.ensure_held()
         maintain(self.client, table.lower(), keep)
 
-    def purge(self) -> None:
-        for table in sorted(self._written & self.schema.listing(self.schema.catalog).keys()):
+    def purge(self, tables: Iterable[str]) -> None:
+        for table in tables:
             self._claim.ensure_held()
-            purge(self.client, table)
+            purge(self.client, table.lower())
 
     def tidy(self) -> None:
         """Drop every work table, whichever run made it. If that fails, the next run does it."""
