@@ -12,8 +12,10 @@ from lateetl_assets.dimensions.profiles import rebuild_profiles
 from lateetl_assets.dimensions.spans import of_members, spans
 from lateetl_assets.dimensions.time import BEGINNING, END, within_history
 from lateetl_assets.model.tables import Columns, DimensionTable, suffixed
-from lateetl_assets.model.types import DATE
-from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, template
+from lateetl_assets.model.types import DATE, TIMESTAMP, TableColumn
+from lateetl_assets.warehouse.engine import Engine
+from lateetl_assets.warehouse.relations import not_among, where
+from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, names_of, template, union_all
 
 # Past this many records for one member, checking each fact against each version costs more than sorting.
 LONG_HISTORY = 200
@@ -24,7 +26,7 @@ _OF_RECORDS = ~(Indicator.has_unknown_member | Indicator.has_inferred_member | I
 def rebuild_history(dimension: DimensionTable, members: str | None, execution: Execution) -> int:
     """Bring these members' versions, or with None everyone's, into line with their records."""
     engine = execution.engine
-    timeline = engine.work_table("timeline", _timeline(dimension, members)).name
+    timeline = _timeline(dimension, members, engine)
     moved_profiles = (
         rebuild_profiles(dimension, timeline, members, execution) if dimension.has_profiles else 0
     )
@@ -63,12 +65,14 @@ def _spelled(dimension: DimensionTable) -> tuple[Columns, list[str]]:
     return folded, [f"_{column.name}_spelled" for column in folded]
 
 
-def _timeline(dimension: DimensionTable, members: str | None) -> Sql:
+def _timeline(dimension: DimensionTable, members: str | None, engine: Engine) -> Sql:
+    """One record for each member and time. Several steps read it, so chosen members are copied out."""
     folded, spelled = _spelled(dimension)
     attributes = dimension.of_type(0, 1, 2, 3, 4, 5, 6)
-    standing = template(
+    theirs = of_members(dimension.records, dimension, members)
+    records = template(
         "dimensions/timeline",
-        records=of_members(dimension.records, dimension, members),
+        records=engine.work_table("records", theirs).name if isinstance(theirs, Sql) else theirs,
         key=dimension.key,
         compared_key=comparable(dimension.key),
         folded=folded,
@@ -77,6 +81,7 @@ def _timeline(dimension: DimensionTable, members: str | None) -> Sql:
         time=within_history("_effective_at"),
         flags=flags_of("audit_key"),
     )
+    standing = _without_ties(dimension, records, engine)
     if not (ends_at := dimension.declared.ends_at):
         return standing
     tick = timedelta(days=1) if dimension.column(ends_at).type == DATE else timedelta(seconds=1)
@@ -92,7 +97,15 @@ def _timeline(dimension: DimensionTable, members: str | None) -> Sql:
     )
 
 
-def _members(dimension: DimensionTable, timeline: str) -> Sql:
+def _without_ties(dimension: DimensionTable, records: Sql, engine: Engine) -> Sql:
+    ties = template("dimensions/ties", records=records, key=dimension.key, column=names_of(records))
+    if not (winners := engine.work_table("ties", ties)):
+        return records
+    moment = (*dimension.key, TableColumn("_at", TIMESTAMP))
+    return union_all([not_among(records, moment, winners.name), where(winners.name, "true")])
+
+
+def _members(dimension: DimensionTable, timeline: Sql) -> Sql:
     """The attributes that are the same on all of a member's versions."""
     overwritten: list[Value] = [*_spelled(dimension)[1], *dimension.of_type(1, 3)]
     members = template(
@@ -125,7 +138,7 @@ def _members(dimension: DimensionTable, timeline: str) -> Sql:
     return members
 
 
-def _versions(dimension: DimensionTable, timeline: str) -> Sql:
+def _versions(dimension: DimensionTable, timeline: Sql) -> Sql:
     tracked = dimension.of_type(2, 6)
     spelled = dict(zip(*_spelled(dimension), strict=True))
     names: dict[str, Value] = {column.name: spelled.get(column, column) for column in dimension.key}

@@ -18,8 +18,10 @@ def update_dimension(dimension: DimensionTable, execution: Execution, also: Sequ
     if dimension.links:
         release_records(dimension, execution)
         state.next_expiry = next_expiry(dimension, execution)
-    if dimension.declared.effective_at and _count_records(dimension, execution)["undated"]:
+    records = _count_records(dimension, execution)
+    if dimension.declared.effective_at and records["undated"]:
         replace_undated(dimension, execution)
+        records = _count_records(dimension, execution)
     changed = 0
     if state.needs_rebuild or not execution.state.highest_key(dimension.table):
         changed += rebuild_history(dimension, None, execution)
@@ -30,7 +32,7 @@ def update_dimension(dimension: DimensionTable, execution: Execution, also: Sequ
     if changed:
         state.changed_key = execution.key
         execution.count_written(dimension.table, "updated_audit_key")
-    state.counts = _count_versions(dimension, execution) | _count_records(dimension, execution)
+    state.counts = _count_versions(dimension, execution) | records
 
 
 def _with_news(dimension: DimensionTable, execution: Execution, also: Sequence[Value]) -> Sql:

@@ -5,7 +5,7 @@ from lateetl_assets.dimensions.spans import of_members, spans
 from lateetl_assets.model.tables import Columns, DimensionTable, keys_named
 from lateetl_assets.model.types import INTEGER, TIMESTAMP, table_columns
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import template
+from lateetl_assets.warehouse.sql import Sql, template
 
 
 def profile_columns(dimension: DimensionTable) -> Columns:
@@ -18,7 +18,7 @@ def span_columns(dimension: DimensionTable) -> Columns:
 
 
 def rebuild_profiles(
-    dimension: DimensionTable, timeline: str, members: str | None, execution: Execution
+    dimension: DimensionTable, timeline: Sql, members: str | None, execution: Execution
 ) -> int:
     engine, attributes = execution.engine, dimension.of_type(4, 5)
     wanted = engine.work_table(

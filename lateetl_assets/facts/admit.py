@@ -14,7 +14,7 @@ from lateetl_assets.facts.supersession import with_rivals
 from lateetl_assets.model.lookups import Link
 from lateetl_assets.model.tables import POSITION, SOURCE, FactTable
 from lateetl_assets.model.types import INTEGER
-from lateetl_assets.warehouse.relations import among, not_among, where
+from lateetl_assets.warehouse.relations import among, few_among, not_among, where
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, select, sql, template, text, union_all
 
 
@@ -49,7 +49,7 @@ def _received(fact: FactTable, source_name: str, staged: Value, execution: Execu
 def _leave_pending(fact: FactTable, rows: Sql, state: str, execution: Execution) -> None:
     audit_key = sql("$key + _flags", key=execution.key)
     columns: dict[str, Value] = {column.name: cast(None, column.type) for column in fact.columns}
-    columns |= {column.name: column for column in (*POSITION, SOURCE, *fact.given)}
+    columns |= {column.name: column for column in fact.received}
     columns |= {"_received_at": "_received_at", "_state": text(state)}
     execution.pending.append(select(columns | {"audit_key": audit_key, "created_audit_key": audit_key}, rows))
 
@@ -61,7 +61,7 @@ def _contests(fact: FactTable, rows: Sql, execution: Execution) -> Iterator[Sql]
         if not _are_ascending(fact, rows, execution):
             yield units_of(fact, with_rivals(fact, rows))
         if execution.table_state.counts:
-            yield units_of(fact, among(fact.rows, fact.unit, rows))
+            yield units_of(fact, few_among(fact.rows, fact.unit, rows))
     if fact.is_wide and fact.values and fact.values.may_wait:
         yield units_of(fact, where(_resolved(fact, rows, execution), "_outcome = 'queued'"))
 
@@ -86,7 +86,7 @@ def _resolved(fact: FactTable, rows: Value, execution: Execution) -> Sql:
 def _infer_ahead(fact: FactTable, links: list[Link], rows: Sql, execution: Execution) -> None:
     """Only a row that loads may infer a member, so those that lack one are looked up in advance."""
     first, *others = links
-    if not others and {part.name for part in first.key} <= {each.name for each in (SOURCE, *fact.given)}:
+    if not others and {part.name for part in first.key} <= {each.name for each in fact.received}:
         rows = not_among(rows, first.key, where(first.target.table, "is_current"), first.target.key)
     keys = [link.surrogate_key for link in links]
     lacking = where(

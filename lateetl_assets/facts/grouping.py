@@ -60,7 +60,7 @@ class Grouping:
             complaint=link.complaint,
         )
 
-    def assign(self, judged: str) -> Step:
+    def assign(self, judged: Sql) -> Step:
         """Infer what active rows lack, find or make the groups, and give the step that adds their keys."""
         link = self.link
         if link.policy.may("infer"):
@@ -96,7 +96,7 @@ class Grouping:
             batch=f"_{link.name}_batch",
         )
 
-    def _cases_of(self, judged: str, condition: Sql) -> Sql:
+    def _cases_of(self, judged: Sql, condition: Sql) -> Sql:
         chosen = "SELECT * FROM $cases WHERE _list_id IN (SELECT $list_id FROM $judged WHERE $condition)"
         return sql(chosen, cases=self._cases, list_id=self.link.list_id, judged=judged, condition=condition)
 

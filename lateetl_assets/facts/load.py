@@ -12,7 +12,7 @@ from lateetl_assets.facts.stale import stale_rows
 from lateetl_assets.facts.stored import units_of
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.engine import WorkTable
-from lateetl_assets.warehouse.relations import among, where
+from lateetl_assets.warehouse.relations import among, few_among, where
 from lateetl_assets.warehouse.sql import Sql, Value, select, sql, template, union_all
 
 
@@ -63,7 +63,7 @@ def _rivals(fact: FactTable, rows: Sequence[Value], execution: Execution, *, may
     distinct = execution.engine.work_table("units", sql("SELECT DISTINCT * FROM $units AS unit", units=units))
     if not distinct:
         return []
-    rivals = among(fact.rows, fact.unit, distinct.name)
+    rivals = few_among(fact.rows, fact.unit, distinct.name)
     if fact.declared.replace_by != "snapshot" or may_revive:
         return [rivals]
     # A snapshot's unit is the whole table, but snapshots older than every row still in play are settled.

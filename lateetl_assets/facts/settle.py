@@ -14,7 +14,7 @@ from lateetl_assets.facts.lookups import look_up, with_outcome
 from lateetl_assets.facts.stored import as_stored, former, former_columns, recall
 from lateetl_assets.facts.supersession import with_states
 from lateetl_assets.model.lookups import Link
-from lateetl_assets.model.tables import POSITION, SOURCE, FactTable
+from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.engine import WorkTable
 from lateetl_assets.warehouse.relations import chain, where
 from lateetl_assets.warehouse.sql import Sql, comparable, sql, template, text
@@ -30,7 +30,7 @@ def settle(fact: FactTable, scope: str, execution: Execution) -> WorkTable:
     for grouping in groupings:
         found = grouping.look_up(found)
     resolved = engine.work_table("resolved", with_outcome(fact, found)).name
-    judged = engine.work_table("judged", with_states(fact, resolved)).name
+    judged = with_states(fact, resolved, engine)
 
     inferring = [link for link in fact.links if link.policy.may("infer")]
     for link in inferring:
@@ -64,7 +64,7 @@ def _candidates(fact: FactTable, stored: str, execution: Execution) -> Sql:
     return template(
         "facts/candidates",
         rows=recall(fact, stored),
-        given=[*POSITION, SOURCE, *fact.given, *(share.part for share in fact.shares)],
+        given=[*fact.received, *(share.part for share in fact.shares)],
         remembered=[*former_columns(fact).values()],
         former=[*former_columns(fact)],
         flags=flags_of("audit_key", ~_OF_LOOKUPS),
@@ -73,7 +73,7 @@ def _candidates(fact: FactTable, stored: str, execution: Execution) -> Sql:
     )
 
 
-def _with_inferred(fact: FactTable, links: list[Link], judged: str) -> Sql:
+def _with_inferred(fact: FactTable, links: list[Link], judged: Sql) -> Sql:
     """Give rows the keys of the members that were inferred a moment ago."""
     aliases = [f"_{link.name}" for link in links]
     others = {column.name for column in fact.columns} - {

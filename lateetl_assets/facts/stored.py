@@ -6,6 +6,7 @@ small. `recall` puts those keys back.
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags
+from lateetl_assets.model.lookups import Link
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.warehouse.sql import Sql, Value, node, select, sql, template
@@ -45,17 +46,20 @@ def as_stored(fact: FactTable, rows: Value, execution: Execution) -> Sql:
     columns: dict[str, Value] = {column.name: column for column in fact.columns}
     for key in fact.member_keys:
         columns[key.name] = sql("CASE WHEN $is_loaded THEN $key END", is_loaded=is_loaded, key=key)
-    for name, link in fact.recoverable.items():
-        columns[name] = sql(
-            "CASE WHEN $missing OR NOT ($is_loaded AND $key > 0) THEN $natural_key END",
-            missing=link.missing,
-            is_loaded=is_loaded,
-            key=link.surrogate_key,
-            natural_key=name,
-        )
+    columns |= {name: unless_recoverable(name, link, is_loaded) for name, link in fact.recoverable.items()}
     columns["audit_key"] = audit_key
     columns["created_audit_key"] = sql("coalesce(_created_audit_key, $audit_key)", audit_key=audit_key)
     return select(columns, rows)
+
+
+def unless_recoverable(natural_key: str, link: Link, is_loaded: Sql) -> Sql:
+    return sql(
+        "CASE WHEN $missing OR NOT ($is_loaded AND $key > 0) THEN $natural_key END",
+        missing=link.missing,
+        is_loaded=is_loaded,
+        key=link.surrogate_key,
+        natural_key=natural_key,
+    )
 
 
 def _indicators(fact: FactTable, is_loaded: Sql) -> Sql:

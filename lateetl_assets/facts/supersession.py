@@ -1,6 +1,7 @@
 """Which of a grain's rows is the active one."""
 
 from lateetl_assets.model.tables import POSITION, Editions, FactTable
+from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.relations import among, where
 from lateetl_assets.warehouse.sql import (
     Sql,
@@ -15,7 +16,7 @@ from lateetl_assets.warehouse.sql import (
 )
 
 
-def with_states(fact: FactTable, resolved: str) -> Sql:
+def with_states(fact: FactTable, resolved: str, engine: Engine) -> Sql:
     """Add each row's `_state`, its `_reason`, and the two warnings."""
     # A group that is gathered from several rows is compared whole.
     gathered = {link.key[0]: link.whole_list for link in fact.groups if link.across_rows}
@@ -48,7 +49,7 @@ def with_states(fact: FactTable, resolved: str) -> Sql:
     return template(
         "facts/with_states",
         rows=resolved,
-        verdicts=verdicts,
+        verdicts=engine.work_table("verdicts", verdicts).name,
         identity=fact.identity,
         is_withdrawn=is_withdrawn,
     )

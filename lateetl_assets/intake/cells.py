@@ -151,5 +151,5 @@ def try_cast(value: Value, column_type: ColumnType) -> Sql:
 
 def _may_be_padded(written: Value) -> Sql:
     # Far cheaper than trimming. Every space is below "!" or outside ASCII.
-    ends = "NOT (unicode($text) BETWEEN 33 AND 126 AND unicode($text[-1]) BETWEEN 33 AND 126)"
+    ends = "NOT ($text BETWEEN '!' AND '~' AND $text[-1] BETWEEN '!' AND '~')"
     return sql(ends, text=written)

@@ -66,15 +66,18 @@ class Staging:
     def _probe(self, layout: Layout) -> dict[Cells, bool]:
         """Find the columns that a cast reads rightly, and whether each has empty cells.
 
-        The hash makes this pass decode every value, so that damage shows now and not during the load.
+        This pass must decode every value, so that damage shows now and not during the load. A file's
+        statistics can answer for its numbers and times, so those are hashed.
         """
         batch, columns = layout.batch, layout.cells
-        probe = (
-            "SELECT max(hash(($name, 0))), bool_and($is_plain), count($name) < count(*) FROM $rows AS batch"
+        probe = sql(
+            "SELECT max(hash(($typed, 0))), bool_and($is_plain), count($name) < count(*) FROM $rows AS batch",
+            typed=[cells.column.name for cells in columns if cells.is_native],
+            is_plain=[cells.is_plain(is_utc=self.feed.timezone == "UTC") for cells in columns],
+            name=[cells.column.name for cells in columns],
+            rows=batch.rows,
         )
-        checks = [cells.is_plain(is_utc=self.feed.timezone == "UTC") for cells in columns]
-        names = [cells.column.name for cells in columns]
-        [(_, *found)] = self.space.rows(sql(probe, is_plain=checks, name=names, rows=batch.rows))
+        [(_, *found)] = self.space.rows(probe)
         # With no rows there is nothing to say otherwise, but a list is never plain.
         plain = {
             cells: found[len(columns) + n]

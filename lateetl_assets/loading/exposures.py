@@ -102,7 +102,7 @@ def _as_given(fact: FactTable, link: Link) -> Columns:
     if header := fact.header:
         inherited = {column.name for column in header.inherited.values()}
         parts = [each for part in parts for each in (header.key if part.name in inherited else [part])]
-    return tuple({part.name: part for part in (*parts, SOURCE)}.values())
+    return tuple({part.name: part for part in (*parts, *({SOURCE} & {*fact.received}))}.values())
 
 
 def _expendable(fact: FactTable, names: Sequence[str]) -> tuple[str, ...]:

@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Mapping
 
 from lateetl_assets.audit.indicators import Indicator, flags, flags_of
+from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.dimensions.adopted import is_adopted
 from lateetl_assets.dimensions.members import NOT_APPLICABLE, UNKNOWN
 from lateetl_assets.dimensions.records import record_columns, time_of
 from lateetl_assets.dimensions.time import instant
-from lateetl_assets.facts.stored import IS_LOADED, recall
+from lateetl_assets.facts.stored import IS_LOADED, recall, unless_recoverable
 from lateetl_assets.loading.table_change import TableChange, can_convert, profile_layout
 from lateetl_assets.model.lookups import Link
-from lateetl_assets.model.tables import Columns, DimensionTable, FactTable, StarTable
+from lateetl_assets.model.tables import SOURCE, Columns, DimensionTable, FactTable, StarTable
 from lateetl_assets.model.types import TIMESTAMP, TableColumn
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Sql, Value, cast, node, select, sql
+from lateetl_assets.warehouse.sql import Sql, Value, cast, node, select, sql, template
 
 
 def converted_rows(change: TableChange) -> Sql:
@@ -23,6 +24,9 @@ def converted_rows(change: TableChange) -> Sql:
     values = carried_over(stored_columns(old), stored_columns(new), change)
     values |= {column.name: cast(None, column.type) for column in change.added}
     values |= {column.name: _converted(origin, column, change) for column, origin in change.origins.items()}
+    if SOURCE.name in values:
+        rows = template("loading/with_path", rows=rows, datafeed=DATAFEED)
+        values[SOURCE.name] = "_delivered_by"
     return select(values, rows)
 
 
@@ -49,10 +53,7 @@ def finished_facts(change: TableChange, rows: Sql) -> Sql:
     values |= {lookup.missing: is_loaded for lookup in change.new_lookups}
     for name, link in fact.recoverable.items():
         if link not in change.new_lookups:
-            kept = "CASE WHEN $missing OR NOT ($is_loaded AND $key > 0) THEN $name END"
-            values[name] = sql(
-                kept, missing=link.missing, is_loaded=is_loaded, key=link.surrogate_key, name=name
-            )
+            values[name] = unless_recoverable(name, link, is_loaded)
     return select(values, rows)
 
 

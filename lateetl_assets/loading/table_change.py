@@ -150,7 +150,7 @@ class TableChange:
 
 
 def identity(table: StarTable) -> Columns:
-    """The key or the grain. Every row has its source, so a fact can gain a second one."""
+    """The key or the grain. The ledger has each row's source, so a fact can gain a second one."""
     if isinstance(table, DimensionTable):
         return table.key
     return tuple(column for column in table.grain if column != SOURCE)

@@ -262,6 +262,12 @@ class FactTable:
         )
 
     @cached_property
+    def received(self) -> Columns:
+        """Where a row came from, and what it says. Its source is kept only if something depends on it."""
+        minds_source = len(self.feeds) > 1 or self.translations or self.values
+        return (*POSITION, *[SOURCE] * bool(minds_source), *self.given)
+
+    @cached_property
     def outcomes(self) -> Columns:
         """The columns that a row's lookups decide."""
         missing = (TableColumn(lookup.missing, BOOLEAN) for lookup in self.lookups)
@@ -270,7 +276,7 @@ class FactTable:
     @cached_property
     def columns(self) -> Columns:
         parts = (share.part for share in self.shares)
-        return (*POSITION, SOURCE, *self.given, *self.outcomes, *parts, *FACT_BOOKKEEPING)
+        return (*self.received, *self.outcomes, *parts, *FACT_BOOKKEEPING)
 
 
 StarTable = DimensionTable | FactTable

@@ -20,7 +20,10 @@ log = logging.getLogger(__name__)
 STORAGE_VERSION = "v1.0.0"
 
 _COPY = "lateetl_copy"
-_SAME_FOR_A_LOAD = ("audit_key", "created_audit_key", "updated_audit_key", "datafeed_key", "_received_at")
+_IN_LONG_RUNS = {
+    *("datafeed_key", "source_datafeed_key", "audit_key", "created_audit_key", "updated_audit_key"),
+    *("_received_at", "_state", "_ends_at", "_replaced_by"),
+}
 _STATE_TYPE = (
     "ENUM ('active', 'superseded', 'duplicate', 'deleted', 'queued', 'discarded', 'rejected', 'pending', "
     "'kept', 'excused')"
@@ -38,6 +41,9 @@ def connect(
     config: dict[str, str | bool | int | float | list[str]] = {
         "storage_compatibility_version": STORAGE_VERSION,
         "autoinstall_known_extensions": False,
+        # Both save memory. The operating system caches delivered files anyway.
+        "enable_external_file_cache": False,
+        "write_buffer_row_group_count": 1,
     }
     if memory_limit:
         config["memory_limit"] = memory_limit
@@ -109,7 +115,7 @@ class DuckDBEngine(Engine):
         definition = super().column_definition(column)
         if column.name == "_state":
             definition.set("kind", exp.Var(this=_STATE_TYPE))
-        elif compression := _compression(column):
+        if compression := _compression(column):
             definition.set("constraints", [exp.Var(this=f"USING COMPRESSION {compression}")])
         return definition
 
@@ -171,7 +177,7 @@ class DuckDBEngine(Engine):
 
 
 def _compression(column: TableColumn) -> str | None:
-    if column.name in _SAME_FOR_A_LOAD or (column.name.startswith("_") and column.type == BOOLEAN):
+    if column.name in _IN_LONG_RUNS or (column.name.startswith("_") and column.type == BOOLEAN):
         return "rle"
     return "bitpacking" if column.name == "_line" else None
 

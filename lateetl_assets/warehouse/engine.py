@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 from sqlglot import exp
 
 from lateetl_assets.model.types import TableColumn
-from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, sql
+from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, names_of, sql
 
 Row = tuple[Any, ...]
 
@@ -81,8 +81,7 @@ class Engine(ABC):
 
     def counts(self, query: Sql) -> dict[str, int]:
         """A query's one row of numbers, by the names of its columns."""
-        assert isinstance(query, exp.Query)
-        names = query.named_selects
+        names = names_of(query)
         return {name: int(number or 0) for name, number in zip(names, self.rows(query)[0], strict=True)}
 
     def create_table(self, name: str, columns: Iterable[TableColumn], *, by_date: str | None = None) -> None:

@@ -16,6 +16,11 @@ def among(rows: Value, key: Key, others: Value, other_key: Key = ()) -> Sql:
     return _filtered("$found", rows, key, others, other_key)
 
 
+def few_among(rows: Value, key: Key, others: Value) -> Sql:
+    """`among`, for a large table. An engine can test one column while it scans, but not several."""
+    return among(among(rows, key[:1], others) if len(key) > 1 else rows, key, others)
+
+
 def not_among(rows: Value, key: Key, others: Value, other_key: Key = ()) -> Sql:
     return _filtered("NOT $found", rows, key, others, other_key)
 

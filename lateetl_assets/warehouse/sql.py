@@ -103,6 +103,11 @@ def comparable(columns: Iterable[TableColumn]) -> list[Sql]:
     return [exp.Lower(this=node(column)) if column.ignore_case else node(column) for column in columns]
 
 
+def names_of(query: Sql) -> list[str]:
+    assert isinstance(query, exp.Query)
+    return query.named_selects
+
+
 def numbered(stem: str, items: Sized) -> list[str]:
     """Working names, one for each item."""
     return [f"{stem}_{number}" for number in range(len(items))]

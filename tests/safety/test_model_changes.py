@@ -370,3 +370,24 @@ def test_a_mapping_that_leaves_the_model(form, key, rows, active, project):
     project.model(VALUES % (form, key, ""))
     project.run("load")
     assert contents(project)["totals of vitals"].items() >= {"active": active, "queued": 2 - active}.items()
+
+
+SOURCES = """
+facts:
+  sales:
+    sources: {%s}
+    grain: [id]
+    event_at: at
+    columns: {id: text, at: date}
+"""
+
+
+def test_stored_rows_keep_their_source_when_a_fact_gains_another(project):
+    project.model(SOURCES % "till: {}")
+    project.deliver("till/1.csv", "id,at\n1,2024-03-01")
+    project.run("load")
+    project.model(SOURCES % "web: {}, till: {}")
+    project.deliver("web/1.csv", "id,at\n1,2024-03-02")
+    project.deliver("till/2.csv", "id,at\n1,2024-03-03")
+    project.run("load")
+    assert project.rows("SELECT date_key FROM fact_sales ORDER BY 1") == [(20240302,), (20240303,)]

@@ -142,7 +142,7 @@ class Lookups:
 
 
 def _lack(link: Link, member: str, row: Found) -> str:
-    if row[SOURCE.name] in link.absent_from:
+    if row.get(SOURCE.name) in link.absent_from:
         return f"{row[SOURCE.name]} has no {link.name}"
     if supplier := next((each for each in link.depends_on if row[each.missing]), None):
         return f"its {'header' if isinstance(supplier, HeaderLink) else 'translation'} is missing"
