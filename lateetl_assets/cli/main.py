@@ -3,6 +3,7 @@
 A command imports the loader inside its body, so that `--help` need not wait for DuckDB.
 """
 
+import atexit
 import gc
 import logging
 import sys
@@ -78,5 +79,6 @@ def main() -> None:
     # Redirected on Windows, stdout cannot encode most of the world's names.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Start-up makes many objects that live to the end, so collecting among them is wasted.
+    # Start-up makes many objects that live to the end, so collecting among them is wasted, even then.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
