@@ -16,6 +16,8 @@ from lateetl_assets.model.source import Source
 
 EPOCH = datetime(1970, 1, 1)
 
+_Identity = tuple[int, int]
+
 _NOT_A_DELIVERY = re.compile(
     r"""\.|~\$
     | (_success|_temporary|_delta_log|_spark_metadata|_(common_)?metadata|__macosx|thumbs\.db|desktop\.ini)$
@@ -110,16 +112,23 @@ def _walk(landing: str, folder: str) -> Iterator[tuple[str, int, datetime]]:
         raise LateEtlError(f"{landing}/{folder} could not be listed: {error}") from error
 
 
-def _walk_disk(landing: str, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[str, int, datetime]]:
-    folder = Path(landing, prefix).resolve()
-    if folder in above or not folder.is_dir():
+def _walk_disk(
+    landing: str, prefix: str, above: tuple[_Identity, ...]
+) -> Iterator[tuple[str, int, datetime]]:
+    folder = Path(landing, prefix)
+    try:
+        status = folder.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    # A link may lead back to a folder above.
+    if (identity := (status.st_dev, status.st_ino)) in above:
         return
     with os.scandir(folder) as listing:
         entries = [entry for entry in listing if not _NOT_A_DELIVERY.match(entry.name)]
     for entry in entries:
         try:
             if entry.is_dir():
-                yield from _walk_disk(landing, f"{prefix}{entry.name}/", (*above, folder))
+                yield from _walk_disk(landing, f"{prefix}{entry.name}/", (*above, identity))
             elif entry.is_file():
                 yield prefix + entry.name, *_local_state(entry.stat())
         except FileNotFoundError:

@@ -79,6 +79,17 @@ def test_nulls_count_as_they_do_on_duckdb(engine, on_duckdb):
     assert engine.rows(sqlglot.parse_one(query, dialect="duckdb")) == on_duckdb.rows(query)
 
 
+def test_functions_mean_what_they_do_on_duckdb(engine, on_duckdb):
+    query = """
+        SELECT
+            greatest(1, n, 2), least(n, 3), least(n, n), md5(word), sha1(word), sha256(word),
+            dayofweek(sunday), extract(dow FROM sunday)
+        FROM (SELECT CAST(NULL AS BIGINT) AS n, 'Zoë' AS word, DATE '2024-03-03' AS sunday) AS given
+    """
+    on_duckdb.model("timezone: UTC")
+    assert engine.rows(sqlglot.parse_one(query, dialect="duckdb")) == on_duckdb.rows(query)
+
+
 def test_a_pattern_means_what_it_does_on_duckdb(engine):
     query = (
         r"SELECT regexp_matches('é', '^\pL$'), regexp_matches('é', '[^\pL]'), regexp_matches('\pL', '\\pL')"

@@ -51,9 +51,7 @@ def open_table(lines: Iterator[str], wanted: Wanted, notes: list[str], *, is_tsv
         delimiter = _delimiter_by_width(top[above:], candidates, len(source.header))
         header = unasked_header(split(top[above:], delimiter, above), source.header)
     else:
-        findings = {mark: find_header(split(top[above:], mark, above), wanted) for mark in candidates}
-        delimiter = max(candidates, key=lambda mark: findings[mark].rank)
-        header = findings[delimiter].header
+        delimiter, header = _delimiter_by_header(top, above, candidates, wanted)
     notes += title_notes(split(top[above:], delimiter, above), header)
     above = header.last_line if header else above
     rows = split(chain(top[above:], lines), delimiter, above)
@@ -139,6 +137,18 @@ def _candidates(known: str | None, *, is_tsv: bool) -> list[str]:
     if known:
         return [known]
     return ["\t", *_DELIMITERS] if is_tsv else [*_DELIMITERS]
+
+
+def _delimiter_by_header(
+    top: list[str], above: int, candidates: list[str], wanted: Wanted
+) -> tuple[str, Record | None]:
+    findings = {}
+    for mark in candidates:
+        findings[mark] = find_header(split(top[above:], mark, above), wanted)
+        if findings[mark].named == len(wanted.keys) > 1:
+            break
+    delimiter = max(findings, key=lambda mark: findings[mark].rank)
+    return delimiter, findings[delimiter].header
 
 
 def _delimiter_by_width(top: list[str], candidates: list[str], width: int) -> str:

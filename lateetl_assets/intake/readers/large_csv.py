@@ -88,7 +88,9 @@ class _Spill:
             values[f"plain_{name}"] = cells.is_plain(
                 is_utc=self.feed.timezone == "UTC", trusts_point=self.batch.delimiter == ","
             )
-        values["is_irregular"] = sql("any_of($sign)", sign=list(_irregularities(self.batch.columns)))
+        # Only in a condition does DuckDB skip the costly half of an AND.
+        is_irregular = "CASE WHEN any_of($sign) THEN true ELSE false END"
+        values["is_irregular"] = sql(is_irregular, sign=list(_irregularities(self.batch.columns)))
         return sql(
             "SELECT $value AS $name FROM $rows AS batch", value=[*values.values()], name=[*values], rows=rows
         )

@@ -10,6 +10,8 @@ from lateetl_assets.errors import WarehouseError
 from lateetl_assets.warehouse.sql import Sql, render, sql, text
 
 _TIMESTAMPS = (exp.DataType.Type.TIMESTAMP, exp.DataType.Type.TIMESTAMPNTZ)
+_RENAMED = {"arg_min_null": "min_by", "arg_max_null": "max_by"}
+_DIGESTS: dict[type[Sql], str] = {exp.MD5: "md5", exp.SHA: "sha1", exp.SHA2: "sha256"}
 
 
 def render_for_trino(statement: Sql, locate: Callable[[str], Sql | None] = lambda _: None) -> str:
@@ -49,6 +51,15 @@ def _translate(part: Sql) -> Sql:
             return _moved(part.expressions[0], text("UTC"), part.expressions[1])
         case exp.Anonymous(name="to_utc"):
             return _to_utc(*part.expressions)
+        case exp.Anonymous() if name := _RENAMED.get(part.name.lower()):
+            return _call(name, *part.expressions)
+        case exp.MD5() | exp.SHA() | exp.SHA2():
+            digest = _call(_DIGESTS[type(part)], _call("to_utf8", part.this))
+            return _call("lower", _call("to_hex", digest))
+        case exp.DayOfWeek(this=day) | exp.Extract(this=exp.Var(name="DAYOFWEEK"), expression=day):
+            return sql("($iso % 7)", iso=_call("day_of_week", day))
+        case exp.Greatest() | exp.Least():
+            return _extreme_without_nulls(part)
         case exp.Interval() if not isinstance(part.this, exp.Literal):
             one = exp.Interval(this=text("1"), unit=part.args["unit"])
             return sql("($one * $count)", one=one, count=part.this)
@@ -70,14 +81,24 @@ def _translate(part: Sql) -> Sql:
     return part
 
 
+def _call(function: str, *arguments: Sql) -> Sql:
+    """A function of Trino's own, which SQLGlot leaves as it is."""
+    return exp.Anonymous(this=function, expressions=[each.copy() for each in arguments])
+
+
+def _extreme_without_nulls(call: Sql) -> Sql:
+    """One NULL makes Trino's result NULL, so each value falls back on the others."""
+    values = [call.this, *call.expressions]
+    return _call(call.key, *(_call("coalesce", each, *values) for each in values))
+
+
 def _with_braced_classes(pattern: str) -> str:
     r"""Trino would read `\pL` as two letters, and not as any letter."""
     return re.sub(r"(\\[pP])([A-Z])|\\.", lambda at: f"{at[1]}{{{at[2]}}}" if at[1] else at[0], pattern)
 
 
 def _moved(time: Sql, zone: Sql, other_zone: Sql) -> Sql:
-    zoned = exp.Anonymous(this="with_timezone", expressions=[time.copy(), zone.copy()])
-    return exp.cast(exp.Anonymous(this="at_timezone", expressions=[zoned, other_zone.copy()]), "TIMESTAMP")
+    return exp.cast(_call("at_timezone", _call("with_timezone", time, zone), other_zone), "TIMESTAMP")
 
 
 def _to_utc(time: Sql, zone: Sql) -> Sql:
