@@ -13,7 +13,7 @@ from lateetl_assets.dimensions.spans import of_members, spans
 from lateetl_assets.dimensions.time import BEGINNING, END, within_history
 from lateetl_assets.model.tables import Columns, DimensionTable, suffixed
 from lateetl_assets.model.types import DATE, TIMESTAMP, TableColumn
-from lateetl_assets.warehouse.engine import Engine
+from lateetl_assets.warehouse.engine import Engine, WorkTable
 from lateetl_assets.warehouse.relations import not_among, where
 from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, names_of, template, union_all
 
@@ -25,38 +25,37 @@ _OF_RECORDS = ~(Indicator.has_unknown_member | Indicator.has_inferred_member | I
 
 def rebuild_history(dimension: DimensionTable, members: str | None, execution: Execution) -> int:
     """Bring these members' versions, or with None everyone's, into line with their records."""
-    engine = execution.engine
-    timeline = _timeline(dimension, members, engine)
-    moved_profiles = (
-        rebuild_profiles(dimension, timeline, members, execution) if dimension.has_profiles else 0
+    timeline = _timeline(dimension, members, execution.engine)
+    moved = rebuild_profiles(dimension, timeline, members, execution) if dimension.has_profiles else 0
+    differences = template(
+        "dimensions/changes",
+        wanted=_versions(dimension, timeline),
+        stored=of_members(dimension.table, dimension, members),
+        surrogate_key=dimension.surrogate_key,
+        key=comparable(dimension.key),
+        value=[*dimension.key, *dimension.attributes],
+        link_key=[link.surrogate_key for link in dimension.links],
+        stored_flags=flags_of("updated_audit_key", _OF_RECORDS),
+        highest_key=execution.state.highest_key(dimension.table),
+        first_key=execution.key,
+        end=END,
     )
-    changes = engine.work_table(
-        "versions",
-        template(
-            "dimensions/changes",
-            wanted=_versions(dimension, timeline),
-            stored=of_members(dimension.table, dimension, members),
-            surrogate_key=dimension.surrogate_key,
-            key=comparable(dimension.key),
-            value=[*dimension.key, *dimension.attributes],
-            link_key=[link.surrogate_key for link in dimension.links],
-            stored_flags=flags_of("updated_audit_key", _OF_RECORDS),
-            highest_key=execution.state.highest_key(dimension.table),
-            first_key=execution.key,
-            end=END,
-        ),
-    )
-    if changes:
-        summary = template("dimensions/summarise_changes", changes=changes.name)
-        [(new_versions, has_retired, records)] = engine.rows(summary)
-        execution.table_state.has_long_histories |= (records or 0) > LONG_HISTORY
-        execution.state.issue_keys(dimension.table, new_versions)
-        execution.table_state.has_retired_versions |= has_retired
-        if new_versions < changes.rows:
-            engine.replace(dimension.table, dimension.columns, [dimension.surrogate_key], changes.name)
-        else:
-            engine.insert(dimension.table, dimension.columns, changes.name)
-    return changes.rows + moved_profiles
+    if changes := execution.engine.work_table("versions", differences):
+        _write(dimension, changes, execution)
+    return changes.rows + moved
+
+
+def _write(dimension: DimensionTable, changes: WorkTable, execution: Execution) -> None:
+    engine, state = execution.engine, execution.table_state
+    summary = template("dimensions/summarise_changes", changes=changes.name)
+    [(new_versions, has_retired, most_records)] = engine.rows(summary)
+    state.has_long_histories |= (most_records or 0) > LONG_HISTORY
+    state.has_retired_versions |= has_retired
+    execution.state.issue_keys(dimension.table, new_versions)
+    if new_versions < changes.rows:
+        engine.replace(dimension.table, dimension.columns, [dimension.surrogate_key], changes.name)
+    else:
+        engine.insert(dimension.table, dimension.columns, changes.name)
 
 
 def _spelled(dimension: DimensionTable) -> tuple[Columns, list[str]]:

@@ -6,11 +6,17 @@ from lateetl_assets.audit.execution import Execution
 from lateetl_assets.dimensions.groups import entry_key, find_groups
 from lateetl_assets.dimensions.members import infer_members, key_when_empty, spelled_key
 from lateetl_assets.dimensions.time import lookup_time
-from lateetl_assets.facts.lookups import applied_policy, discards_empty, sorted_if_long, version_holds
+from lateetl_assets.facts.lookups import (
+    applied_policy,
+    discards_empty,
+    is_absent,
+    sorted_if_long,
+    version_holds,
+)
 from lateetl_assets.facts.stored import former
 from lateetl_assets.model.lookups import GroupLink
 from lateetl_assets.model.tables import FactTable
-from lateetl_assets.warehouse.relations import Step, is_in, where
+from lateetl_assets.warehouse.relations import Step, where
 from lateetl_assets.warehouse.sql import Hole, Sql, comparable, numbered, select, sql, template, text
 
 
@@ -23,30 +29,10 @@ class Grouping:
 
     def look_up(self, rows: Sql) -> Sql:
         """Add the row's case, and whether any of its members is missing."""
-        link, engine = self.link, self.execution.engine
-        is_absent = is_in("_source", link.absent_from)
-        case = {
-            "_time": lookup_time(link.as_of if link.target.has_versions else None, self.fact.timezone),
-            "_policy": applied_policy(link, self.execution),
-            "_special_key": sql(
-                "CASE WHEN $absent THEN -2 ELSE $empty END", absent=is_absent, empty=key_when_empty(link)
-            ),
-        }
-        numbering = (
-            "SELECT *, dense_rank() OVER (ORDER BY $whole_list, $varying) AS $list_id FROM $rows AS fact"
-        )
-        holes: dict[str, Hole] = {"list_id": link.list_id, "whole_list": link.whole_list}
-        varying = [each for each in case.values() if each.find(exp.Column)]
-        numbered = engine.work_table(
-            "grouped", sql(numbering, rows=self._gathered(rows), varying=varying, **holes)
-        ).name
-        cases = template(
-            "facts/cases", rows=numbered, signature=link.key[0], value=[*case.values()], name=[*case], **holes
-        )
-        self._cases = engine.work_table("cases", cases).name
+        link, numbered_rows = self.link, self._number_cases(rows)
         return template(
             "facts/group_verdict",
-            rows=numbered,
+            rows=numbered_rows,
             entries=self._entries(self._cases),
             list_id=link.list_id,
             spelled=spelled_key(entry_key(link.target)),
@@ -79,6 +65,29 @@ class Grouping:
             list_id=link.list_id,
             group_key=link.surrogate_key,
         )
+
+    def _number_cases(self, rows: Sql) -> str:
+        """Keep the distinct cases, and give the rows with the number of their case."""
+        link, engine = self.link, self.execution.engine
+        special_key = "CASE WHEN $is_absent THEN -2 ELSE $empty END"
+        case = {
+            "_time": lookup_time(link.as_of if link.target.has_versions else None, self.fact.timezone),
+            "_policy": applied_policy(link, self.execution),
+            "_special_key": sql(special_key, is_absent=is_absent(link), empty=key_when_empty(link)),
+        }
+        holes: dict[str, Hole] = {"list_id": link.list_id, "whole_list": link.whole_list}
+        numbering = sql(
+            "SELECT *, dense_rank() OVER (ORDER BY $whole_list, $varying) AS $list_id FROM $rows AS fact",
+            rows=self._gathered(rows),
+            varying=[each for each in case.values() if each.find(exp.Column)],
+            **holes,
+        )
+        grouped = engine.work_table("grouped", numbering).name
+        cases = template(
+            "facts/cases", rows=grouped, signature=link.key[0], value=[*case.values()], name=[*case], **holes
+        )
+        self._cases = engine.work_table("cases", cases).name
+        return grouped
 
     def _gathered(self, rows: Sql) -> Sql:
         link, fact = self.link, self.fact

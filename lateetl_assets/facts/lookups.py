@@ -57,12 +57,17 @@ def applied_policy(lookup: Lookup, execution: Execution) -> Sql:
     )
 
 
+def is_absent(link: Link) -> Sql:
+    """Whether the row's source has no such reference."""
+    return is_in(SOURCE, link.absent_from)
+
+
 def discards_empty(link: Link) -> Sql:
     """Whether an empty key discards the row. One that has loaded with an empty key stays loaded."""
     return sql(
         "$discards AND NOT $is_absent AND NOT ($is_own AND coalesce($key < 0, false))",
         discards=link.when_empty == "discard",
-        is_absent=is_in("_source", link.absent_from),
+        is_absent=is_absent(link),
         is_own=not link.depends_on,
         key=former(link.surrogate_key),
     )
@@ -169,7 +174,7 @@ def _find_member(fact: FactTable, link: Link, execution: Execution, rows: Value)
         key=comparable(link.key),
         holds=version_holds(link, time),
         is_empty=sql("any_of(fact.$key IS NULL)", key=key),
-        is_absent=is_in("_source", link.absent_from),
+        is_absent=is_absent(link),
         supplier_missing=[each.missing for each in link.depends_on],
         empty_key=key_when_empty(link),
         found_key=f"_{link.name}_found",

@@ -38,10 +38,15 @@ def settle(fact: FactTable, scope: str, execution: Execution) -> WorkTable:
         infer_members(link.target, orphans, link.key, execution)
     keyed = _with_inferred(fact, inferring, judged)
     keyed = chain(keyed, [grouping.assign(judged) for grouping in groupings])
+    return _changes(fact, as_stored(fact, keyed, execution), scope, execution)
 
+
+def _changes(fact: FactTable, judged: Sql, scope: str, execution: Execution) -> WorkTable:
+    """The judged rows that differ from the stored ones. What moved them is recorded for `explain`."""
+    engine = execution.engine
     differences = template(
         "facts/differences",
-        judged=as_stored(fact, keyed, execution),
+        judged=judged,
         stored=scope,
         identity=fact.identity,
         verdict=[*fact.outcomes, "_state", "_reason", "_is_conflict", "_is_held_back"],

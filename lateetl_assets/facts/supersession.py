@@ -7,7 +7,6 @@ from lateetl_assets.warehouse.sql import (
     Sql,
     Value,
     comparable,
-    node,
     numbered,
     select,
     sql,
@@ -18,20 +17,6 @@ from lateetl_assets.warehouse.sql import (
 
 def with_states(fact: FactTable, resolved: str, engine: Engine) -> Sql:
     """Add each row's `_state`, its `_reason`, and the two warnings."""
-    # A group that is gathered from several rows is compared whole.
-    gathered = {link.key[0]: link.whole_list for link in fact.groups if link.across_rows}
-    compared = [gathered.get(column) or comparable([column])[0] for column in fact.given]
-    compared += [node(link.is_broken) for link in fact.groups if link.across_rows]
-    compared += [node("_whole_row")] * fact.is_wide
-    grain = numbered("grain", fact.grain)
-    values = numbered("value", compared)
-    columns: dict[str, Value] = {column.name: column for column in fact.identity}
-    columns |= dict(zip([*grain, *values], [*comparable(fact.grain), *compared], strict=True))
-    columns |= {
-        "_version": fact.version_at or 0,
-        "_outcome": _outcome(fact),
-        "_former_state": "_former_state",
-    }
     # With `replace_by: file`, a row that its file no longer has is out of the contest.
     is_withdrawn = sql("$by_file AND _is_gone", by_file=fact.declared.replace_by == "file")
     contenders = where(resolved, "NOT $is_withdrawn", is_withdrawn=is_withdrawn)
@@ -40,16 +25,10 @@ def with_states(fact: FactTable, resolved: str, engine: Engine) -> Sql:
         contenders = template("facts/whole_rows", rows=contenders, unit=unit, part=numbered("part", unit))
     elif not fact.editions:
         contenders = among(contenders, fact.grain, with_rivals(fact, resolved))
-    ranked = [select(columns, contenders)]
-    if fact.editions:
-        ranked.append(_absences(fact, fact.editions, contenders, columns, grain))
-    verdicts = template(
-        "facts/supersede", rows=union_all(ranked), identity=fact.identity, grain=grain, value=values
-    )
     return template(
         "facts/with_states",
         rows=resolved,
-        verdicts=engine.work_table("verdicts", verdicts).name,
+        verdicts=engine.work_table("verdicts", _verdicts(fact, contenders)).name,
         identity=fact.identity,
         is_withdrawn=is_withdrawn,
     )
@@ -63,6 +42,34 @@ def with_rivals(fact: FactTable, rows: Value) -> Sql:
     return template(
         "facts/repeated", rows=rows, unit=fact.unit, compared=comparable(fact.unit), rivals=sql(rivals)
     )
+
+
+def _verdicts(fact: FactTable, contenders: Sql) -> Sql:
+    compared = _compared(fact)
+    grain, values = numbered("grain", fact.grain), numbered("value", compared)
+    columns: dict[str, Value] = {column.name: column for column in fact.identity}
+    columns |= dict(zip([*grain, *values], [*comparable(fact.grain), *compared], strict=True))
+    columns |= {
+        "_version": fact.version_at or 0,
+        "_outcome": _outcome(fact),
+        "_former_state": "_former_state",
+    }
+    ranked = [select(columns, contenders)]
+    if fact.editions:
+        ranked.append(_absences(fact, fact.editions, contenders, columns, grain))
+    return template(
+        "facts/supersede", rows=union_all(ranked), identity=fact.identity, grain=grain, value=values
+    )
+
+
+def _compared(fact: FactTable) -> list[Value]:
+    """What two rows must agree on to be equal. A wide row, or a group of several rows, is compared whole."""
+    gathered = {link.key[0]: link for link in fact.groups if link.across_rows}
+    return [
+        *comparable(column for column in fact.given if column not in gathered),
+        *(name for link in gathered.values() for name in (link.whole_list, link.is_broken)),
+        *["_whole_row"] * fact.is_wide,
+    ]
 
 
 def _outcome(fact: FactTable) -> Value:

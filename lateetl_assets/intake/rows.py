@@ -15,6 +15,8 @@ from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text
 
 Faults = list[tuple[Sql, Sql]]
 
+_SELECT = "SELECT datafeed_key, _line, $value AS $name FROM steps"
+
 
 class Observation(NamedTuple):
     # NULL on a line that does not make it.
@@ -50,15 +52,15 @@ def staged_rows(fields: Fields) -> Sql:
         "_raw": sql("CASE WHEN $is_kept THEN $raw END", is_kept=keeps_all or is_set_aside, raw=raw),
         "_is_filtered": is_filtered or False,
     }
-    select = "SELECT datafeed_key, _line, $value AS $name FROM steps"
     if not feed.values:
-        return steps.select(select, value=[*columns.values()], name=[*columns])
-    has_none = steps.let(
-        "$is_set_aside OR $deletion", is_set_aside=is_set_aside, deletion=is_deletion or False
-    )
-    columns |= _by_slot(steps, observations, has_none)
-    slots = values(table_columns(_slot=INTEGER), [(slot + 1,) for slot in range(len(observations) + 1)])
-    unpivot = f"{select} CROSS JOIN $slots AS slots WHERE $observed IS NOT NULL"
+        return steps.select(_SELECT, value=[*columns.values()], name=[*columns])
+    has_none = steps.let("$is_aside OR $deletion", is_aside=is_set_aside, deletion=is_deletion or False)
+    return _one_row_per_value(steps, columns | _by_slot(steps, observations, has_none), len(observations))
+
+
+def _one_row_per_value(steps: Steps, columns: dict[str, Value], most: int) -> Sql:
+    slots = values(table_columns(_slot=INTEGER), [(slot + 1,) for slot in range(most + 1)])
+    unpivot = f"{_SELECT} CROSS JOIN $slots AS slots WHERE $observed IS NOT NULL"
     return steps.select(
         unpivot, value=[*columns.values()], name=[*columns], slots=slots, observed=columns["_name"]
     )

@@ -56,7 +56,7 @@ def _translate(part: Sql) -> Sql:
         case exp.MD5() | exp.SHA() | exp.SHA2():
             digest = _call(_DIGESTS[type(part)], _call("to_utf8", part.this))
             return _call("lower", _call("to_hex", digest))
-        case exp.DayOfWeek(this=day) | exp.Extract(this=exp.Var(name="DAYOFWEEK"), expression=day):
+        case exp.DayOfWeek(this=day) | exp.Extract(this=exp.Var(name="DOW" | "DAYOFWEEK"), expression=day):
             return sql("($iso % 7)", iso=_call("day_of_week", day))
         case exp.Greatest() | exp.Least():
             return _extreme_without_nulls(part)
