@@ -1,13 +1,13 @@
 """lateetl from Python. Each call opens the warehouse and lets go of it again, as a command does."""
 
 from collections.abc import Collection, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ValidationError
 
-from lateetl_assets.audit.execution import Run, utc_now
+from lateetl_assets.audit.execution import Run
 from lateetl_assets.errors import LateEtlError, ModelError, UsageError
 from lateetl_assets.inspection.explain import Explanation, explain
 from lateetl_assets.inspection.queue import queue_reports
@@ -18,6 +18,7 @@ from lateetl_assets.loading.loader import choose_tables, load
 from lateetl_assets.loading.replay import replay
 from lateetl_assets.loading.results import LoadResult
 from lateetl_assets.model.base import Mistake, choices
+from lateetl_assets.model.clock import in_utc, utc_now
 from lateetl_assets.model.declarations import Model
 from lateetl_assets.model.expression import parse_query
 from lateetl_assets.model.reading import MODEL_FILE, mistakes_in, read_model
@@ -133,8 +134,7 @@ class Project:
 
 
 def _run(operation: str, now: datetime | None) -> Run:
-    utc = now.astimezone(UTC).replace(tzinfo=None) if now and now.tzinfo else now
-    return Run(operation, now=utc or utc_now())
+    return Run(operation, now=in_utc(now) if now else utc_now())
 
 
 def _complete(result: LoadResult) -> LoadResult:

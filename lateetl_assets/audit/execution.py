@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from time import monotonic
 from uuid import uuid4
 
 from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION, Indicator
+from lateetl_assets.model.clock import utc_now
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, table_columns
 from lateetl_assets.version import __version__
 from lateetl_assets.warehouse.engine import Engine
@@ -33,10 +34,6 @@ AUDIT_COLUMNS = table_columns(
     code_version=TEXT,
     **{str(indicator.name): BOOLEAN for indicator in Indicator},
 )
-
-
-def utc_now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)
 
 
 @dataclass(frozen=True)

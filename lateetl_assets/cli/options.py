@@ -1,16 +1,17 @@
 """Options that several commands take."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 import click
 
+from lateetl_assets.model.clock import in_utc, utc_now
+
 
 def _utc(text: str) -> datetime:
     try:
-        time = datetime.fromisoformat(text)
-        return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
-    except (ValueError, OverflowError):
+        return in_utc(datetime.fromisoformat(text))
+    except ValueError:
         raise click.BadParameter(f"{text!r} is not a time. Write it like 2024-03-01T18:00") from None
 
 
@@ -24,7 +25,7 @@ model_option = click.option(
 now_option = click.option(
     "--now",
     type=_utc,
-    default=lambda: datetime.now(UTC).isoformat(),
+    default=lambda: utc_now().isoformat(),
     metavar="TIME",
     help="Act as if it were this ISO time, in UTC unless it has an offset.",
 )

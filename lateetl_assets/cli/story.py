@@ -9,11 +9,11 @@ from pathlib import Path
 import sqlglot
 import yaml
 
-from lateetl_assets.audit.execution import utc_now
 from lateetl_assets.cli.output import Standing, print_standings, print_table, say
 from lateetl_assets.cli.shipped import shipped
 from lateetl_assets.errors import LateEtlError, UsageError
 from lateetl_assets.model.base import Declaration
+from lateetl_assets.model.clock import utc_now
 from lateetl_assets.model.reading import MODEL_FILE, read_model
 from lateetl_assets.model.star import Star
 from lateetl_assets.orchestration.rehearsal import Instance, Rehearsal, instance_in

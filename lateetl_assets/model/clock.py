@@ -4,6 +4,10 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 
+def utc_now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
 def in_utc(time: datetime, timezone: str = "UTC") -> datetime:
     """A time with no offset is in `timezone`. The first and last years stand for "always", and stay put.
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import dagster as dg
 
-from lateetl_assets.audit.execution import utc_now
+from lateetl_assets.model.clock import utc_now
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable

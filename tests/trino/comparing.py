@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from lateetl_assets.audit import execution
+from lateetl_assets.model import clock
 from lateetl_assets.warehouse.opening import open_warehouse
 from lateetl_assets.warehouse.sql import sql
 
@@ -31,7 +31,7 @@ def contents(project, only=lambda name: True, without=()):
 def assert_same(found, expected):
     assert sorted(found) == sorted(expected)
     for table in expected:
-        assert found[table] == expected[table], table
+        assert found[table] == expected[table], f"{table}: {found[table]} is not {expected[table]}"
 
 
 @contextmanager
@@ -48,5 +48,5 @@ def steady_clock():
         now[0] += timedelta(minutes=1)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(execution, "datetime", Clock)
+        patch.setattr(clock, "datetime", Clock)
         yield tick

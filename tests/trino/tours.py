@@ -85,7 +85,10 @@ def history(project, run):
 
     project.deliver(
         "customers/2.csv",
-        customers + "C1,2024-03-01,,Ann,shop,high,Riga,R1\n" + "C2,2024-01-01,,Bob,shop,low,Rome,R1\n",
+        customers
+        + "C1,2024-03-01,,Ann,web,low,Kiel,R1\n"
+        + "C1,2024-03-01,,Ann,shop,high,Riga,R1\n"
+        + "C2,2024-01-01,,Bob,shop,low,Rome,R1\n",
     )
     project.deliver("sales/1.csv", sales + usual + "202,2024-03-01,500,C1,\n202,2024-03-01,600,C1,\n")
     run("load", "explain sales 4", "report")
@@ -132,7 +135,7 @@ def corrections(project, run):
 
 
 def shapes(project, run):
-    project.model("""
+    model = """
         codesets:
           results: {codes: {POS: positive}, when_missing: queue}
         dimensions:
@@ -164,7 +167,8 @@ def shapes(project, run):
             values:
               when_missing: queue
               mappings: [{column: flu, measurement: Flu, codeset: results}, {column: load, measurement: Load}]
-    """)
+    """
+    project.model(model)
     project.deliver("nurses/1.csv", "nurse_id\nN1\nN2\n")
     project.deliver(
         "visits/1.csv",
@@ -178,6 +182,10 @@ def shapes(project, run):
     project.deliver("lines/1.csv", "visit_id,line\n1,1\n1,2\n1,3\n7,1\n")
     project.deliver("swabs/1.csv", "swab_id,day,flu,load\n1,2024-02-01,POS,1.5\n2,2024-02-01,NEG,high\n")
     run("load", "explain visits 1", "queue")
+
+    with_a_note = "{swab_id: integer, note: {type: text, optional: true},"
+    project.model(model.replace("POS: positive", "NEG: negative").replace("{swab_id: integer,", with_a_note))
+    run("load")
 
 
 TOURS = [Tour(steps.__name__, steps) for steps in (history, corrections, shapes)]

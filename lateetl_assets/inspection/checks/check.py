@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 
-from lateetl_assets.audit.execution import utc_now
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.inspection.checks.survey import PlainRow, Survey
+from lateetl_assets.model.clock import utc_now
 from lateetl_assets.model.quality import Severity
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.opening import Warehouse

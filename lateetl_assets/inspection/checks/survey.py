@@ -8,12 +8,13 @@ from typing import Any
 
 from sqlglot import exp
 
-from lateetl_assets.audit.execution import AUDIT, utc_now
+from lateetl_assets.audit.execution import AUDIT
 from lateetl_assets.audit.expectations import RESULTS, Outcome
 from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION
 from lateetl_assets.audit.ledger import DATAFEED, RECEIPTS
 from lateetl_assets.inspection.checks.rates import Incidence
 from lateetl_assets.inspection.selections import count_of, visible_rows
+from lateetl_assets.model.clock import utc_now
 from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.opening import Warehouse

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from lateetl_assets.audit.execution import utc_now
 from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.errors import UsageError
 from lateetl_assets.facts.stored import recall
@@ -25,6 +24,7 @@ from lateetl_assets.inspection.explain.words import listed
 from lateetl_assets.inspection.status import behind, model_changed
 from lateetl_assets.loading.applied import applied_star
 from lateetl_assets.loading.loader import choose_tables
+from lateetl_assets.model.clock import utc_now
 from lateetl_assets.model.tables import Columns, DimensionTable, FactTable, StarTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import is_in, where
