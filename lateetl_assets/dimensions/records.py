@@ -36,10 +36,7 @@ def value_columns(dimension: DimensionTable) -> Columns:
 
 def first_state(dimension: DimensionTable) -> Sql:
     """A record that may have to wait for another dimension starts in the queue."""
-    may_wait = any(
-        link.policy.when_missing in ("queue", "discard") or link.when_empty == "discard"
-        for link in dimension.links
-    )
+    may_wait = any(link.may_queue or link.may_discard for link in dimension.links)
     return text("queued" if may_wait else "kept")
 
 

@@ -30,11 +30,15 @@ def look_up(fact: FactTable, rows: Sql, execution: Execution) -> Sql:
 def with_outcome(fact: FactTable, rows: Value) -> Sql:
     """Add `_outcome`: the state that each row would have if it were alone in its grain."""
     is_headless = node(fact.header.missing) if fact.header else False
+    discarding = [lookup for lookup in fact.lookups if lookup.may_discard]
+    queueing = [lookup for lookup in fact.lookups if lookup.may_queue]
     return template(
         "facts/outcome",
         rows=rows,
-        policy=[lookup.applied for lookup in fact.lookups],
-        complaint=[_complaint(lookup) for lookup in fact.lookups],
+        discarding=[lookup.applied for lookup in discarding],
+        why_discarded=[*map(_complaint, discarding)],
+        queueing=[lookup.applied for lookup in queueing],
+        why_queued=[*map(_complaint, queueing)],
         is_deletion=fact.declared.deleted or False,
         header_has_ended="_header_has_ended" if fact.header else False,
         date_key=[*fact.dates],

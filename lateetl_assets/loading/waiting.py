@@ -12,8 +12,7 @@ HELD_WITH_OTHERS = "other"
 
 
 def can_queue(table: StarTable) -> bool:
-    is_gathered = isinstance(table, FactTable) and any(link.across_rows for link in table.groups)
-    return is_gathered or bool(_queueing(table))
+    return any(lookup.may_queue for lookup in table.lookups)
 
 
 def queued_rows(table: StarTable) -> Sql:

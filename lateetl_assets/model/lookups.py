@@ -30,6 +30,14 @@ class Lookup:
         """The working column that names the policy applied to the row, or is NULL if none was called for."""
         return f"_{self.name}_policy"
 
+    @property
+    def may_discard(self) -> bool:
+        return self.policy.may("discard")
+
+    @property
+    def may_queue(self) -> bool:
+        return self.policy.may("queue")
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Link(Lookup):
@@ -54,6 +62,10 @@ class Link(Lookup):
     def profile_key(self) -> str:
         return f"{self.name}_profile_key"
 
+    @property
+    def may_discard(self) -> bool:
+        return super().may_discard or self.when_empty == "discard"
+
 
 @dataclass(frozen=True)
 class EntryFields:
@@ -76,6 +88,11 @@ class GroupLink(Link):
     @property
     def surrogate_key(self) -> str:
         return f"{self.name}_group_key"
+
+    @property
+    def may_queue(self) -> bool:
+        """A group of several rows also waits while one of them is rejected."""
+        return super().may_queue or self.across_rows
 
     @property
     def complaint(self) -> str:

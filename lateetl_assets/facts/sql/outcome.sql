@@ -6,16 +6,16 @@ SELECT
         WHEN $is_deletion THEN 'deleted'
         WHEN _former_state = 'discarded' THEN 'discarded'
         WHEN $header_has_ended THEN 'deleted'
-        WHEN any_of($policy = 'discard') THEN 'discarded'
-        WHEN any_of($policy = 'queue') THEN 'queued'
+        WHEN any_of($discarding = 'discard') THEN 'discarded'
+        WHEN any_of($queueing = 'queue') THEN 'queued'
         ELSE 'active'
     END AS _outcome,
     CASE
         WHEN _former_state = 'discarded' THEN _former_reason
-        WHEN any_of($policy = 'discard')
-            THEN substr(joined(CASE WHEN $policy = 'discard' THEN '; ' || $complaint ELSE '' END), 3)
-        WHEN any_of($policy = 'queue')
-            THEN substr(joined(CASE WHEN $policy = 'queue' THEN '; ' || $complaint ELSE '' END), 3)
+        WHEN any_of($discarding = 'discard')
+            THEN substr(joined(CASE WHEN $discarding = 'discard' THEN '; ' || $why_discarded ELSE '' END), 3)
+        WHEN any_of($queueing = 'queue')
+            THEN substr(joined(CASE WHEN $queueing = 'queue' THEN '; ' || $why_queued ELSE '' END), 3)
     END AS _complaint,
     coalesce($date, CASE WHEN $is_headless THEN -1 ELSE -2 END) AS $date_key
 FROM $rows AS fact

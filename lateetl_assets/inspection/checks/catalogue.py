@@ -7,7 +7,7 @@ from lateetl_assets.inspection.checks import expectations, invariants, members, 
 from lateetl_assets.inspection.checks.check import Check, Gauge
 from lateetl_assets.inspection.selections import links_to
 from lateetl_assets.loading.waiting import can_queue
-from lateetl_assets.model.lookups import Link, Lookup
+from lateetl_assets.model.lookups import Link
 from lateetl_assets.model.quality import Limit, by_check_name, check_name
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
@@ -51,13 +51,9 @@ def _of_lookups(table: StarTable) -> Iterator[Candidate]:
     if can_queue(table):
         gauge = partial(members.queue, limits.queue)
         yield "queue", "The size of the queue, and the age of its oldest row.", limits.queue, gauge
-    if any(map(_can_discard, table.lookups)):
+    if any(lookup.may_discard for lookup in table.lookups):
         gauge = partial(rows.discards, limits.discards.max_rate)
         yield "discards", "The rate of rows that a policy discarded.", limits.discards, gauge
-
-
-def _can_discard(lookup: Lookup) -> bool:
-    return lookup.policy.may("discard") or (isinstance(lookup, Link) and lookup.when_empty == "discard")
 
 
 def _of_fact(fact: FactTable) -> Iterator[Candidate]:
