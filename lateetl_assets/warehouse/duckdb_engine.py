@@ -41,6 +41,8 @@ def connect(
     config: dict[str, str | bool | int | float | list[str]] = {
         "storage_compatibility_version": STORAGE_VERSION,
         "autoinstall_known_extensions": False,
+        # A column that fills most of a block gets it all, so half the usual size wastes less.
+        "default_block_size": 128 * 1024,
         # Both save memory. The operating system caches delivered files anyway.
         "enable_external_file_cache": False,
         "write_buffer_row_group_count": 1,
