@@ -53,7 +53,9 @@ def doubted(columns: Sequence[Cells], plain: Collection[Cells], source: Source) 
     numbers = [cells for cells in columns if cells.has_spelling and cells.type.is_number]
     times = [cells for cells in columns if cells.has_spelling and cells.type.is_time]
     may_have_commas = source.decimal == "," or (not source.decimal and any(c not in plain for c in numbers))
-    return (numbers if may_have_commas else []) + (times if is_year_day_month(source.date_format) else [])
+    # A plain whole number has no mark to mistake.
+    fractions = [cells for cells in numbers if cells.type.kind != "integer"]
+    return (fractions if may_have_commas else []) + (times if is_year_day_month(source.date_format) else [])
 
 
 def is_year_day_month(date_format: str | None) -> bool:
