@@ -68,8 +68,15 @@ def test_a_file_that_fits_two_code_pages_is_refused_until_the_model_chooses(dock
     assert dock.read(file, COLUMNS, source={"encoding": "cp1252"})["name"] == ["Genève"]
 
 
-def test_one_stray_byte_does_not_garble_a_utf8_file(dock):
-    assert r"caf\xe9" in dock.read(CLEAN.encode() + b"3,caf\xe9,3\n", COLUMNS).refusal
+@pytest.mark.parametrize("good_rows", [0, 500])
+def test_one_stray_byte_does_not_garble_a_utf8_file(dock, good_rows):
+    file = (CLEAN + "3,Köln,3\n" * good_rows).encode() + b"4,caf\xe9,3\n" + "5,Zoë,5\n".encode()
+    assert r"caf\xe9" in dock.read(file, COLUMNS).refusal
+
+
+@pytest.mark.parametrize("content", [CLEAN.encode("utf-16-le"), CLEAN.encode("utf-32"), b"PK\3\4\xff\0\x90"])
+def test_bytes_in_no_known_encoding_are_refused(dock, content):
+    assert "`encoding`" in dock.read(content, COLUMNS).refusal
 
 
 def test_gzip_and_capitals(dock):

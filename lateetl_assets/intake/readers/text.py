@@ -34,16 +34,18 @@ def unpack(file: Path, target: Path) -> Path:
 def encoding_of(file: Path, source: Source) -> str:
     if source.encoding:
         return source.encoding
-    if not (sample := b" ".join(islice(_fields_outside_ascii(file), _FIELDS_SAMPLED))):
+    fields = list(islice(_fields_outside_ascii(file), _FIELDS_SAMPLED))
+    # For one stray byte, chardet would turn every é of a UTF-8 file into Ã©. This way it is refused.
+    if sum("\ufffd" not in each.decode(errors="replace") for each in fields) * 2 >= len(fields):
         return "utf-8"
     import chardet
 
+    sample = b" ".join(fields)
     guesses = chardet.detect_all(
         sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
     )
-    likely = [
-        str(each["encoding"]) for each in guesses if each["confidence"] >= _CLOSE * guesses[0]["confidence"]
-    ]
+    close = _CLOSE * guesses[0]["confidence"]
+    likely = [each["encoding"] or "utf-8" for each in guesses if each["confidence"] >= close]
     readings = {sample.decode(name, "replace"): name for name in reversed(likely)}
     if len(readings) > 1:
         options = " or ".join(f"{name} ({words[:30]!r})" for words, name in readings.items())
