@@ -73,13 +73,13 @@ class Execution:
     def stamped(self, rows_by_audit_key: Mapping[int, int]) -> None:
         self._stamped.update(rows_by_audit_key)
 
-    def count_written(self, table: str, audit_column: str) -> int:
-        """Find the combinations of indicators that this execution left on a table's rows."""
+    def stamps_on(self, table: str, audit_column: str) -> dict[int, int]:
+        """The combinations of indicators that this execution left on a table, and on how many rows."""
         query = "SELECT $stamp, count(*) FROM $table WHERE $stamp >= $first GROUP BY $stamp"
-        found: dict[int, int] = dict(
-            self.engine.rows(sql(query, table=table, stamp=audit_column, first=self.key))
-        )
-        self.stamped(found)
+        return dict(self.engine.rows(sql(query, table=table, stamp=audit_column, first=self.key)))
+
+    def count_written(self, table: str, audit_column: str) -> int:
+        self.stamped(found := self.stamps_on(table, audit_column))
         self.counts["rows_written"] += (written := sum(found.values()))
         return written
 

@@ -28,6 +28,8 @@ def update_dimension(dimension: DimensionTable, execution: Execution, also: Sequ
     elif members := engine.work_table("members", _with_news(dimension, execution, also)):
         changed += rebuild_history(dimension, members.name, execution)
     if dimension.links:
+        # Pointing a new version can give it other indicators than it was created with.
+        execution.stamped(dict.fromkeys(execution.stamps_on(dimension.table, "created_audit_key"), 0))
         changed += point_versions(dimension, execution)
     if changed:
         state.changed_key = execution.key

@@ -6,19 +6,19 @@ other dimension that held last during its own time, so a current version points 
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags, flags_of
-from lateetl_assets.dimensions.members import infer_members, key_when_empty
+from lateetl_assets.dimensions.members import changed_versions, infer_members, key_when_empty
 from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.dimensions.waiting import earliest_expiry, policy_now
 from lateetl_assets.model.lookups import Link
 from lateetl_assets.model.tables import POSITION, DimensionTable
-from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Sql, comparable, select, sql, template, text
+from lateetl_assets.warehouse.relations import among, not_among, where
+from lateetl_assets.warehouse.sql import Sql, comparable, select, sql, template, text, union_all
 
 _OF_REFERENCES = Indicator.has_unknown_member | Indicator.has_inferred_member
 
 
 def release_records(dimension: DimensionTable, execution: Execution) -> None:
-    """Decide again about each queued record. Those whose state changes get this execution's audit key."""
+    """Decide again about some records. Those whose state changes get this execution's audit key."""
     verdict = template(
         "dimensions/record_verdict", policy=[_policy(link, execution) for link in dimension.links]
     )
@@ -29,12 +29,10 @@ def release_records(dimension: DimensionTable, execution: Execution) -> None:
         flags=flags({Indicator.was_queued: was_queued}, flags_of("audit_key")),
     )
     columns = record_columns(dimension)
-    decided = select(
-        {column.name: column for column in columns} | {"_state": verdict, "audit_key": stamp},
-        where(dimension.records, "_state = 'queued'"),
-    )
-    if released := execution.engine.work_table("released", where(decided, "_state <> 'queued'")):
-        execution.engine.replace(dimension.records, columns, [*POSITION, *dimension.key], released.name)
+    decided = {column.name: column for column in columns} | {"_state": verdict, "audit_key": stamp}
+    judged = select(decided | {"_former_state": "_state"}, _in_question(dimension, execution))
+    if moved := execution.engine.work_table("released", where(judged, "_state <> _former_state")):
+        execution.engine.replace(dimension.records, columns, [*POSITION, *dimension.key], moved.name)
 
 
 def next_expiry(dimension: DimensionTable, execution: Execution) -> str | None:
@@ -95,6 +93,18 @@ def _flag_versions(dimension: DimensionTable, execution: Execution) -> int:
             first_key=execution.key,
         )
     )
+
+
+def _in_question(dimension: DimensionTable, execution: Execution) -> Sql:
+    """The queued records, and those whose member has ceased to be, as when its only record is retracted."""
+    found = [where(dimension.records, "_state = 'queued'")]
+    for link in dimension.links:
+        target = link.target
+        if execution.state.of(target.name).has_retired_versions:
+            retired = where(changed_versions(target, execution), "valid_from = valid_to")
+            lost = not_among(retired, target.key, where(target.table, "is_current AND NOT is_inferred"))
+            found.append(among(where(dimension.records, "_state = 'kept'"), link.key, lost, target.key))
+    return sql("SELECT DISTINCT * FROM $found AS record", found=union_all(found))
 
 
 def _policy(link: Link, execution: Execution) -> Sql:

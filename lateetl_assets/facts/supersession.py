@@ -49,11 +49,7 @@ def _verdicts(fact: FactTable, contenders: Sql) -> Sql:
     grain, values = numbered("grain", fact.grain), numbered("value", compared)
     columns: dict[str, Value] = {column.name: column for column in fact.identity}
     columns |= dict(zip([*grain, *values], [*comparable(fact.grain), *compared], strict=True))
-    columns |= {
-        "_version": fact.version_at or 0,
-        "_outcome": _outcome(fact),
-        "_former_state": "_former_state",
-    }
+    columns |= {"_version": fact.version_at or 0, "_former_state": "_former_state", **_standing(fact)}
     ranked = [select(columns, contenders)]
     if fact.editions:
         ranked.append(_absences(fact, fact.editions, contenders, columns, grain))
@@ -72,17 +68,22 @@ def _compared(fact: FactTable) -> list[Value]:
     ]
 
 
-def _outcome(fact: FactTable) -> Value:
+def _standing(fact: FactTable) -> dict[str, Value]:
+    """A row's own outcome, and whether it supersedes older rows."""
     if not fact.is_wide:
-        return "_outcome"
-    together = """
-        CASE
-            WHEN _outcome = 'active' AND bool_or(_outcome = 'queued') OVER (PARTITION BY $position)
-            THEN 'queued'
-            ELSE _outcome
-        END
-    """
-    return sql(together, position=POSITION)
+        return {"_outcome": "_outcome", "_takes_effect": sql("_outcome IN ('active', 'deleted')")}
+
+    def for_any_value(condition: str) -> Sql:
+        return sql("bool_or($condition) OVER (PARTITION BY $row)", condition=sql(condition), row=POSITION)
+
+    # The values of one row stand or fall together. One that is discarded alone still ends its older ones.
+    waits = for_any_value("_outcome = 'queued'")
+    loads = for_any_value("_outcome IN ('active', 'deleted') OR (_outcome = 'discarded' AND _name = '')")
+    outcome = "CASE WHEN _outcome = 'active' AND $waits THEN 'queued' ELSE _outcome END"
+    return {
+        "_outcome": sql(outcome, waits=waits),
+        "_takes_effect": sql("$loads AND NOT $waits", loads=loads, waits=waits),
+    }
 
 
 def _absences(
@@ -90,16 +91,16 @@ def _absences(
 ) -> Sql:
     """A stand-in row wherever the next edition of a set lacks a grain. It supersedes as a deletion does."""
     order = ["_version" if column == fact.version_at else column.name for column in editions.order_by]
-    # A set is replaced whatever becomes of its new lines, but the values of one row stand or fall together.
-    takes_effect = "_outcome IN ('active', 'deleted') OR (_outcome = 'discarded' AND _name = '')"
     absences = template(
         "facts/absences",
         rows=select(columns, rows),
         grain=grain,
         set=[grain[fact.grain.index(column)] for column in editions.set_by],
         order=order,
-        takes_effect=sql(takes_effect) if fact.is_wide else True,
+        # A set is replaced whatever becomes of its new lines.
+        takes_effect="_takes_effect" if fact.is_wide else True,
     )
     filled: dict[str, Value] = dict.fromkeys(columns) | {column.name: 0 for column in POSITION}
     filled |= {"_version": "_version" if "_version" in order else 0, "_outcome": sql("'absent'")}
+    filled["_takes_effect"] = True
     return select(filled | {name: name for name in (*grain, *order)}, absences)

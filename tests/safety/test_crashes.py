@@ -154,7 +154,7 @@ def test_running_out_of_memory_names_the_limit(project):
     project.model(model)
     project.run("load")
     project.deliver("f/1.csv", "id,at\n" + "".join(f"{n:060},2024-01-01\n" for n in range(50_000)))
-    project.model(model + "memory_limit: 8MB")
+    project.model(model + "memory_limit: 4MB")
     assert "memory_limit" in project.run("load", 1)
     project.model(model)
     project.run("load")

@@ -17,6 +17,7 @@ classed AS (
     SELECT
         $identity, $grain, _version, _former_state,
         CASE WHEN _is_same_version AND _is_equal THEN 'duplicate' ELSE _outcome END AS _outcome,
+        _takes_effect AND NOT (_is_same_version AND _is_equal) AS _takes_effect,
         _is_same_version AND _is_same_file AND NOT _is_equal AS _is_conflict
     FROM compared
 ),
@@ -24,10 +25,9 @@ classed AS (
 ranked AS (
     SELECT
         *,
-        count(CASE WHEN _outcome IN ('active', 'deleted', 'absent') THEN 1 END) OVER newer > 0 AS _is_overtaken,
+        count(CASE WHEN _takes_effect THEN 1 END) OVER newer > 0 AS _is_overtaken,
         count(CASE WHEN _outcome <> 'duplicate' THEN 1 END) OVER newer = 0 AS _is_newest,
-        lag(CASE WHEN _outcome IN ('active', 'deleted', 'absent') THEN _outcome END IGNORE NULLS) OVER oldest_first
-            AS _in_force
+        lag(CASE WHEN _takes_effect THEN _outcome END IGNORE NULLS) OVER oldest_first AS _in_force
     FROM classed
     WINDOW
         oldest_first AS (PARTITION BY $grain ORDER BY _version NULLS FIRST, datafeed_key, _line),
@@ -46,7 +46,7 @@ SELECT
         ELSE _outcome
     END AS _state,
     _is_conflict,
-    _is_newest AND _outcome IN ('queued', 'discarded', 'rejected') AND _in_force IS NOT DISTINCT FROM 'active'
+    _is_newest AND NOT _takes_effect AND _outcome <> 'duplicate' AND _in_force IS NOT DISTINCT FROM 'active'
         AS _is_held_back
 FROM ranked
 WHERE _outcome <> 'absent'

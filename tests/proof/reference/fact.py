@@ -40,6 +40,9 @@ class Fact(FactModel):
             if self.gathers:
                 self._gather(rows)
             self._settle(grain, self._without_duplicates(rows, outlived), outlived, now)
+        for entry in self._in_state("queued"):
+            # A row that goes back to the queue has no keys, so it has no -1 to keep.
+            entry.row.unrepaired.clear()
         for follow in (consequences.keep_unrepaired, consequences.infer_members, consequences.allocate):
             follow(self, self._in_state("active"))
 
@@ -59,9 +62,7 @@ class Fact(FactModel):
         """A file that is dated by its path is never a copy."""
         if not (self.declared.get("append_only") and "event_at" in self.declared):
             return False
-        *earlier, own = (
-            [row.values for row in each.rows] for each in self.inbox.deliveries[: delivery.number + 1]
-        )
+        *earlier, own = (each.sent for each in self.inbox.deliveries[: delivery.number + 1])
         return own in earlier
 
     def _gather(self, rows):

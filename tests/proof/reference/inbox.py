@@ -32,6 +32,8 @@ class Delivery:
     path: str
     # The whole file. A row that its path already had is that same row, with its old place.
     rows: list
+    # The values as this file spells them.
+    sent: list
 
     @property
     def new_rows(self):
@@ -83,7 +85,7 @@ class Inbox:
         for row in {*before} - {*after}:
             row.is_gone = True
         self._last[path] = after
-        self.deliveries.append(Delivery(number, source, path, after))
+        self.deliveries.append(Delivery(number, source, path, after, rows))
 
     def _changed_sets(self, source, before, after):
         def tally(rows):

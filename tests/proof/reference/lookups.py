@@ -80,7 +80,8 @@ class Lookups:
         self.keys["metadata"] = UNKNOWN if policy == "unknown" else (name, mapping.get("measurement"))
         if mapping.get("codeset"):
             value = self._translated(mapping["codeset"], value)
-        is_number = value is not None and value.isdecimal() and mapping.get("type") != "text"
+        is_text = mapping.get("type") == "text" or mapping.get("codeset")
+        is_number = value is not None and value.isdecimal() and not is_text
         self.keys["value_number"] = float(value) if is_number else None
         self.keys["value_text"] = None if is_number else value
 
