@@ -1,6 +1,6 @@
 """Which of a grain's rows is the active one."""
 
-from lateetl_assets.model.tables import POSITION, Editions, FactTable
+from lateetl_assets.model.tables import POSITION, VALUE_COLUMNS, Columns, Editions, FactTable
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.relations import among, where
 from lateetl_assets.warehouse.sql import (
@@ -21,8 +21,7 @@ def with_states(fact: FactTable, resolved: str, engine: Engine) -> Sql:
     is_withdrawn = sql("$by_file AND _is_gone", by_file=fact.declared.replace_by == "file")
     contenders = where(resolved, "NOT $is_withdrawn", is_withdrawn=is_withdrawn)
     if fact.is_wide:
-        unit = comparable(filter(None, (*fact.unit, fact.version_at)))
-        contenders = template("facts/whole_rows", rows=contenders, unit=unit, part=numbered("part", unit))
+        contenders = _with_whole_rows(fact, contenders)
     elif not fact.editions:
         contenders = among(contenders, fact.grain, with_rivals(fact, resolved))
     return template(
@@ -44,8 +43,21 @@ def with_rivals(fact: FactTable, rows: Value) -> Sql:
     )
 
 
+def _with_whole_rows(fact: FactTable, rows: Sql) -> Sql:
+    unit = comparable(filter(None, (*fact.unit, fact.version_at)))
+    shared = _compared(fact, leaving=VALUE_COLUMNS)
+    return template(
+        "facts/whole_rows",
+        rows=rows,
+        unit=unit,
+        part=numbered("part", unit),
+        shared=shared,
+        said=numbered("said", shared),
+    )
+
+
 def _verdicts(fact: FactTable, contenders: Sql) -> Sql:
-    compared = _compared(fact)
+    compared = [*_compared(fact), *["_whole_row"] * fact.is_wide]
     grain, values = numbered("grain", fact.grain), numbered("value", compared)
     columns: dict[str, Value] = {column.name: column for column in fact.identity}
     columns |= dict(zip([*grain, *values], [*comparable(fact.grain), *compared], strict=True))
@@ -58,13 +70,12 @@ def _verdicts(fact: FactTable, contenders: Sql) -> Sql:
     )
 
 
-def _compared(fact: FactTable) -> list[Value]:
-    """What two rows must agree on to be equal. A wide row, or a group of several rows, is compared whole."""
+def _compared(fact: FactTable, leaving: Columns = ()) -> list[Value]:
+    """What two rows must agree on to be equal. A group of several rows is compared whole."""
     gathered = {link.key[0]: link for link in fact.groups if link.across_rows}
     return [
-        *comparable(column for column in fact.given if column not in gathered),
+        *comparable(column for column in fact.given if column not in (*gathered, *leaving)),
         *(name for link in gathered.values() for name in (link.whole_list, link.is_broken)),
-        *["_whole_row"] * fact.is_wide,
     ]
 
 
@@ -82,7 +93,7 @@ def _standing(fact: FactTable) -> dict[str, Value]:
     outcome = "CASE WHEN _outcome = 'active' AND $waits THEN 'queued' ELSE _outcome END"
     return {
         "_outcome": sql(outcome, waits=waits),
-        "_takes_effect": sql("$loads AND NOT $waits", loads=loads, waits=waits),
+        "_takes_effect": sql("$loads AND NOT $waits AND NOT _is_repeat", loads=loads, waits=waits),
     }
 
 

@@ -9,11 +9,19 @@ from lateetl_assets.model.fact_draft import FactDraft
 from lateetl_assets.model.lookup_plan import LookupPlan
 from lateetl_assets.model.lookups import Link
 from lateetl_assets.model.rules import NUMBER_KINDS, check_kind, check_names_are_free, declared, within
-from lateetl_assets.model.tables import POSITION, SOURCE, VALUE_NAME, Columns, Editions, FactTable, Share
+from lateetl_assets.model.tables import (
+    POSITION,
+    SOURCE,
+    VALUE_COLUMNS,
+    VALUE_NAME,
+    Columns,
+    Editions,
+    FactTable,
+    Share,
+)
 from lateetl_assets.model.types import DOUBLE, TEXT, TableColumn, table_columns
 from lateetl_assets.model.vocabularies import values_by_source
 
-_VALUE_GIVEN = (VALUE_NAME, *table_columns(_value=TEXT, _number=DOUBLE))
 _VALUE_SHOWN = table_columns(value_number=DOUBLE, value_text=TEXT, value_original=TEXT)
 # The public views add these.
 _VIEW_COLUMNS = ("data_state", "data_state_key")
@@ -37,7 +45,7 @@ def plan_fact(name: str, draft: FactDraft) -> FactTable:
         given=(
             *map(draft.incoming, draft.fields),
             *(group.key[0] for group in lookups.groups),
-            *(_VALUE_GIVEN if values else ()),
+            *(VALUE_COLUMNS if values else ()),
         ),
         looked_up=_looked_up(lookups),
         shown=(

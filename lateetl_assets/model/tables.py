@@ -6,7 +6,7 @@ from functools import cached_property
 from lateetl_assets.model.declarations import Dimension, Fact
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup, ObservedValues, Translation
-from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
+from lateetl_assets.model.types import BOOLEAN, DOUBLE, INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
 
 Columns = tuple[TableColumn, ...]
 
@@ -14,6 +14,7 @@ Columns = tuple[TableColumn, ...]
 POSITION = table_columns(datafeed_key=INTEGER, _line=INTEGER)
 SOURCE = TableColumn("_source", TEXT)
 VALUE_NAME = TableColumn("_name", TEXT, ignore_case=True)
+VALUE_COLUMNS = (VALUE_NAME, *table_columns(_value=TEXT, _number=DOUBLE))
 VERSION_COLUMNS = table_columns(
     valid_from=TIMESTAMP,
     valid_to=TIMESTAMP,

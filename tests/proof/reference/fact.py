@@ -24,7 +24,8 @@ class Entry:
 class Fact(FactModel):
     def __init__(self, declared, tables, header=None):
         super().__init__(declared, tables, header)
-        self.inbox = Inbox(declared.get("sources") or [declared["source"]], self.read, self.sent_with)
+        is_log = bool(declared.get("append_only")) and "replace_by" not in declared
+        self.inbox = Inbox(declared.get("sources") or [declared["source"]], self.read, self.sent_with, is_log)
         self.entries = {}
         self.counts = Counter()
         # Each grain -> the state and values of the row that stands for it. Lines look their header up here.

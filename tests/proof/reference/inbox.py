@@ -54,12 +54,13 @@ def grouped(items, key):
 class Inbox:
     """One table's view of the landing folder."""
 
-    def __init__(self, sources, read=lambda source, values: values, sent_with=lambda source, values: None):
+    def __init__(self, sources, read=lambda _, values: values, sent_with=lambda *_: None, is_log=False):
         """Two rows are the same if `read` gives the same for both.
 
         `sent_with` names a row's set, if it has one. A set's rows are all new if any comes or goes.
+        A log remembers the rows that its path used to have.
         """
-        self.sources, self.read, self.sent_with = sources, read, sent_with
+        self.sources, self.read, self.sent_with, self.is_log = sources, read, sent_with, is_log
         self.deliveries = []
         self._bytes, self._last = {}, {}
 
@@ -82,9 +83,10 @@ class Inbox:
         for line, values in enumerate(rows):
             same = had[self._content(source, values)]
             after.append(same.pop(0) if same else Row(values, source, path, (number, line), now))
-        for row in {*before} - {*after}:
+        gone = sorted({*before} - {*after}, key=lambda row: row.place)
+        for row in gone:
             row.is_gone = True
-        self._last[path] = after
+        self._last[path] = after + gone * self.is_log
         self.deliveries.append(Delivery(number, source, path, after, rows))
 
     def _changed_sets(self, source, before, after):
