@@ -4,7 +4,8 @@ WITH judged AS (
         fact.*,
         CASE
             WHEN verdict._state IS NOT NULL THEN verdict._state
-            WHEN fact.$is_withdrawn AND fact._outcome IN ('active', 'queued') THEN 'superseded'
+            WHEN fact.$is_withdrawn AND (fact._outcome IN ('active', 'queued') OR fact._former_state = 'superseded')
+                THEN 'superseded'
             ELSE fact._outcome
         END AS _state,
         coalesce(verdict._is_conflict, false) AS _is_conflict,

@@ -49,10 +49,16 @@ def _arrived(fact: FactTable, lookup: Lookup, state: State) -> Sql:
 def _supplied(fact: FactTable, lookup: Lookup, arrived: Sql) -> Sql:
     """The rows that go without something although it is there."""
     if isinstance(lookup, Link):
+        # A row with a -1 that is never repaired keeps that mark when another lookup sends it back to wait.
+        is_lacking = """
+            (_state = 'queued' AND $missing AND ($repair OR NOT any_of($other_missing)))
+            OR ($repair AND $is_loaded AND coalesce($key, -1) = -1)
+        """
         lacking = where(
             fact.rows,
-            "(_state = 'queued' AND $missing) OR ($repair AND $is_loaded AND coalesce($key, -1) = -1)",
+            is_lacking,
             missing=lookup.missing,
+            other_missing=[each.missing for each in fact.lookups if each is not lookup],
             repair=lookup.repair,
             is_loaded=sql(IS_LOADED),
             key=lookup.surrogate_key,
