@@ -41,12 +41,15 @@ class Warehouse:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Commit rows and state together, or neither."""
+        before = self.state.copy()
         try:
             with self.engine.transaction():
                 yield
                 self.state.save()
         except BaseException:
-            # A database that can no longer be read must not hide the error that brought it down.
+            # A commit that seemed to fail may have gone through, so the database has the last word,
+            # if it can still be read.
+            self.state = before
             with suppress(WarehouseError):
                 self.state = _committed_state(self.engine)
             raise

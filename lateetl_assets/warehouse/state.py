@@ -65,6 +65,11 @@ class State:
         self._values = dict(self._engine.rows(sql("SELECT name, value FROM $state", state=STATE)))
         self._unsaved.clear()
 
+    def copy(self) -> "State":
+        twin = State(self._engine, exists=False)
+        twin._values, twin._unsaved = dict(self._values), set(self._unsaved)
+        return twin
+
     def get(self, name: str, default: Any = None) -> Any:
         return json.loads(self._values[name]) if name in self._values else default
 

@@ -15,7 +15,7 @@ from threading import Timer
 import duckdb
 import pytest
 
-from lateetl_assets.errors import LateEtlError
+from lateetl_assets.errors import LateEtlError, WarehouseError
 from lateetl_assets.loading.unfinished import STOPPED
 from lateetl_assets.warehouse import file
 from lateetl_assets.warehouse.opening import open_warehouse
@@ -231,3 +231,17 @@ def test_eight_loads_racing(before, undisturbed, new_project):
     assert [exit_code(each) for each in [start_load(project) for _ in range(8)]] == [0] * 8
     assert contents(project) == undisturbed
     assert project.rows("SELECT count(DISTINCT run_id) FROM dim_audit") == [(2,)]
+
+
+def test_a_failed_load_leaves_no_state_even_if_the_warehouse_is_briefly_unreadable(project, monkeypatch):
+    def fail(*_):
+        monkeypatch.setattr("lateetl_assets.warehouse.opening._committed_state", fail)
+        raise WarehouseError("a worker has gone")
+
+    project.model("facts:\n  f: {source: f, grain: [id], event_at: at, columns: {id: text, at: date}}\n")
+    project.deliver("f/1.csv", "id,at\n1,2024-01-01\n")
+    monkeypatch.setattr("lateetl_assets.loading.table_load.table_warnings", fail)
+    project.run("load", 1)
+    monkeypatch.undo()
+    project.run("load")
+    assert project.rows("SELECT count(*) FROM fact_f JOIN dim_date USING (date_key)") == [(1,)]
