@@ -90,9 +90,7 @@ class OldVersions:
         )
         table = self._engine.work_table("old_versions", versions)
         self._table = table.name
-        self.placeholders = (
-            self._engine.value(sql("SELECT count(*) FROM $staged AS staged", staged=staged)) - table.rows
-        )
+        self.placeholders = self._engine.count(staged) - table.rows
         self._check()
 
     def store_as_records(self) -> int:

@@ -14,7 +14,7 @@ from lateetl_assets.dimensions.time import BEGINNING, END, within_history
 from lateetl_assets.model.tables import Columns, DimensionTable, suffixed
 from lateetl_assets.model.types import DATE, TIMESTAMP, TableColumn
 from lateetl_assets.warehouse.engine import Engine, WorkTable
-from lateetl_assets.warehouse.relations import not_among, where
+from lateetl_assets.warehouse.relations import among, not_among, where
 from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, names_of, template, union_all
 
 # Past this many records for one member, checking each fact against each version costs more than sorting.
@@ -68,10 +68,12 @@ def _timeline(dimension: DimensionTable, members: str | None, engine: Engine) ->
     """One record for each member and time. Several steps read it, so chosen members are copied out."""
     folded, spelled = _spelled(dimension)
     attributes = dimension.of_type(0, 1, 2, 3, 4, 5, 6)
-    theirs = of_members(dimension.records, dimension, members)
+    theirs = dimension.records
+    if members:
+        theirs = engine.work_table("records", among(theirs, dimension.key, members)).name
     records = template(
         "dimensions/timeline",
-        records=engine.work_table("records", theirs).name if isinstance(theirs, Sql) else theirs,
+        records=theirs,
         key=dimension.key,
         compared_key=comparable(dimension.key),
         folded=folded,

@@ -15,7 +15,7 @@ from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.model.types import INTEGER, TIMESTAMP, table_columns
 from lateetl_assets.warehouse.engine import values
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, sql, template
+from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, template
 
 _SNAPSHOT_COLUMNS = table_columns(_effective_at=TIMESTAMP, datafeed_key=INTEGER)
 
@@ -38,12 +38,12 @@ def add_snapshot(
 ) -> str | None:
     """Store one snapshot's `records`, or say why it is refused. `rejected` has its bad rows, as staged."""
     engine = execution.engine
-    if not engine.rows(sql("SELECT 1 FROM $records AS record LIMIT 1", records=records)):
+    if not engine.has_rows(records):
         return "the snapshot has no rows that can be read, so it would delete every member"
     compared = _compare(dimension, snapshot, records, rejected, execution)
-    deleted = _count(where(compared, "_is_change AND _line IS NULL"), execution)
+    deleted = engine.count(where(compared, "_is_change AND _line IS NULL"))
     before = template("dimensions/state_at_snapshot", **_holes(dimension, snapshot, execution))
-    living = _count(where(before, "NOT _is_deleted"), execution) if deleted else 0
+    living = engine.count(where(before, "NOT _is_deleted")) if deleted else 0
     if deleted > dimension.declared.max_deleted * living:
         return (
             f"the snapshot would delete {deleted:,} of the {living:,} members in the one before it. "
@@ -75,10 +75,6 @@ def _compare(
     holes |= {"before": before, "snapshot": records, "rejected": rejected, "first_part": dimension.key[0]}
     differences = where(template("dimensions/compare_snapshot", **holes), "_is_change OR _is_excused")
     return execution.engine.work_table("snapshot", differences).name
-
-
-def _count(rows: Sql, execution: Execution) -> int:
-    return int(execution.engine.value(sql("SELECT count(*) FROM $rows AS counted", rows=rows)))
 
 
 def _store(

@@ -73,8 +73,7 @@ def _are_ascending(fact: FactTable, rows: Sql, execution: Execution) -> bool:
     step = sql(
         "($part, 0) <= (lag($part) OVER (), 0) AND row_number() OVER () > 1", part=comparable(fact.unit)
     )
-    descents = "SELECT 1 FROM $steps AS step WHERE descends LIMIT 1"
-    return not execution.engine.rows(sql(descents, steps=select({"descends": step}, rows)))
+    return not execution.engine.has_rows(where(select({"descends": step}, rows), "descends"))
 
 
 def _resolved(fact: FactTable, rows: Value, execution: Execution) -> Sql:

@@ -6,7 +6,7 @@ from lateetl_assets.model.lookups import Link
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Sql, Value, sql, template
+from lateetl_assets.warehouse.sql import Sql, template
 
 
 def visible_rows(table: StarTable) -> Sql:
@@ -26,10 +26,6 @@ def through_bridge(rows: Sql, link: Link) -> Sql:
         group_key=link.target.group_key,
         dimension_key=link.target.surrogate_key,
     )
-
-
-def count_of(rows: Value) -> Sql:
-    return sql("SELECT count(*) FROM $rows AS counted", rows=rows)
 
 
 def links_to(star: Star, dimension: DimensionTable) -> Iterator[tuple[StarTable, Link]]:

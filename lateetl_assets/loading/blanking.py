@@ -35,7 +35,7 @@ class Blanking:
         """Those that have raw rows or carried values to blank."""
         facts = self._warehouse.star.facts.values()
         carrying = (
-            fact for fact in facts if any(has_rows(rows, self._warehouse) for _, rows in self._carried(fact))
+            fact for fact in facts if any(self._engine.has_rows(rows) for _, rows in self._carried(fact))
         )
         return list(dict.fromkeys([*self._raw_rows, *carrying]))
 
@@ -111,10 +111,6 @@ def blank_unrecorded_versions(
         "(is_inferred OR valid_from = valid_to) AND $theirs", theirs=_is_one_of(dimension, members)
     )
     _set_null(dimension.table, shown, condition, warehouse)
-
-
-def has_rows(rows: Sql, warehouse: Warehouse) -> bool:
-    return bool(warehouse.engine.rows(sql("SELECT 1 FROM $rows AS found LIMIT 1", rows=rows)))
 
 
 def _is_one_of(dimension: DimensionTable, members: Sequence[Row]) -> Sql:

@@ -13,7 +13,6 @@ from lateetl_assets.loading.blanking import (
     Blanking,
     blank_records,
     blank_unrecorded_versions,
-    has_rows,
 )
 from lateetl_assets.loading.exposures import exposures
 from lateetl_assets.loading.forgotten import FORGOTTEN, typed_key
@@ -64,7 +63,7 @@ class _Forgetting:
     def _is_stored(self) -> bool:
         places = [(each.table.stored, each.key) for each in self.exposures if each.key and not each.alias]
         return any(
-            has_rows(among(table, key, self.member, self.dimension.key), self.warehouse)
+            self.warehouse.engine.has_rows(among(table, key, self.member, self.dimension.key))
             for table, key in [(self.dimension.table, self.dimension.key), *places]
         )
 

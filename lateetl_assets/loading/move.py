@@ -38,7 +38,7 @@ def move(star: Star, file: Path) -> dict[str, int]:
 
 def _copy(table: TableDefinition, source: Warehouse, target: Warehouse) -> int:
     target.engine.create_table(table.name, table.columns, by_date=table.by_date)
-    due: int = source.engine.value(sql("SELECT count(*) FROM $table", table=table.name))
+    due = source.engine.count(table.name)
     if due:
         rows = target.engine.adopt(sql("SELECT * FROM $table", table=table.name))
         if (copied := target.engine.insert(table.name, table.columns, rows)) != due:

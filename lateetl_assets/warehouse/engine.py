@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection
 from sqlglot import exp
 
 from lateetl_assets.model.types import TableColumn
+from lateetl_assets.warehouse.relations import count_of
 from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, names_of, sql
 
 Row = tuple[Any, ...]
@@ -78,6 +79,12 @@ class Engine(ABC):
 
     def value(self, query: Sql) -> Any:
         return self.rows(query)[0][0]
+
+    def count(self, rows: Value) -> int:
+        return int(self.value(count_of(rows)))
+
+    def has_rows(self, rows: Value) -> bool:
+        return bool(self.rows(sql("SELECT 1 FROM $rows AS found LIMIT 1", rows=rows)))
 
     def counts(self, query: Sql) -> dict[str, int]:
         """A query's one row of numbers, by the names of its columns."""

@@ -41,6 +41,10 @@ def where(rows: Value, condition: str, /, **holes: Value | Sequence[Value]) -> S
     return sql("SELECT * FROM $rows AS found WHERE $condition", rows=rows, condition=sql(condition, **holes))
 
 
+def count_of(rows: Value) -> Sql:
+    return sql("SELECT count(*) FROM $rows AS counted", rows=rows)
+
+
 def is_in(column: Value, values: Iterable[object]) -> Sql:
     listed = [constant(value) for value in values]
     return exp.In(this=sql("($column)", column=column), expressions=listed) if listed else exp.false()

@@ -13,7 +13,7 @@ from lateetl_assets.audit.expectations import RESULTS, Outcome
 from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION
 from lateetl_assets.audit.ledger import DATAFEED, RECEIPTS
 from lateetl_assets.inspection.checks.rates import Incidence
-from lateetl_assets.inspection.selections import count_of, visible_rows
+from lateetl_assets.inspection.selections import visible_rows
 from lateetl_assets.model.clock import utc_now
 from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.warehouse.engine import Engine
@@ -130,7 +130,7 @@ class Survey:
     @cached_property
     def _visible_of_last_load(self) -> int:
         rows = where(visible_rows(self.table), "$is_last", is_last=self._is_of_last_load)
-        return int(self.engine.value(count_of(rows)))
+        return self.engine.count(rows)
 
 
 def plain(row: Mapping[str, object]) -> PlainRow:

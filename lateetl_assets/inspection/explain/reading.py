@@ -10,7 +10,6 @@ from typing import Any
 from lateetl_assets.audit.ledger import DATAFEED, GONE, SET_ASIDE
 from lateetl_assets.inspection.explain.story import Origin, RowStory
 from lateetl_assets.inspection.explain.words import listed, moment
-from lateetl_assets.inspection.selections import count_of
 from lateetl_assets.intake.raw import SPELLING_KEY, TEXT_KEY
 from lateetl_assets.loading.forgotten import BLANK_RAW
 from lateetl_assets.model.tables import POSITION, StarTable
@@ -65,7 +64,7 @@ class Reader:
         return self.fetch(joined, [*columns, *_PLACE], last_by=[*last_by, *POSITION], limit=limit)
 
     def count(self, rows: Value) -> int:
-        return int(self.warehouse.engine.value(count_of(rows)))
+        return self.warehouse.engine.count(rows)
 
     def delivery(self, datafeed_key: int | None) -> Origin | None:
         wanted = where(DATAFEED, "datafeed_key = $key", key=datafeed_key)
