@@ -17,8 +17,8 @@ import click
 
 from benchmarks.harness import HERE, WAREHOUSE, Failed, query
 from benchmarks.workload import ANSWERS
-from lateetl_assets.loading.loader import load
 from lateetl_assets.model.reading import read_model
+from lateetl_assets.operations.loader import load
 
 TIERS = ("bronze", "silver", "gold")
 

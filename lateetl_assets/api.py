@@ -13,9 +13,7 @@ from lateetl_assets.inspection.explain import Explanation, explain
 from lateetl_assets.inspection.queue import queue_reports
 from lateetl_assets.inspection.status import Status, status
 from lateetl_assets.inspection.verify import Verification, verify
-from lateetl_assets.intake.readers.tables import describe
-from lateetl_assets.loading.loader import choose_tables, load
-from lateetl_assets.loading.replay import replay
+from lateetl_assets.intake.sources.table import describe
 from lateetl_assets.loading.results import LoadResult
 from lateetl_assets.model.base import Mistake, choices
 from lateetl_assets.model.clock import in_utc, utc_now
@@ -23,6 +21,8 @@ from lateetl_assets.model.declarations import Model
 from lateetl_assets.model.expression import parse_query
 from lateetl_assets.model.reading import MODEL_FILE, mistakes_in, read_model
 from lateetl_assets.model.star import Star
+from lateetl_assets.operations.loader import choose_tables, load
+from lateetl_assets.operations.replay import replay
 from lateetl_assets.warehouse.opening import glance_at_warehouse, open_warehouse
 
 if TYPE_CHECKING:

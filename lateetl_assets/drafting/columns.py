@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from lateetl_assets.drafting.landed import Found
 from lateetl_assets.drafting.names import is_id, is_label, is_money, snake_case, unused
 from lateetl_assets.intake.batch import Batch
-from lateetl_assets.intake.cells import EMPTY_WORDS, Cells, trimmed
-from lateetl_assets.intake.headers import find, header_key
 from lateetl_assets.intake.staging import Staging
+from lateetl_assets.intake.values.cells import EMPTY_WORDS, Cells, trimmed
+from lateetl_assets.intake.values.headers import find, header_key
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.feed import FeedField
 from lateetl_assets.model.tables import VERSION_COLUMNS

@@ -10,11 +10,11 @@ from pathlib import Path, PurePosixPath
 
 from lateetl_assets.drafting.names import table_name, unused
 from lateetl_assets.intake.batch import Batch
-from lateetl_assets.intake.headers import Wanted, header_key
-from lateetl_assets.intake.landing import list_landed
-from lateetl_assets.intake.readers.files import stage_files
-from lateetl_assets.intake.readers.parquet import File
+from lateetl_assets.intake.formats.files import stage_files
+from lateetl_assets.intake.formats.parquet import File
+from lateetl_assets.intake.sources.landing import list_landed
 from lateetl_assets.intake.staging import Staging
+from lateetl_assets.intake.values.headers import Wanted, header_key
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.feed import Feed, FeedField
 from lateetl_assets.model.source import Source

@@ -10,8 +10,8 @@ from lateetl_assets.drafting import names
 from lateetl_assets.drafting.columns import Column, Profile
 from lateetl_assets.drafting.keys import change_time, is_unique, unique_by_chance, varies
 from lateetl_assets.drafting.outline import Outline, Reference, Table, event_time, times
-from lateetl_assets.intake.headers import header_key
-from lateetl_assets.intake.landing import date_in_path
+from lateetl_assets.intake.paths import date_in_path
+from lateetl_assets.intake.values.headers import header_key
 from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.column import FROM_PATH
 from lateetl_assets.model.types import BOOLEAN

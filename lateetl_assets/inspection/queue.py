@@ -8,9 +8,9 @@ from typing import Any
 
 from sqlglot import exp
 
-from lateetl_assets.loading.applied import applied_star
-from lateetl_assets.loading.waiting import waiting
 from lateetl_assets.model.tables import StarTable
+from lateetl_assets.schema.applied import applied_star
+from lateetl_assets.schema.waiting import waiting
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import sql
 
@@ -39,7 +39,7 @@ def queue_report(
 def queue_reports(warehouse: Warehouse, tables: Collection[str] | None = None) -> dict[str, list[Entry]]:
     """Of some tables or all, leaving out those with nothing queued."""
     # `status` imports this module, and must not wait for the whole loader.
-    from lateetl_assets.loading.loader import choose_tables
+    from lateetl_assets.operations.loader import choose_tables
 
     reports = {table.name: queue_report(warehouse, table) for table in choose_tables(warehouse.star, tables)}
     return {name: report for name, report in reports.items() if report}

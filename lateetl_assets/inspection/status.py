@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
-from lateetl_assets.loading.unfinished import unfinished_run
 from lateetl_assets.model.tables import StarTable
+from lateetl_assets.operations.unfinished import unfinished_run
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.state import State
 

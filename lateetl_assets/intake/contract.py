@@ -15,6 +15,8 @@ class Landed:
     path: str
     size: int
     modified_at: datetime
+    # Changes whenever the file is written, even by a tool that gives it back its size and time.
+    stamp: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,14 @@ import xxhash
 
 from lateetl_assets.errors import LateEtlError, WarehouseError
 from lateetl_assets.intake.contract import Delivery, Landed, Staged
-from lateetl_assets.intake.landing import EPOCH, download, is_remote, list_landed, look_again
-from lateetl_assets.intake.readers.files import stage_files
-from lateetl_assets.intake.readers.inline import stage_inline
-from lateetl_assets.intake.readers.parquet import File
-from lateetl_assets.intake.readers.rejects import stage_rejects
-from lateetl_assets.intake.readers.tables import Extract, extract_frame, extract_table, stage_extract
-from lateetl_assets.intake.remote import stage_remotely
+from lateetl_assets.intake.formats.files import stage_files
+from lateetl_assets.intake.formats.parquet import File
+from lateetl_assets.intake.formats.rejects import stage_rejects
+from lateetl_assets.intake.sources.inline import stage_inline
+from lateetl_assets.intake.sources.landing import EPOCH, download, is_remote, list_landed, look_again
+from lateetl_assets.intake.sources.table import Extract, extract_frame, extract_table, stage_extract
 from lateetl_assets.intake.staging import Staging
+from lateetl_assets.intake.values.remote import stage_remotely
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Mapping
 
 import duckdb
 
-from lateetl_assets.intake import spelling
 from lateetl_assets.intake.batch import Batch, Refusal
-from lateetl_assets.intake.cells import Cells
 from lateetl_assets.intake.contract import Staged
-from lateetl_assets.intake.fields import NO_PATH_DATE, takes_path_date
-from lateetl_assets.intake.headers import Wanted
-from lateetl_assets.intake.landing import date_in_path
-from lateetl_assets.intake.layout import Layout
-from lateetl_assets.intake.local import LocalFields
+from lateetl_assets.intake.paths import date_in_path
 from lateetl_assets.intake.rows import staged_rows
-from lateetl_assets.intake.spelling import Spelling
+from lateetl_assets.intake.values import spelling
+from lateetl_assets.intake.values.cells import Cells
+from lateetl_assets.intake.values.fields import NO_PATH_DATE, takes_path_date
+from lateetl_assets.intake.values.headers import Wanted
+from lateetl_assets.intake.values.layout import Layout
+from lateetl_assets.intake.values.local import LocalFields
+from lateetl_assets.intake.values.spelling import Spelling
 from lateetl_assets.intake.workspace import LARGE, Workspace
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.warehouse.sql import Sql, sql, text, union_all

@@ -1,1 +1,1 @@
-"""Whole operations: load, replay, retract, model changes and clean-up."""
+"""One table's load: discover, receive, recognise what was sent before, and store."""

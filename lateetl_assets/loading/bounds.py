@@ -9,7 +9,7 @@ from lateetl_assets.audit.ledger import Ledger
 from lateetl_assets.errors import ModelError
 from lateetl_assets.intake.contract import Delivery, Landed
 from lateetl_assets.intake.intake import Intake
-from lateetl_assets.intake.landing import EPOCH
+from lateetl_assets.intake.sources.landing import EPOCH
 from lateetl_assets.model.column import Bounds, Scalar
 from lateetl_assets.model.feed import Feed, FeedField
 from lateetl_assets.model.tables import StarTable

@@ -8,7 +8,7 @@ from lateetl_assets.audit.ledger import Ledger, Receipt
 from lateetl_assets.dimensions.records import as_records
 from lateetl_assets.dimensions.snapshots import Snapshot, add_snapshot
 from lateetl_assets.intake.contract import Delivery, Staged
-from lateetl_assets.intake.landing import date_in_path
+from lateetl_assets.intake.paths import date_in_path
 from lateetl_assets.loading.repeats import copies, count_repeats, find_repeats, lineage, without_repeats
 from lateetl_assets.loading.storing import Sorted, set_aside, sort_rows, store
 from lateetl_assets.model.clock import in_utc

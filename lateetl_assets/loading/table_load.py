@@ -11,7 +11,7 @@ from lateetl_assets.dimensions.waiting import is_overdue
 from lateetl_assets.facts.load import update_fact
 from lateetl_assets.intake.contract import Delivery, Staged
 from lateetl_assets.intake.intake import Intake
-from lateetl_assets.loading.inbox import Inbox
+from lateetl_assets.loading.discovery import Inbox
 from lateetl_assets.loading.receiving import receive
 from lateetl_assets.loading.repeats import gone_rows
 from lateetl_assets.loading.results import TableResult

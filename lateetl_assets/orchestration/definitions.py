@@ -9,8 +9,8 @@ import dagster as dg
 
 from lateetl_assets.api import Project
 from lateetl_assets.errors import ModelError, UsageError
-from lateetl_assets.loading.loader import choose_tables
 from lateetl_assets.model.reading import read_model
+from lateetl_assets.operations.loader import choose_tables
 from lateetl_assets.orchestration.arrivals import arrival_sensor
 from lateetl_assets.orchestration.assets import load_job, table_assets
 from lateetl_assets.orchestration.checks import all_checks

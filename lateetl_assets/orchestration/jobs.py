@@ -9,8 +9,8 @@ from pydantic import Field
 
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.inspection.verify import verify
-from lateetl_assets.loading.loader import choose_tables
-from lateetl_assets.loading.replay import replay_tables
+from lateetl_assets.operations.loader import choose_tables
+from lateetl_assets.operations.replay import replay_tables
 from lateetl_assets.orchestration.checks import Checks, checks_on
 from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.orchestration.steps import Event, Step
@@ -89,7 +89,7 @@ def verify_job(deployment: Deployment) -> dg.JobDefinition:
 def maintenance_job(deployment: Deployment) -> dg.JobDefinition:
     def tidy(context: dg.OpExecutionContext, config: MaintenanceConfig) -> None:
         """Compacts the Iceberg tables, and expires the snapshots that recovery no longer needs."""
-        from lateetl_assets.loading.maintenance import maintain
+        from lateetl_assets.operations.maintain import maintain
 
         step = Step(deployment, context)
         with step.running():

@@ -9,9 +9,9 @@ import dagster as dg
 
 from lateetl_assets.audit.execution import Run
 from lateetl_assets.errors import LateEtlError, UsageError
-from lateetl_assets.loading.loader import Loader
 from lateetl_assets.loading.results import LoadResult
 from lateetl_assets.model.tables import StarTable
+from lateetl_assets.operations.loader import Loader, loader_for
 from lateetl_assets.orchestration import runs
 from lateetl_assets.orchestration.checks import Checks, evaluate
 from lateetl_assets.orchestration.deployment import Deployment
@@ -68,7 +68,7 @@ class Step:
         """The warehouse is closed again before Dagster hears the outcome, which takes it a while."""
         with self.resource.open(self.deployment.star) as warehouse:
             run = Run(name, self.context.run_id, self.deployment.clock())
-            result = operation(Loader(warehouse, run))
+            result = operation(loader_for(warehouse, run))
             materializations = list(self._materializations(warehouse, result))
             return Outcome(result, materializations, list(evaluate(checks, chosen, warehouse, run.now)))
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.contract import Landed
-from lateetl_assets.intake.landing import is_remote, list_landed, look_again
+from lateetl_assets.intake.sources.landing import is_remote, list_landed, look_again
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.star import Star
 from lateetl_assets.orchestration.limits import SourceLimit, was_just_written

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from lateetl_assets.cli import main
 from lateetl_assets.cli.output import print_table
-from lateetl_assets.loading import loader
+from lateetl_assets.operations import loader
 from lateetl_assets.warehouse.opening import open_warehouse
 from tests.scenarios import ROOT
 
@@ -180,7 +180,7 @@ def test_columns_line_up_under_wide_characters(capsys):
     ("command", "unwanted"),
     [
         ("--help", {"duckdb", "sqlglot", "pydantic", "rich"}),
-        ("status", {"pandas", "pyarrow", "dagster", "rich", "lateetl_assets.loading.loader"}),
+        ("status", {"pandas", "pyarrow", "dagster", "rich", "lateetl_assets.operations.loader"}),
     ],
 )
 def test_quick_commands_import_little(shop, command, unwanted):

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lateetl_assets.intake import staging
-from lateetl_assets.intake.readers import files, large_csv, text
+from lateetl_assets.intake.formats import files, large_csv, packing
 
 COLUMNS = {"item_id": "text", "name": "text", "n": "integer"}
 CLEAN = "item_id,name,n\n01,José Müller,1\n02,Zoë,2\n"
@@ -178,7 +178,7 @@ def test_a_file_that_fails_halfway_leaves_no_rows(dock):
 
 
 def test_unpacking_stops_at_the_limit(dock, monkeypatch):
-    monkeypatch.setattr(text, "MAX_IN_MEMORY", 1 << 20)
+    monkeypatch.setattr(packing, "MAX_IN_MEMORY", 1 << 20)
     assert "unpacks to over" in dock.read(gzip.compress(b"0" * (9 << 20)), COLUMNS, name="a.csv.gz").refusal
 
 

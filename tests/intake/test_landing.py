@@ -5,7 +5,8 @@ import pytest
 
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.intake import Intake
-from lateetl_assets.intake.landing import date_in_path, list_landed
+from lateetl_assets.intake.paths import date_in_path
+from lateetl_assets.intake.sources.landing import list_landed
 from lateetl_assets.model.source import Source
 
 

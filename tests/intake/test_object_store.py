@@ -12,7 +12,7 @@ import pytest
 
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.intake import Intake
-from lateetl_assets.intake.landing import list_landed
+from lateetl_assets.intake.sources.landing import list_landed
 from lateetl_assets.model.source import Source
 
 pytestmark = pytest.mark.system

@@ -4,7 +4,7 @@ import dagster as dg
 import duckdb
 import pytest
 
-from lateetl_assets.intake.landing import list_landed
+from lateetl_assets.intake.sources.landing import list_landed
 from lateetl_assets.orchestration import watching
 from lateetl_assets.orchestration.arrivals import LONGEST_HOLD
 from lateetl_assets.orchestration.rehearsal import TICK

@@ -10,7 +10,7 @@ import yaml
 
 from lateetl_assets.audit.execution import Run
 from lateetl_assets.inspection.verify import verify
-from lateetl_assets.loading.loader import load
+from lateetl_assets.operations.loader import load
 from lateetl_assets.warehouse.opening import open_warehouse
 from tests.project import Project
 from tests.proof.deliveries import as_csv, contents

@@ -16,7 +16,7 @@ import duckdb
 import pytest
 
 from lateetl_assets.errors import LateEtlError, WarehouseError
-from lateetl_assets.loading.unfinished import STOPPED
+from lateetl_assets.operations.unfinished import STOPPED
 from lateetl_assets.warehouse import file
 from lateetl_assets.warehouse.opening import open_warehouse
 from lateetl_assets.warehouse.sql import sql

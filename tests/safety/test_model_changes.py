@@ -4,8 +4,8 @@ from contextlib import suppress
 import pytest
 
 from lateetl_assets.errors import ModelError
-from lateetl_assets.loading import model_change
-from lateetl_assets.loading.applied import applied_star, remember_model
+from lateetl_assets.evolution import apply as model_change
+from lateetl_assets.schema.applied import applied_star, remember_model
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
 from lateetl_assets.warehouse.state import State
 from tests.safety.shop import MODEL, contents, load, open_shop

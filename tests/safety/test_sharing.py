@@ -9,7 +9,7 @@ import pytest
 
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.intake.intake import Intake
-from lateetl_assets.loading.loader import load
+from lateetl_assets.operations.loader import load
 from lateetl_assets.warehouse.opening import glance_at_warehouse, open_warehouse
 
 MODEL = "dimensions:\n  c: {source: c, key: [id], columns: {id: text}}\n"

@@ -40,8 +40,8 @@ def adopt(
     Do it before DIMENSION's first load. FILE is in any format that a delivery can have.
     """
     from lateetl_assets.audit.execution import Run
-    from lateetl_assets.loading import adopt as adopting
     from lateetl_assets.model.reading import read_model
+    from lateetl_assets.operations import adopt as adopting
 
     history, run = adopting.History(file, **names), Run("adopt", now=now)
     done = adopting.adopt(read_model(model), dimension, history, merge=merge, run=run)

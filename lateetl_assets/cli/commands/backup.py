@@ -11,8 +11,8 @@ from lateetl_assets.cli.output import progress, say
 @model_option
 def backup(target: Path, model: Path) -> None:
     """Copy the whole warehouse to a new file, between loads."""
-    from lateetl_assets.loading import backup as backing_up
     from lateetl_assets.model.reading import read_model
+    from lateetl_assets.operations import backup as backing_up
 
     with progress("Copying the warehouse"):
         backing_up.backup(read_model(model), target)

@@ -18,8 +18,8 @@ def forget(dimension: str, key: tuple[str, ...], model: Path, now: datetime) -> 
     KEY is the member's natural key, with one argument for each of its columns.
     """
     from lateetl_assets.audit.execution import Run
-    from lateetl_assets.loading import forget as forgetting
     from lateetl_assets.model.reading import read_model
+    from lateetl_assets.operations import forget as forgetting
 
     star = read_model(model)
     with progress("Forgetting"):

@@ -18,8 +18,8 @@ def load(tables: tuple[str, ...] | None, model: Path, now: datetime) -> None:
     TABLES are names from the model. With none, every table loads.
     """
     from lateetl_assets.audit.execution import Run
-    from lateetl_assets.loading import loader
     from lateetl_assets.model.reading import read_model
+    from lateetl_assets.operations import loader
 
     star = read_model(model)
     turns, total = count(1), len(set(tables or star.tables))

@@ -18,8 +18,8 @@ from lateetl_assets.cli.output import progress, say
 )
 def maintain(model: Path, keep_days: int) -> None:
     """On Trino, compact small files and expire old snapshots."""
-    from lateetl_assets.loading import maintenance
     from lateetl_assets.model.reading import read_model
+    from lateetl_assets.operations import maintain as maintenance
 
     star = read_model(model)
     with progress("Maintaining"):

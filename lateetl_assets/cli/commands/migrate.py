@@ -18,8 +18,8 @@ def migrate(drop: tuple[str, ...], model: Path, now: datetime) -> None:
     `load` applies it too, but never drops anything.
     """
     from lateetl_assets.audit.execution import Run
-    from lateetl_assets.loading import migrate as migrating
     from lateetl_assets.model.reading import read_model
+    from lateetl_assets.operations import migrate as migrating
 
     star = read_model(model)
     with progress("Applying the model"):

@@ -14,8 +14,8 @@ def move(file: Path, model: Path) -> None:
 
     Keys, history, the queue and the record of loaded files all go along. FILE is left as it is.
     """
-    from lateetl_assets.loading import move as moving
     from lateetl_assets.model.reading import read_model
+    from lateetl_assets.operations import move as moving
 
     star = read_model(model)
     with progress("Moving"):

@@ -18,7 +18,7 @@ drop_option = click.option(
 @model_option
 def plan(drop: tuple[str, ...], model: Path) -> None:
     """Show what the changed model would do to the warehouse."""
-    from lateetl_assets.loading import plan as planning
+    from lateetl_assets.evolution import plan as planning
     from lateetl_assets.model.reading import read_model
 
     found = planning.plan(read_model(model), drop=drop)

@@ -13,8 +13,8 @@ def publish(model: Path) -> None:
 
     Each load that changes something does this too.
     """
-    from lateetl_assets.loading import publish as publishing
     from lateetl_assets.model.reading import read_model
+    from lateetl_assets.publishing import copies as publishing
 
     with progress("Publishing"):
         target = publishing.publish(read_model(model))

@@ -21,9 +21,9 @@ def replay(
     TABLES are names from the model. With none, every table's rows are replayed.
     """
     from lateetl_assets.audit.execution import Run
-    from lateetl_assets.loading import replay as replaying
     from lateetl_assets.loading.warnings import rows as counted
     from lateetl_assets.model.reading import read_model
+    from lateetl_assets.operations import replay as replaying
 
     star = read_model(model)
     chosen = [state for state, is_chosen in (("discarded", discarded), ("rejected", rejected)) if is_chosen]

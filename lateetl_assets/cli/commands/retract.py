@@ -19,8 +19,8 @@ def retract(path: str, delivery: int | None, every: bool, model: Path, now: date
     PATH is the file's, or relative to the landing folder. The file need not be there any more.
     """
     from lateetl_assets.audit.execution import Run
-    from lateetl_assets.loading import retract as retracting
     from lateetl_assets.model.reading import read_model
+    from lateetl_assets.operations import retract as retracting
 
     star, run = read_model(model), Run("retract", now=now)
     with progress("Retracting"):

@@ -6,11 +6,11 @@ from functools import partial
 from lateetl_assets.inspection.checks import expectations, invariants, members, rows
 from lateetl_assets.inspection.checks.check import Check, Gauge
 from lateetl_assets.inspection.selections import links_to
-from lateetl_assets.loading.waiting import can_queue
 from lateetl_assets.model.lookups import Link
 from lateetl_assets.model.quality import Limit, by_check_name, check_name
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
+from lateetl_assets.schema.waiting import can_queue
 
 # A check's name, its description, its limit and what measures it.
 Candidate = tuple[str, str, Limit, Gauge]

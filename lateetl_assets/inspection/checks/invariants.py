@@ -8,7 +8,7 @@ from lateetl_assets.inspection.status import FACT_STATES
 from lateetl_assets.inspection.verify.accounting import deliveries_rule, totals_rule
 from lateetl_assets.inspection.verify.dimensions import interval_rules
 from lateetl_assets.inspection.verify.rules import Finding, findings
-from lateetl_assets.loading.applied import applied_star
+from lateetl_assets.schema.applied import applied_star
 
 _NOT_LOADED = Measurement(False, {}, "It cannot be checked, because it has not been loaded yet. Run a load")
 

@@ -9,10 +9,10 @@ from lateetl_assets.inspection.checks.rates import Incidence
 from lateetl_assets.inspection.checks.survey import WORST_SHOWN, Survey, plain
 from lateetl_assets.inspection.queue import queue_report
 from lateetl_assets.inspection.selections import visible_rows
-from lateetl_assets.loading.waiting import queued_rows
 from lateetl_assets.model.lookups import GroupLink, Link, Lookup
 from lateetl_assets.model.quality import QueueLimit
 from lateetl_assets.model.tables import DimensionTable
+from lateetl_assets.schema.waiting import queued_rows
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, node, sql, template
 

@@ -5,9 +5,9 @@ from lateetl_assets.inspection.checks.check import Measurement
 from lateetl_assets.inspection.checks.rates import percent
 from lateetl_assets.inspection.checks.survey import WORST_SHOWN, Survey
 from lateetl_assets.inspection.selections import visible_rows
-from lateetl_assets.loading.views import discarded_by_policy, rejects_of
 from lateetl_assets.model.quality import IndicatorLimit
 from lateetl_assets.model.tables import FactTable
+from lateetl_assets.schema.views import discarded_by_policy, rejects_of
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import sql
 

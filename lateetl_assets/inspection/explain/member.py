@@ -30,10 +30,10 @@ from lateetl_assets.inspection.explain.words import (
     shown,
 )
 from lateetl_assets.inspection.selections import links_to, through_bridge, visible_rows
-from lateetl_assets.loading.forgotten import FORGOTTEN
 from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.lookups import GroupLink, Link
 from lateetl_assets.model.tables import DimensionTable, FactTable
+from lateetl_assets.operations.forgetting.forgotten import FORGOTTEN
 from lateetl_assets.warehouse.relations import is_in, where
 from lateetl_assets.warehouse.sql import Sql, sql
 

@@ -22,10 +22,10 @@ from lateetl_assets.inspection.explain.reading import (
 from lateetl_assets.inspection.explain.story import Explanation, Story
 from lateetl_assets.inspection.explain.words import listed
 from lateetl_assets.inspection.status import behind, model_changed
-from lateetl_assets.loading.applied import applied_star
-from lateetl_assets.loading.loader import choose_tables
 from lateetl_assets.model.clock import utc_now
 from lateetl_assets.model.tables import Columns, DimensionTable, FactTable, StarTable
+from lateetl_assets.operations.loader import choose_tables
+from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import is_in, where
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, sql

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from lateetl_assets.audit.execution import AUDIT
 from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION, Indicator, flags_of
-from lateetl_assets.loading.waiting import queued_rows
 from lateetl_assets.model.tables import FactTable
+from lateetl_assets.schema.waiting import queued_rows
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import sql, template, text
 

@@ -11,10 +11,10 @@ from lateetl_assets.inspection.verify.accounting import accounting_rules
 from lateetl_assets.inspection.verify.dimensions import dimension_rules, shared_rules
 from lateetl_assets.inspection.verify.facts import fact_rules
 from lateetl_assets.inspection.verify.rules import Finding, Rule, RuleName, findings
-from lateetl_assets.loading.applied import applied_star
-from lateetl_assets.loading.loader import choose_tables
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.tables import FactTable, StarTable
+from lateetl_assets.operations.loader import choose_tables
+from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.warehouse.opening import Warehouse
 
 RULES = get_args(RuleName)

@@ -1,0 +1,1 @@
+"""Model changes: what differs, what would break, the plan, and applying it."""

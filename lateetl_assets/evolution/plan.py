@@ -1,0 +1,128 @@
+"""What it takes to bring the warehouse into line with the model. Nothing here writes."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from lateetl_assets.errors import UsageError
+from lateetl_assets.evolution.breaking_changes import objections
+from lateetl_assets.evolution.diff import TableChange, declared_name
+from lateetl_assets.evolution.removed_codes import unlisted
+from lateetl_assets.model.base import choices
+from lateetl_assets.model.star import Star
+from lateetl_assets.model.tables import DimensionTable
+from lateetl_assets.schema.applied import applied_star
+from lateetl_assets.schema.tables import owned_names, table_definitions
+from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
+
+
+@dataclass(frozen=True)
+class Step:
+    table: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.table}: {self.text}"
+
+
+@dataclass
+class Plan:
+    applied: Star | None
+    # Of the applied tables: those that are kept, and those that go or start empty.
+    changes: dict[str, TableChange] = field(default_factory=dict)
+    dropped: frozenset[str] = frozenset()
+    steps: list[Step] = field(default_factory=list)
+    # With any of these, nothing is changed or loaded.
+    refusals: list[Step] = field(default_factory=list)
+
+
+def plan(star: Star, *, drop: Collection[str] = ()) -> Plan:
+    """What the next load would change. `drop` has the tables and `table.column`s that may be lost."""
+    with open_warehouse(star, read_only=True) as warehouse:
+        return make_plan(warehouse, drop)
+
+
+def make_plan(warehouse: Warehouse, drop: Collection[str] = ()) -> Plan:
+    star, applied = warehouse.star, applied_star(warehouse)
+    old = applied.tables if applied else {}
+    found = Plan(applied, dropped=frozenset(name for name in old if name in drop))
+    for name in (name for name in old if name not in star.tables):
+        _plan_removal(found, name, warehouse)
+    for name in star.tables:
+        if name in old and name not in found.dropped:
+            _plan_change(found, name, warehouse, drop)
+        else:
+            found.steps.append(Step(name, "empty it, and load it again" if name in old else "create it"))
+    _check_drops(found, drop)
+    found.refusals += _taken_names(warehouse, applied)
+    return found
+
+
+def _plan_removal(found: Plan, name: str, warehouse: Warehouse) -> None:
+    assert found.applied
+    # A codeset that is written out in the model holds nothing that the model's history lacks.
+    is_delivered = any(feed.inline is None for feed in found.applied.tables[name].feeds)
+    if name in found.dropped or not (is_delivered and warehouse.state.of(name).received):
+        found.dropped |= {name}
+        found.steps.append(Step(name, "drop it"))
+    else:
+        way = f"To lose them, run `lateetl migrate --drop {name}`"
+        found.refusals.append(Step(name, f"it has gone from the model, and its rows would be lost. {way}"))
+
+
+def _plan_change(found: Plan, name: str, warehouse: Warehouse, drop: Collection[str]) -> None:
+    assert found.applied
+    old, new, state = found.applied.tables[name], warehouse.star.tables[name], warehouse.state.of(name)
+    change = TableChange(old, new, state, found.dropped)
+    if type(old) is type(new):
+        refusals = list(objections(change, drop, warehouse.engine))
+    else:
+        refusals = [f"it would be another kind of table. Rename it, or run `lateetl migrate --drop {name}`"]
+    if refusals and not state.received:
+        found.dropped |= {name}
+        found.steps.append(Step(name, "create it afresh, as it has received nothing yet"))
+    elif refusals:
+        found.refusals += [Step(name, refusal) for refusal in refusals]
+    else:
+        found.changes[name] = change
+        withdrawals = (f"withdraw {entry}" for entry in unlisted(change, warehouse.star))
+        found.steps += [
+            Step(name, text) for text in (*change.descriptions(), *withdrawals, *_consequences(change))
+        ]
+
+
+def _consequences(change: TableChange) -> Iterator[str]:
+    if not change.state.received:
+        return
+    if change.reread:
+        names = ", ".join(map(declared_name, change.reread))
+        yield f"fill {names} from the delivered files that are still there"
+    if change.needs_rebuild and isinstance(change.new, DimensionTable):
+        yield "work out every version again from the kept records, and re-key the facts that this moves"
+    elif change.needs_rebuild:
+        yield "work out the state and keys of every row again"
+
+
+def _check_drops(found: Plan, drop: Collection[str]) -> None:
+    tables = found.applied.tables if found.applied else {}
+    columns = {f"{name}.{declared_name(column)}" for name, table in tables.items() for column in table.given}
+    still_read = {
+        f"{name}.{declared_name(origin)}"
+        for name, change in found.changes.items()
+        for origin in change.origins.values()
+    }
+    for name in drop:
+        if name in still_read:
+            raise UsageError(f"{name} is still in the model. Remove it there first")
+        if name not in tables and name not in columns:
+            raise UsageError(f"the warehouse has no {name!r}. {choices(name, [*tables, *sorted(columns)])}")
+
+
+def _taken_names(warehouse: Warehouse, applied: Star | None) -> Iterator[Step]:
+    ours = [table.name for table in table_definitions(applied)] if applied else []
+    ours += warehouse.state.get("views", [])
+    foreign = {name.lower() for name in warehouse.engine.columns()} - {name.lower() for name in ours}
+    for name in owned_names(warehouse.star) if foreign else ():
+        if name.lower() in foreign:
+            yield Step(
+                name, "the database has a table or view of this name that lateetl did not make. Rename it"
+            )

@@ -1,0 +1,200 @@
+"""Each field's value in one batch: read or derived, then filled in and checked."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time
+
+from sqlglot import exp
+
+from lateetl_assets.audit.indicators import Indicator
+from lateetl_assets.intake.batch import Refusal, SourceColumn
+from lateetl_assets.intake.paths import date_in_path
+from lateetl_assets.intake.values.cells import Cells
+from lateetl_assets.intake.values.headers import name_in
+from lateetl_assets.intake.values.layout import Layout
+from lateetl_assets.intake.values.reading import LOST_DIGITS, Reading, reason
+from lateetl_assets.intake.values.steps import Steps
+from lateetl_assets.model.clock import in_utc
+from lateetl_assets.model.column import FROM_PATH, Scalar
+from lateetl_assets.model.feed import FeedField
+from lateetl_assets.model.types import TEXT, TIMESTAMP, ColumnType
+from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, node, sql, text
+
+NO_PATH_DATE = "its path has no date. Name the file or its folder with one, such as 2024-03-01"
+
+
+@dataclass(frozen=True)
+class Field:
+    value: Value
+    # The value could not be read.
+    faults: list[tuple[Sql, Sql]]
+    # It could be read, and the model does not accept it.
+    breaches: list[tuple[Sql, Sql]]
+    flags: list[tuple[Indicator, Value]]
+
+
+class Fields(ABC):
+    """The rules are the same on any engine. How a cell is read is not."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.batch, self.wanted, self.feed = (
+            layout,
+            layout.batch,
+            layout.wanted,
+            layout.wanted.feed,
+        )
+        self.declared = {field.name: field for field in self.feed.fields}
+        needs_dates = any(map(takes_path_date, self.feed.fields))
+        self.steps = Steps(self.rows_with_path_dates() if needs_dates else self.batch.rows)
+        self._built: dict[str, Field | None] = {}
+
+    @abstractmethod
+    def read_in(self, cells: Cells, timezone: str, may_round: bool) -> Reading:
+        """Read a column whose times, where they have no offset, are in this zone."""
+
+    @abstractmethod
+    def type_of(self, query: Sql) -> str:
+        """The SQL type of a query's only column."""
+
+    @abstractmethod
+    def raw(self) -> Sql:
+        """The row's source values as a JSON object."""
+
+    @abstractmethod
+    def rows_with_path_dates(self) -> Sql:
+        """The batch with the date in each path: `_path_date` as written, and `_path_time` in UTC."""
+
+    def __getitem__(self, name: str) -> Field:
+        if name not in self._built:
+            self._built[name] = None
+            self._built[name] = self._build(self.declared[name])
+        if (field := self._built[name]) is None:
+            raise Refusal(f"{name} is derived from itself, through another column. Mend its `derive`")
+        return field
+
+    def read(self, cells: Cells, *, may_round: bool = False) -> Reading:
+        return self.read_in(cells, self.feed.timezone, may_round)
+
+    def evaluate(self, expression: Sql, user: str | None) -> tuple[str, Sql]:
+        """The value of a `derive` or a `filter`, and whether it failed."""
+
+        def bound(part: Sql) -> Sql:
+            if not isinstance(part, exp.Column):
+                return part
+            if field := self.wanted.field_meant(part, user):
+                return node(self.steps.let("$value", value=self[field].value))
+            cells = self.layout.in_expressions[name_in(part)]
+            return node(self.steps.let("$value", value=self.read(cells).value if cells else text("")))
+
+        # Inside a list, a NULL result can be told from a failure.
+        boxed = self.steps.let("TRY([$expression])", expression=expression.transform(bound))
+        return self.steps.let("$boxed[1]", boxed=boxed), sql("$boxed IS NULL", boxed=boxed)
+
+    def _build(self, field: FeedField) -> Field:
+        reading, flags = self._from_source(field)
+        label = field.header or field.name
+        breaches = _lost_digits(field, reading.value) if self.batch.is_spooled or self.batch.delimiter else []
+        if field.when_empty == "flag":
+            flags.append((Indicator.has_missing_value, reading.is_empty))
+        if field.default is not None and reading.is_empty is not None:
+            if takes_path_date(field) and not all(map(date_in_path, self.batch.paths.values())):
+                is_undated = sql("$is_empty AND _path_date IS NULL", is_empty=reading.is_empty)
+                breaches.append((is_undated, text(f"{label} is empty, and {NO_PATH_DATE}")))
+            flags += [(indicator, reading.is_empty) for indicator in _flags_of_default(field)]
+            reading, _ = _or_else(reading, Reading(self._default(field)))
+        if field.when_empty == "reject" and reading.is_empty is not None:
+            breaches.append((node(reading.is_empty), text(f"{label} is empty")))
+        flags.append((Indicator.is_out_of_bounds, self._is_out_of_bounds(field, reading.value)))
+        return Field(reading.value, reading.faults, breaches, [flag for flag in flags if flag[1] is not None])
+
+    def _from_source(self, field: FeedField) -> tuple[Reading, list[tuple[Indicator, Value]]]:
+        own, fallback = self.layout.of_field.get(field.name, (None, None))
+        if field.derive:
+            reading = self._derived(field)
+        else:
+            reading = self.read(own, may_round=field.round) if own else Reading(_null(field), is_empty=True)
+        flags: list[tuple[Indicator, Value]] = [(Indicator.is_adjusted, reading.is_rounded)]
+        if fallback and reading.is_empty is not None:
+            reading, is_used = _or_else(reading, self.read(fallback, may_round=field.round))
+            flags.append((Indicator.is_adjusted, is_used))
+        return reading, flags
+
+    def _derived(self, field: FeedField) -> Reading:
+        expression = self.wanted.derived[field.name]
+        result, has_failed = self.evaluate(expression, field.name)
+        sql_type = self.type_of(self.steps.select("SELECT $result FROM steps", result=result))
+        cells = Cells(SourceColumn(field.name, result, sql_type), field.type, field.nulls, field.split)
+        # Fields are in UTC already. A time that is put together from text is in the source's zone.
+        inputs = self.wanted.fields_in(expression, field.name)
+        is_utc = any(self.declared[name].type == TIMESTAMP for name in inputs)
+        reading = self.read_in(cells, "UTC" if is_utc else self.feed.timezone, field.round)
+        failure = has_failed, text(f"{field.name}: `{field.derive}` fails on this row")
+        inherited = [fault for name in inputs for fault in self[name].faults]
+        is_empty = sql("$is_empty AND NOT $has_failed", is_empty=reading.is_empty, has_failed=has_failed)
+        return replace(reading, is_empty=is_empty, faults=[*inherited, failure, *reading.faults])
+
+    def _default(self, field: FeedField) -> Sql:
+        if takes_path_date(field):
+            return cast("_path_time" if field.type == TIMESTAMP else "_path_date", field.type)
+        value = self._constant(field.default, field.type)
+        return exp.Array(expressions=[value]) if field.split else value
+
+    def _is_out_of_bounds(self, field: FeedField, value: Value) -> Sql | None:
+        if not isinstance(field.bounds, tuple) or field.split:
+            return None
+        # A number is not cast, because 0.5 is a fair bound for whole numbers.
+        low, high = (
+            constant(end) if field.type.is_number else self._constant(end, field.type) for end in field.bounds
+        )
+        return sql("$value < $low OR $value > $high", value=value, low=low, high=high)
+
+    def _constant(self, value: Scalar | None, kind: ColumnType) -> Sql:
+        if kind == TIMESTAMP:
+            value = self.in_utc(datetime.fromisoformat(value) if isinstance(value, str) else value)
+        return cast(constant(value), kind)
+
+    def in_utc(self, moment: Scalar | None) -> datetime | None:
+        if not isinstance(moment, date):
+            return None
+        moment = moment if isinstance(moment, datetime) else datetime.combine(moment, time())
+        return in_utc(moment, self.feed.timezone)
+
+
+def takes_path_date(field: FeedField) -> bool:
+    return field.default == FROM_PATH and field.type.is_time
+
+
+def _flags_of_default(field: FeedField) -> list[Indicator]:
+    if field.dates_the_row:
+        return [Indicator.is_adjusted, Indicator.has_defaulted_date]
+    # A field that the source never has is a constant, and nothing was made up for it.
+    return [Indicator.is_adjusted] if field.header or field.derive else []
+
+
+def _lost_digits(field: FeedField, value: Value) -> list[tuple[Sql, Sql]]:
+    """Long keys that a spreadsheet has saved as 1.23457E+11 would be taken for one and the same."""
+    if not field.identifies or field.type != TEXT or field.split:
+        return []
+    is_cut = r"contains($key, '+') AND regexp_full_match($key, '\d\.\d+[eE]\+[12]\d')"
+    return [(sql(is_cut, key=value), reason(field.header or field.name, value, LOST_DIGITS))]
+
+
+def _null(field: FeedField) -> Sql:
+    if not field.split:
+        return cast(None, field.type)
+    listed = exp.DataType(this=exp.DataType.Type.ARRAY, expressions=[data_type(field.type)], nested=True)
+    return exp.Cast(this=exp.Null(), to=listed)
+
+
+def _or_else(first: Reading, second: Reading) -> tuple[Reading, Sql]:
+    """The second where the first is empty, and whether it was used."""
+
+    def then(condition: Value) -> Sql:
+        return sql("$is_empty AND $condition", is_empty=first.is_empty, condition=condition)
+
+    value = sql(
+        "CASE WHEN $is_empty THEN $b ELSE $a END", is_empty=first.is_empty, a=first.value, b=second.value
+    )
+    faults = [*first.faults, *((then(fault), why) for fault, why in second.faults)]
+    is_empty = None if second.is_empty is None else then(second.is_empty)
+    return Reading(value, is_empty, faults), then(sql("$value IS NOT NULL", value=second.value))

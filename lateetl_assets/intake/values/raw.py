@@ -1,0 +1,60 @@
+"""`_raw`: a row's source values as JSON, with all that it takes to read them again without the file."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from sqlglot import exp
+
+from lateetl_assets.intake.batch import Batch, SourceColumn
+from lateetl_assets.intake.values.cells import Cells
+from lateetl_assets.intake.values.spelling import Spelling
+from lateetl_assets.model.types import TEXT
+from lateetl_assets.warehouse.sql import Sql, node, sql, text
+
+# A malformed row, as it was written.
+TEXT_KEY = "_text"
+# By header, how the file spelled a column's numbers or dates, where that was not the plain way.
+SPELLING_KEY = "_spelling"
+
+
+def raw_values(batch: Batch, spellings: Mapping[Cells, Spelling]) -> Sql:
+    keys = dict(zip(batch.columns, _distinct_keys(batch.columns), strict=True))
+    pairs = [(key, _json_value(batch, column)) for column, key in keys.items()]
+    spelled = {keys[cells.column]: spelling for cells, spelling in spellings.items() if spelling}
+    if spelled := {**(batch.remembered or {}), **spelled}:
+        pairs.append((SPELLING_KEY, sql("CAST($json AS JSON)", json=text(json.dumps(spelled)))))
+    raw = _json_object(pairs)
+    if batch.has_faults:
+        malformed = _json_object([*pairs, (TEXT_KEY, node("_text"))])
+        raw = sql("if(_text IS NULL, $raw, $malformed)", raw=raw, malformed=malformed)
+    return sql("CAST($raw AS VARCHAR)", raw=raw)
+
+
+def _json_value(batch: Batch, column: SourceColumn) -> Sql:
+    """A number that the source held as a number stays one, so that no spelling is ever applied to it."""
+    if column.is_text and not batch.has_typed_cells:
+        return node(column.name)
+    written = Cells(column, TEXT).written()
+    # JSON would round a longer number.
+    value = r"""CASE WHEN $is_typed AND length($text) <= 16
+        AND regexp_full_match($text, '-?(0|[1-9]\d*)(\.\d+)?')
+        THEN CAST($text AS JSON) ELSE to_json($text) END"""
+    return sql(value, is_typed=batch.is_typed(column), text=written)
+
+
+def _json_object(pairs: Sequence[tuple[str, Sql]]) -> Sql:
+    arguments = [part for key, value in pairs for part in (text(key), value.copy())]
+    return exp.Anonymous(this="json_object", expressions=arguments)
+
+
+def _distinct_keys(columns: Sequence[SourceColumn]) -> list[str]:
+    """Headers match whatever their spaces, so a trailing space keeps a key apart and changes nothing."""
+    taken = {TEXT_KEY, SPELLING_KEY}
+    keys = []
+    for position, column in enumerate(columns, 1):
+        key = column.header or f"column {position}"
+        while key in taken:
+            key += " "
+        taken.add(key)
+        keys.append(key)
+    return keys

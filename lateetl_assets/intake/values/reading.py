@@ -1,0 +1,234 @@
+"""From a column's cells to typed values. Nothing is rounded, cut or guessed on the way."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from sqlglot import exp
+
+from lateetl_assets.intake.values.cells import Cells, trimmed, try_cast
+from lateetl_assets.intake.values.spelling import Spelling, is_year_day_month
+from lateetl_assets.intake.values.steps import Steps
+from lateetl_assets.intake.workspace import Workspace
+from lateetl_assets.model.types import DOUBLE, ColumnType
+from lateetl_assets.warehouse.sql import Sql, Value, node, sql, text
+
+TRUE_WORDS = r"true|t|yes|y|1(\.0)?|on|x|wahr|ja|vrai|oui|verdadero|s[ií]"
+FALSE_WORDS = r"false|f|no?|0(\.0)?|off|falsch|nein|faux|non|falso"
+LOST_DIGITS = "has lost digits, as when a spreadsheet saves a long number. Export the column as text"
+
+_NOUNS = {"integer": "a whole number", "boolean": "true or false", "date": "a date", "timestamp": "a time"}
+_TO_ROUND = "Mend it, change the type, or set `round: true`"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A typed value, NULL where the cell is empty or has a fault."""
+
+    value: Value
+    # None where no row can be empty.
+    is_empty: Value = None
+    # Conditions, each with the reason that it gives for rejecting the row.
+    faults: list[tuple[Sql, Sql]] = field(default_factory=list)
+    is_rounded: Value = None
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    written: Value
+    value: Value
+    # Conditions under which the value is not what was written, each with its explanation.
+    flaws: list[tuple[Sql, str]] = field(default_factory=list)
+    is_inexact: Sql | None = None
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Adds to `steps` what it takes to read one column."""
+
+    space: Workspace
+    steps: Steps
+    cells: Cells
+    timezone: str
+    is_typed: Sql
+    spelling: Spelling = None
+    date_format: str | None = None
+    may_round: bool = False
+
+    def plain(self, *, may_be_empty: bool) -> Reading:
+        is_empty = sql("$name IS NULL", name=self.cells.column.name) if may_be_empty else None
+        value = self.cells.plain_value()
+        return Reading(value if self.cells.is_zoned else self._in_utc(value), is_empty)
+
+    def careful(self) -> Reading:
+        if self.cells.is_native:
+            return self._judged(self._native())
+        stripped = self.steps.let("$text", text=trimmed(self.cells.written()))
+        written = self.steps.let("$text", text=self.cells.unless_empty(stripped))
+        if self.cells.split:
+            return self._list(written)
+        if self.cells.type.kind == "text":
+            return Reading(written, sql("$written IS NULL", written=written))
+        return self._judged(self._parsed(written))
+
+    def _parsed(self, written: str) -> _Attempt:
+        if self.cells.type.is_number:
+            return self._number(written)
+        return self._time(written) if self.cells.type.is_time else _Attempt(written, _boolean(written))
+
+    def _judged(self, attempt: _Attempt) -> Reading:
+        kind = self.cells.type
+        value = self.steps.let("$value", value=attempt.value)
+        is_unread = sql("$value IS NULL AND $written IS NOT NULL", value=value, written=attempt.written)
+        flaws = [*attempt.flaws, (is_unread, f"is not {_NOUNS.get(kind.kind, 'a number')}")]
+        if attempt.is_inexact and not self.may_round:
+            flaws.append((attempt.is_inexact, f"{_excess(kind)}. {_TO_ROUND}"))
+        faults = [
+            (node(self.steps.let("$flaw", flaw=flaw)), reason(self.cells.column.header, attempt.written, why))
+            for flaw, why in flaws
+        ]
+        sound = "CASE WHEN any_of($fault) THEN NULL ELSE $value END"
+        return Reading(
+            self.steps.let(sound, fault=[fault for fault, _ in faults], value=value),
+            sql("$written IS NULL", written=attempt.written),
+            faults,
+            attempt.is_inexact if self.may_round else None,
+        )
+
+    def _native(self) -> _Attempt:
+        cells = self.cells
+        value = self.steps.let("$value", value=cells.converted())
+        is_inexact = sql("NOT $is_exact", is_exact=cells.is_exact(value))
+        # Text is costly to make, and only a rejected row needs it.
+        shown = "CASE WHEN $value IS NULL OR $is_inexact THEN nullif($written, '') ELSE '' END"
+        written = self.steps.let(shown, value=value, is_inexact=is_inexact, written=cells.written())
+        is_too_large = sql("$value IS NULL AND $written IS NOT NULL", value=value, written=written)
+        utc = value if cells.is_zoned else self._in_utc(value)
+        return _Attempt(written, utc, [(is_too_large, _too_large(cells.type))], is_inexact)
+
+    def _number(self, written: str) -> _Attempt:
+        self.space.define("numbers")
+        kind = self.cells.type
+        bare = self.steps.let("bare_number($written)", written=written)
+        mark = sql("if($is_typed, '.', $mark)", is_typed=self.is_typed, mark=self._spelling)
+        plain = self.steps.let("plain_number($bare, $mark)", bare=bare, mark=mark)
+        value = self.steps.let("$value", value=_number_of(plain, kind))
+        is_misspelled = sql("$plain IS NULL AND number_clue($bare) IS NOT NULL", plain=plain, bare=bare)
+        flaws = [
+            (is_misspelled, self._misspelling("decimal mark", "decimal")),
+            (sql("$value IS NULL AND $plain IS NOT NULL", value=value, plain=plain), _too_large(kind)),
+        ]
+        if kind == DOUBLE:
+            return _Attempt(written, value, flaws)
+        if kind.kind == "integer":
+            flaws.append((sql("has_lost_digits($plain)", plain=plain), LOST_DIGITS))
+        return _Attempt(written, value, flaws, sql("decimals_needed($plain) > $n", plain=plain, n=kind.scale))
+
+    def _time(self, written: str) -> _Attempt:
+        self.space.define("times")
+        parts = self.steps.let("time_parts($written)", written=written)
+        holes: dict[str, Value] = {"written": written, "parts": parts, "spelling": self._spelling}
+        local = self.steps.let(
+            "usual_time($written, $parts, $spelling, $typed)", typed=self.is_typed, **holes
+        )
+        offset = self.steps.let("offset_in($parts)", parts=parts)
+        if self.date_format:
+            local, offset = self._by_format(written, self.date_format, local, offset)
+        misspelled = "$local IS NULL AND time_clue($written, $parts) NOT IN ('dated', 'serial', $spelling)"
+        flaws = [(sql(misspelled, local=local, **holes), self._misspelling("date format", "date_format"))]
+        if self.cells.type.kind == "date":
+            day = sql("CAST($local AS DATE)", local=local)
+            return _Attempt(written, day, flaws, sql("$day <> $local", day=day, local=local))
+        utc = sql("coalesce($local - $offset, $zoned)", local=local, offset=offset, zoned=self._in_utc(local))
+        return _Attempt(written, utc, flaws, sql("has_nanoseconds($parts)", parts=parts))
+
+    def _by_format(self, written: str, date_format: str, usual: str, offset: str) -> tuple[str, str]:
+        """The declared format comes first. Spellings that cannot be mistaken for it are still read."""
+        parse = "unix_time($written)" if date_format == "%s" else "formatted_time($written, $format, $typed)"
+        formatted = self.steps.let(parse, written=written, format=text(date_format), typed=self.is_typed)
+        local = self.steps.let(
+            "coalesce($formatted, CASE WHEN $is_safe THEN $usual END)",
+            formatted=formatted,
+            is_safe=self.is_typed if is_year_day_month(date_format) else True,
+            usual=usual,
+        )
+        if re.search("%s|%z|Z", date_format):
+            offset = self.steps.let("if($time IS NULL, $offset, to_hours(0))", time=formatted, offset=offset)
+        return local, offset
+
+    def _list(self, written: str) -> Reading:
+        """Each item goes through steps of its own, inside a subquery."""
+        listed = self.steps.let(
+            """CASE WHEN starts_with($written, '[') AND json_valid($written)
+            THEN json_extract_string($written, '$[*]') ELSE string_split($written, $mark) END""",
+            written=written,
+            mark=text(self.cells.split or ""),
+        )
+        unnested = sql("SELECT unnest($list) AS item, generate_subscripts($list, 1) AS place", list=listed)
+        steps = Steps(unnested, prefix="item_")
+        cells = Cells(
+            replace(self.cells.column, name="item", sql_type="VARCHAR"), self.cells.type, self.cells.nulls
+        )
+        item = replace(self, steps=steps, cells=cells).careful()
+        items = steps.select(
+            """SELECT {'items': list($value ORDER BY place) FILTER ($value IS NOT NULL), 'fault': min($fault)}
+            FROM steps""",
+            value=item.value,
+            fault=first_reason(item.faults),
+        )
+        read = self.steps.let("$items", items=exp.Subquery(this=items))
+        fault, value = (
+            sql("struct_extract($read, $part)", read=read, part=text(part)) for part in ("fault", "items")
+        )
+        is_empty = sql("$value IS NULL AND $fault IS NULL", value=value, fault=fault)
+        return Reading(value, is_empty, [(sql("$fault IS NOT NULL", fault=fault), fault)])
+
+    def _in_utc(self, local: Value) -> Value:
+        if self.timezone == "UTC" or self.cells.type.kind != "timestamp":
+            return local
+        # The first and last years stand for "always", and have no zone to leave.
+        shift = """CASE WHEN year($local) BETWEEN 2 AND 9998
+            THEN timezone('UTC', timezone($zone, $local)) ELSE $local END"""
+        return sql(shift, local=local, zone=text(self.timezone))
+
+    def _misspelling(self, what: str, setting: str) -> str:
+        if self.spelling:
+            return f"does not have the {what} of its column"
+        return f"has an unknown {what}. Set `{setting}` for the source"
+
+    @property
+    def _spelling(self) -> Sql:
+        return text(self.spelling or "")
+
+
+def reason(label: str, written: Value, why: str) -> Sql:
+    quoted = "$label || left($written, 100) || $why"
+    return sql(quoted, label=text(f"{label}: '"), written=written, why=text(f"' {why}"))
+
+
+def first_reason(faults: list[tuple[Sql, Sql]]) -> Sql:
+    if not faults:
+        return sql("CAST(NULL AS VARCHAR)")
+    return exp.Case(ifs=[exp.If(this=is_faulty.copy(), true=why.copy()) for is_faulty, why in faults])
+
+
+def _boolean(written: str) -> Sql:
+    either = """CASE WHEN regexp_full_match(lower($written), $yes) THEN TRUE
+        WHEN regexp_full_match(lower($written), $no) THEN FALSE END"""
+    return sql(either, written=written, yes=text(TRUE_WORDS), no=text(FALSE_WORDS))
+
+
+def _number_of(plain: str, kind: ColumnType) -> Sql:
+    value = try_cast(plain, kind)
+    return sql("CASE WHEN isfinite($value) THEN $value END", value=value) if kind == DOUBLE else value
+
+
+def _too_large(kind: ColumnType) -> str:
+    return f"is out of the range of {kind}"
+
+
+def _excess(kind: ColumnType) -> str:
+    return {
+        "integer": "is not a whole number",
+        "date": "has a time of day, which a date cannot hold",
+        "timestamp": "is finer than a microsecond",
+    }.get(kind.kind, f"has more decimals than {kind} holds")

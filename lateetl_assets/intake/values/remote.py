@@ -1,0 +1,189 @@
+"""A table or query in Trino, typed where it lies. Its columns have types, so no spelling is settled."""
+
+from dataclasses import replace
+
+from sqlglot import exp
+
+from lateetl_assets.errors import WarehouseError
+from lateetl_assets.intake.batch import Batch, Refusal, SourceColumn
+from lateetl_assets.intake.contract import Delivery, Staged
+from lateetl_assets.intake.rows import staged_rows
+from lateetl_assets.intake.sources.table import Extract, describe
+from lateetl_assets.intake.values.cells import Cells, try_cast
+from lateetl_assets.intake.values.fields import Fields
+from lateetl_assets.intake.values.headers import Wanted
+from lateetl_assets.intake.values.layout import Layout
+from lateetl_assets.intake.values.reading import Reading, reason
+from lateetl_assets.model.feed import Feed
+from lateetl_assets.model.types import DOUBLE, TEXT, TIMESTAMP
+from lateetl_assets.warehouse.engine import Engine
+from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text
+
+_KINDS = {
+    "text": ("VARCHAR", "CHAR"),
+    "number": ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "DECIMAL", "DOUBLE", "REAL"),
+    "time": ("DATE", "TIMESTAMP"),
+    "boolean": ("BOOLEAN",),
+    "nested": ("ARRAY", "MAP", "ROW", "JSON"),
+    "bytes": ("VARBINARY",),
+}
+
+
+def stage_remotely(engine: Engine, feed: Feed, delivery: Delivery, extract: Extract) -> Staged:
+    key, wanted = delivery.datafeed_key, Wanted(feed)
+    columns = tuple(replace(column, name=f"c{n}") for n, column in enumerate(extract.columns))
+    numbered = """
+        SELECT CAST($key AS BIGINT) AS datafeed_key, row_number() OVER (ORDER BY $first) AS _line,
+            $own AS $name
+        FROM $rows AS source
+    """
+    first = extract.order[0] if feed.source.cursor else text("")
+    own, names = ([column.name for column in listed] for listed in (extract.columns, columns))
+    rows = sql(numbered, key=key, first=first, own=own, name=names, rows=extract.rows)
+    batch = Batch(rows, columns, {key: delivery.landed.path}, extract.count)
+    try:
+        wanted.check(batch.headers)
+        layout = Layout(wanted, batch)
+        typed = staged_rows(_RemoteFields(engine, layout))
+        describe(engine, typed)
+    except (Refusal, WarehouseError) as refusal:
+        return Staged(None, {key: str(refusal)})
+    return Staged(typed, notes={key: layout.notes} if layout.notes else {}, is_local=False)
+
+
+class _RemoteFields(Fields):
+    def __init__(self, engine: Engine, layout: Layout) -> None:
+        super().__init__(layout)
+        self._engine = engine
+
+    def type_of(self, query: Sql) -> str:
+        return describe(self._engine, query)[0].sql_type
+
+    def raw(self) -> Sql:
+        keys = [text(column.header) for column in self.batch.columns]
+        values = [_as_json(column) for column in self.batch.columns]
+        pairs = _call("map", exp.Array(expressions=keys), exp.Array(expressions=values))
+        return _call("json_format", sql("CAST($pairs AS JSON)", pairs=pairs))
+
+    def rows_with_path_dates(self) -> Sql:
+        undated = "SELECT *, $none AS _path_date, $none AS _path_time FROM $rows AS batch"
+        return sql(undated, none=cast(None, TIMESTAMP), rows=self.batch.rows)
+
+    def read_in(self, cells: Cells, timezone: str, may_round: bool) -> Reading:
+        kind, held = cells.type, _kind(cells.column)
+        if cells.split:
+            return self._list(cells)
+        written = self.steps.let("$text", text=_unless_empty(_written(cells.column), cells))
+        is_empty = sql("$written IS NULL", written=written)
+        if kind.kind == "text":
+            return Reading(written, is_empty)
+        # An observed value is a number only where it reads as one, so its column may be of any kind.
+        is_observed = any(cells == number for _, number in self.layout.observed.values())
+        due = "number" if kind.is_number else "time" if kind.is_time else "boolean"
+        if held != due and not is_observed:
+            raise _mismatch(cells)
+        source = _comparable(cells.column) if held in ("number", "time", "boolean") else node(written)
+        converted = try_cast(source if held == "number" or not is_observed else written, kind)
+        value = self.steps.let("CASE WHEN NOT $is_empty THEN $value END", is_empty=is_empty, value=converted)
+        is_exact = _is_exact(cells, source, value)
+        is_kept = sql(
+            "coalesce($kept, FALSE)", kept=sql("$value IS NOT NULL", value=value) if may_round else is_exact
+        )
+        if kind == TIMESTAMP and timezone != "UTC" and not _is_zoned(cells.column):
+            shift = "CASE WHEN year($time) BETWEEN 2 AND 9998 THEN to_utc($time, $zone) ELSE $time END"
+            value = self.steps.let(shift, time=value, zone=text(timezone))
+        is_faulty = sql("NOT $is_empty AND NOT $is_kept", is_empty=is_empty, is_kept=is_kept)
+        return Reading(
+            sql("CASE WHEN $is_kept THEN $value END", is_kept=is_kept, value=value),
+            is_empty,
+            [(is_faulty, reason(cells.column.header, written, f"does not fit {kind} exactly"))],
+            sql("NOT $is_exact", is_exact=is_exact) if may_round else None,
+        )
+
+    def _list(self, cells: Cells) -> Reading:
+        if cells.type.kind != "text" or _kind(cells.column) != "text":
+            raise Refusal(f"the column {cells.column.header} is a list, which Trino reads only as text keys")
+        parts = _call("split", node(cells.column.name), text(cells.split or ""))
+        items = sql(
+            "list_transform($parts, lambda part: $item)",
+            parts=parts,
+            item=_unless_empty(_trimmed("part"), cells),
+        )
+        kept = self.steps.let("list_filter($items, lambda item: item IS NOT NULL)", items=items)
+        value = sql("CASE WHEN array_length($kept) > 0 THEN $kept END", kept=kept)
+        return Reading(value, sql("$value IS NULL", value=value))
+
+
+def _kind(column: SourceColumn) -> str:
+    return next((kind for kind, types in _KINDS.items() if column.sql_type.startswith(types)), "other")
+
+
+def _is_zoned(column: SourceColumn) -> bool:
+    return _kind(column) == "time" and column.sql_type.endswith("WITH TIME ZONE")
+
+
+def _comparable(column: SourceColumn) -> Sql:
+    """A zoned time as UTC, and a REAL by its digits, since widening it would add false ones."""
+    if column.sql_type == "REAL":
+        return cast(_written(column), DOUBLE)
+    if _is_zoned(column):
+        return cast(_call("at_timezone", column.name, text("UTC")), TIMESTAMP)
+    return node(column.name)
+
+
+def _is_exact(cells: Cells, source: Sql, value: str) -> Sql:
+    if cells.type == DOUBLE:
+        return _call("is_finite", value)
+    if cells.column.sql_type in ("DOUBLE", "REAL"):
+        return Cells(replace(cells.column, sql_type="DOUBLE"), cells.type).is_exact(value, source)
+    return sql("$value = $source", value=value, source=source)
+
+
+def _written(column: SourceColumn) -> Sql:
+    """As a file would have it, so that a key is the same from either."""
+    name, kind = column.name, _kind(column)
+    if kind == "nested":
+        return _call("json_format", sql("CAST($name AS JSON)", name=name))
+    if kind == "bytes":
+        return _call("from_utf8", name)
+    written = sql("CAST($name AS VARCHAR)", name=name)
+    if column.sql_type in ("DOUBLE", "REAL"):
+        # Trino writes 1.5 as 1.5E0, and a decimal with every digit of its scale.
+        written = sql(
+            "coalesce(CAST(TRY_CAST($text AS DECIMAL(38, 20)) AS VARCHAR), nullif($text, 'NaN'))",
+            text=written,
+        )
+        return _call("regexp_replace", written, text(r"(\.\d*[1-9])0+$|\.0+$"), text("$1"))
+    if kind == "number":
+        return _call("regexp_replace", written, text(r"\.0+$"), text(""))
+    return _trimmed(written)
+
+
+def _trimmed(written: Value) -> Sql:
+    return _call(
+        "regexp_replace", written, text("^[\\s\\p{Z}\ufeff\u200b]+|[\\s\\p{Z}\ufeff\u200b]+$"), text("")
+    )
+
+
+def _unless_empty(written: Sql, cells: Cells) -> Sql:
+    return replace(cells, type=TEXT).unless_empty(written)
+
+
+def _as_json(column: SourceColumn) -> Sql:
+    if _is_zoned(column):
+        value = sql("CAST($time AS VARCHAR) || 'Z'", time=_comparable(column))
+    else:
+        value = node(column.name) if _kind(column) in ("number", "boolean") else _written(column)
+    return sql("CAST($value AS JSON)", value=value)
+
+
+def _mismatch(cells: Cells) -> Refusal:
+    column = cells.column
+    return Refusal(
+        f"the column {column.header} is {column.sql_type}. Cast it to {cells.type} in the source's `query`"
+    )
+
+
+def _call(function: str, *arguments: Value) -> Sql:
+    """A function of Trino's own, which SQLGlot is to leave as it is."""
+    return exp.Anonymous(this=function, expressions=[node(argument) for argument in arguments])

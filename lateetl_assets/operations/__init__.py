@@ -1,0 +1,1 @@
+"""Whole operations: load, replay, retract, forget, adopt, backup, move and maintain."""

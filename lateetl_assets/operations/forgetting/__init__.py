@@ -1,0 +1,1 @@
+"""Where a member's personal data is kept, and redacting it."""

@@ -1,0 +1,119 @@
+"""Members that have been forgotten stay so: their values are blanked before any row is stored."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+from lateetl_assets.intake.contract import Delivery, Staged
+from lateetl_assets.intake.intake import Intake
+from lateetl_assets.intake.values.raw import TEXT_KEY
+from lateetl_assets.loading.warnings import rows as counted
+from lateetl_assets.model.column import Column
+from lateetl_assets.model.feed import Feed
+from lateetl_assets.model.tables import SOURCE, DimensionTable
+from lateetl_assets.operations.forgetting.personal_data import Exposure, exposures
+from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine
+from lateetl_assets.warehouse.engine import Row, values
+from lateetl_assets.warehouse.opening import Warehouse
+from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, sql, template, text
+
+FORGOTTEN = "forgotten members"
+# As a malformed row it can never be replayed.
+BLANK_RAW = json.dumps({TEXT_KEY: "-"}, separators=(",", ":"))
+BLANK_REASON = "its values were blanked, because it names a forgotten member"
+
+
+def typed_key(dimension: DimensionTable, parts: Sequence[str]) -> Row:
+    """Raises ValueError for a key that the dimension cannot have."""
+    return tuple(
+        Column(type=column.type, default=part.strip()).default
+        for column, part in zip(dimension.key, parts, strict=True)
+    )
+
+
+def forgotten_members(warehouse: Warehouse) -> Iterator[tuple[DimensionTable, list[Row]]]:
+    for name, keys in warehouse.state.get(FORGOTTEN, {}).items():
+        dimension = warehouse.star.dimensions.get(name)
+        if dimension and (members := list(_typed_keys(dimension, keys))):
+            yield dimension, members
+
+
+class ForgetfulIntake(Intake):
+    def __init__(self, warehouse: Warehouse, frames: Mapping[str, object] | None = None) -> None:
+        super().__init__(warehouse.engine, warehouse.star.landing, frames)
+        self._warehouse = warehouse
+
+    @contextmanager
+    def stage(self, feed: Feed, deliveries: Sequence[Delivery]) -> Iterator[Staged]:
+        with super().stage(feed, deliveries) as staged:
+            yield self._blanked(feed, staged)
+
+    @contextmanager
+    def restage(self, feed: Feed, rejects: Iterable[tuple[int, int, str, str]]) -> Iterator[Staged]:
+        with super().restage(feed, rejects) as staged:
+            yield self._blanked(feed, staged)
+
+    def _blanked(self, feed: Feed, staged: Staged) -> Staged:
+        for dimension, members in forgotten_members(self._warehouse):
+            for exposure in exposures(self._warehouse.star, dimension):
+                names = self._names(exposure, members) if exposure.table.name == feed.table else []
+                if names and staged.rows is not None:
+                    marked = with_mark(staged.rows, feed, exposure, names)
+                    self._tell(staged, marked, exposure)
+                    staged.rows = _blank(marked, feed, exposure)
+        return staged
+
+    def _names(self, exposure: Exposure, members: Sequence[Row]) -> Sequence[Row]:
+        """During a change of model, stored rows may lack the columns that aliases are read from."""
+        if exposure.alias and self._warehouse.state.get("model version") != self._warehouse.star.version:
+            return []
+        return exposure.names(members, self._engine)
+
+    def _tell(self, staged: Staged, marked: Sql, exposure: Exposure) -> None:
+        counting = """
+            SELECT datafeed_key, count(*) FROM $marked AS marked
+            WHERE _is_forgotten AND ($has_values OR _raw IS NOT NULL) GROUP BY datafeed_key
+        """
+        query = sql(counting, marked=marked, has_values=bool(exposure.personal))
+        engine = DuckDBEngine(self._engine.local) if staged.is_local else self._engine
+        for key, count in engine.rows(query):
+            staged.notes.setdefault(key, []).append(
+                f"it still has the values of a forgotten {exposure.dimension.name}, in {counted(count)}. "
+                "They were blanked"
+            )
+
+
+def with_mark(staged: Sql, feed: Feed, exposure: Exposure, names: Sequence[Row]) -> Sql:
+    """Staged rows with `_is_forgotten`. In a malformed row the key may be anywhere, so any mention counts."""
+    given = {SOURCE.name, *(field.name for field in feed.fields)}
+    is_keyed = bool(exposure.key) and all(part.name in given for part in exposure.key)
+    spellings = (re.escape(json.dumps(str(each[0]), ensure_ascii=False)[1:-1].lower()) for each in names)
+    return template(
+        "operations/mark_forgotten",
+        rows=select({SOURCE.name: text(feed.source_name)}, staged, keep_all=True),
+        members=values(exposure.key or exposure.dimension.key, names),
+        key=comparable(exposure.key if is_keyed else ()),
+        is_keyed=is_keyed,
+        malformed=text(f'"{TEXT_KEY}":'),
+        mention=text(rf"(^|[^\pL\pN]|\\[tnr])({'|'.join(spellings)})([^\pL\pN]|$)"),
+    )
+
+
+def _blank(marked: Sql, feed: Feed, exposure: Exposure) -> Sql:
+    names = ["datafeed_key", "_line", "_flags", "_is_filtered", *(field.name for field in feed.fields)]
+    names += ["_name", "_value", "_number"] if feed.values else []
+    columns: dict[str, Value] = {name: name for name in names}
+    for name in (name for name in exposure.personal if name in columns):
+        columns[name] = sql("CASE WHEN NOT _is_forgotten THEN $name END", name=name)
+    for name, blank in (("_raw", BLANK_RAW), ("_rejection", BLANK_REASON)):
+        choice = "CASE WHEN _is_forgotten AND $name IS NOT NULL THEN $blank ELSE $name END"
+        columns[name] = sql(choice, name=name, blank=text(blank))
+    return select(columns, marked)
+
+
+def _typed_keys(dimension: DimensionTable, keys: Iterable[Sequence[str]]) -> Iterator[Row]:
+    for parts in keys:
+        # The dimension may have been dropped and declared again with another key.
+        with suppress(ValueError):
+            yield typed_key(dimension, parts)

@@ -1,0 +1,135 @@
+"""Blanking what is already stored about forgotten members."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from lateetl_assets.audit.ledger import DATAFEED, SET_ASIDE, SET_ASIDE_COLUMNS
+from lateetl_assets.evolution.backfill import lenient
+from lateetl_assets.facts.stored import recall
+from lateetl_assets.intake.intake import Intake
+from lateetl_assets.model.tables import POSITION, DimensionTable, FactTable, StarTable
+from lateetl_assets.operations.forgetting.forgotten import (
+    BLANK_RAW,
+    BLANK_REASON,
+    forgotten_members,
+    with_mark,
+)
+from lateetl_assets.operations.forgetting.personal_data import Exposure, exposures, personal_columns
+from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine
+from lateetl_assets.warehouse.engine import Row, values
+from lateetl_assets.warehouse.opening import Warehouse
+from lateetl_assets.warehouse.relations import among, where
+from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, constant, select, sql, template, text
+
+# Set with a change whose former values must not linger in storage, and cleared once they are erased.
+NEEDS_PURGE = "needs purge"
+
+
+class Blanking:
+    def __init__(self, warehouse: Warehouse, places: Iterable[Exposure], members: Sequence[Row]) -> None:
+        """Stages raw rows, so it is made outside the transaction."""
+        self._warehouse, self._engine = warehouse, warehouse.engine
+        self._named = [(each, names) for each in places if (names := each.names(members, self._engine))]
+        # The positions of the rejected and filtered rows that name a member.
+        self._raw_rows: dict[StarTable, set[Row]] = {}
+        for exposure, names in self._named:
+            if found := set(self._find_raw_rows(exposure, names)):
+                self._raw_rows.setdefault(exposure.table, set()).update(found)
+
+    def tables(self) -> list[StarTable]:
+        """Those that have raw rows or carried values to blank."""
+        facts = self._warehouse.star.facts.values()
+        carrying = (
+            fact for fact in facts if any(self._engine.has_rows(rows) for _, rows in self._carried(fact))
+        )
+        return list(dict.fromkeys([*self._raw_rows, *carrying]))
+
+    def blank(self, table: StarTable) -> list[Value]:
+        """Gives the facts that it changed."""
+        if positions := sorted(self._raw_rows.get(table, ())):
+            self._blank_raw_rows(table, positions)
+        if isinstance(table, DimensionTable):
+            return []
+        return [self._blank_facts(table, *each) for each in self._carried(table)]
+
+    def _find_raw_rows(self, exposure: Exposure, names: Sequence[Row]) -> Iterator[Row]:
+        """Raw values are typed as a load would type them, so that 007 is the member 7."""
+        intake, local = Intake(self._engine, self._warehouse.star.landing), DuckDBEngine(self._engine.local)
+        unblanked = where(SET_ASIDE, "raw <> $blank", blank=text(BLANK_RAW))
+        for usual in exposure.table.feeds:
+            # A staged row keeps its raw text only if it is set aside, and these may all fit the model by now.
+            feed = replace(lenient(usual), filter="false", deleted=None)
+            holes = {"set_aside": unblanked, "table": text(feed.table), "source": text(feed.source_name)}
+            if rows := self._engine.rows(template("operations/raw_rows", datafeed=DATAFEED, **holes)):
+                with intake.restage(feed, rows) as staged:
+                    assert staged.rows is not None
+                    marked = where(with_mark(staged.rows, feed, exposure, names), "_is_forgotten")
+                    yield from local.rows(select({each.name: each for each in POSITION}, marked))
+
+    def _carried(self, fact: FactTable) -> Iterator[tuple[Sequence[str], Sql]]:
+        """Personal columns, and the members' rows that have a value in one of them."""
+        for exposure, names in self._named:
+            if exposure.table is fact and exposure.personal:
+                filled = where(recall(fact, fact.rows), "any_of($name IS NOT NULL)", name=exposure.personal)
+                yield exposure.personal, among(filled, exposure.key, values(exposure.key, names))
+
+    def _blank_raw_rows(self, table: StarTable, positions: Sequence[Row]) -> None:
+        own = where(SET_ASIDE, "table_name = $name", name=text(table.name))
+        columns: dict[str, Value] = {column.name: column for column in SET_ASIDE_COLUMNS}
+        columns |= {"raw": text(BLANK_RAW), "reason": text(BLANK_REASON)}
+        theirs = among(own, POSITION, values(POSITION, positions))
+        blanked = self._engine.work_table("raw", select(columns, theirs)).name
+        self._engine.replace(SET_ASIDE, SET_ASIDE_COLUMNS, ["table_name", *POSITION], blanked)
+
+    def _blank_facts(self, fact: FactTable, personal: Sequence[str], rows: Sql) -> str:
+        columns = {
+            each.name: cast(None, each.type) if each.name in personal else each for each in fact.columns
+        }
+        blanked = self._engine.work_table("blanked", select(columns, rows)).name
+        self._engine.replace(fact.rows, fact.columns, fact.identity, blanked)
+        return blanked
+
+
+def blank_new_aliases(warehouse: Warehouse) -> None:
+    """That a new code or header stands for a forgotten member shows only once its rows are looked up."""
+    for dimension, members in forgotten_members(warehouse):
+        blanking = Blanking(warehouse, (e for e in exposures(warehouse.star, dimension) if e.alias), members)
+        if tables := blanking.tables():
+            with warehouse.transaction():
+                for table in tables:
+                    blanking.blank(table)
+                blank_unrecorded_versions(dimension, members, warehouse)
+                warehouse.state.set(NEEDS_PURGE, True)
+
+
+def blank_records(dimension: DimensionTable, members: Sequence[Row], warehouse: Warehouse) -> None:
+    _set_null(dimension.records, personal_columns(dimension), _is_one_of(dimension, members), warehouse)
+
+
+def blank_unrecorded_versions(
+    dimension: DimensionTable, members: Sequence[Row], warehouse: Warehouse
+) -> None:
+    """No record decides the values of an inferred or a retired version."""
+    personal = {name + end for name in personal_columns(dimension) for end in ("", "_current", "_previous")}
+    shown = [column.name for column in dimension.attributes if column.name in personal]
+    condition = sql(
+        "(is_inferred OR valid_from = valid_to) AND $theirs", theirs=_is_one_of(dimension, members)
+    )
+    _set_null(dimension.table, shown, condition, warehouse)
+
+
+def _is_one_of(dimension: DimensionTable, members: Sequence[Row]) -> Sql:
+    def is_member(member: Row) -> Sql:
+        wanted = [
+            sql("lower($part)", part=constant(part)) if column.ignore_case else constant(part)
+            for column, part in zip(dimension.key, member, strict=True)
+        ]
+        return sql("all_of($key = $wanted)", key=comparable(dimension.key), wanted=wanted)
+
+    return sql("any_of($is_member)", is_member=[*map(is_member, members)])
+
+
+def _set_null(table: str, columns: Sequence[str], condition: Sql, warehouse: Warehouse) -> None:
+    if columns:
+        blanking = "UPDATE $table SET $column = NULL WHERE $condition"
+        warehouse.engine.run(sql(blanking, table=table, column=columns, condition=condition))

@@ -1,0 +1,1 @@
+"""Copies of the public tables, for readers."""

@@ -1,0 +1,131 @@
+"""The public views: a fact's rows by state, each table's rejects, and a dimension under each of its roles."""
+
+from lateetl_assets.audit.ledger import DATAFEED, GONE, SET_ASIDE
+from lateetl_assets.dimensions.calendar import CALENDAR, CALENDAR_COLUMNS
+from lateetl_assets.dimensions.members import spelled_key
+from lateetl_assets.facts.stored import recall
+from lateetl_assets.model.star import Star
+from lateetl_assets.model.tables import VALUE_NAME, Columns, DimensionTable, FactTable, StarTable
+from lateetl_assets.model.types import INTEGER, TEXT, table_columns
+from lateetl_assets.schema.waiting import can_queue, waiting
+from lateetl_assets.warehouse.relations import where
+from lateetl_assets.warehouse.sql import Sql, Value, cast, select, sql, template, text, union_all
+
+DATA_STATE = "dim_data_state"
+DATA_STATE_COLUMNS = table_columns(data_state_key=INTEGER, data_state=TEXT)
+DATA_STATES = {"active": 1, "superseded": 2}
+
+
+def views(star: Star) -> dict[str, Sql]:
+    found = {f"dim_{role}": _role(role, each.table, each.columns) for role, each in star.roles.items()}
+    found |= {f"dim_{role}": _role(role, CALENDAR, CALENDAR_COLUMNS) for role in sorted(star.date_roles)}
+    for table in star.tables.values():
+        found[f"rejects_{table.name}"] = rejects_of(table)
+        if isinstance(table, FactTable) or table.links or table.declared.filter:
+            found[f"queue_{table.name}"] = _held(table, "queued")
+            found[f"discards_{table.name}"] = _discards(table)
+        if isinstance(table, FactTable) or can_queue(table):
+            found[f"waiting_{table.name}"] = waiting(table)
+    for fact in star.facts.values():
+        found[fact.table] = _active(fact)
+        found[f"{fact.table}_history"] = _history(fact)
+        found[f"unknowns_{fact.name}"] = _unknowns(fact)
+    return found
+
+
+def _role(role: str, table: str, columns: Columns) -> Sql:
+    key, *others = columns
+    return select({f"{role}_key": key, **{column.name: column for column in others}}, table)
+
+
+def _public_columns(fact: FactTable) -> dict[str, Value]:
+    names = [*fact.shown, *(key.name for key in fact.member_keys), *fact.dates]
+    columns: dict[str, Value] = {
+        name: name for name in (*names, "datafeed_key", "audit_key", "created_audit_key")
+    }
+    if fact.values or fact.groups or fact.translations:
+        state_key = sql("CASE _state WHEN 'active' THEN $active ELSE $superseded END", **DATA_STATES)
+        columns["data_state_key"] = cast(state_key, INTEGER)
+    return columns
+
+
+def _active(fact: FactTable) -> Sql:
+    return select(_public_columns(fact), where(fact.rows, "_state = 'active'"))
+
+
+def _history(fact: FactTable) -> Sql:
+    # A row that was superseded while it waited never got its member.
+    keys = {key.name: sql("coalesce($key, -1)", key=key) for key in fact.member_keys}
+    columns = _public_columns(fact) | keys | {"data_state": cast("_state", TEXT)}
+    return select(columns, where(fact.rows, "_state IN ('active', 'superseded')"))
+
+
+def _as_given(table: StarTable) -> dict[str, Value]:
+    """A row's own columns, natural keys included, under the names that users know."""
+    if isinstance(table, DimensionTable):
+        return {column.name: column for column in table.given if not column.name.startswith("_")}
+    columns: dict[str, Value] = {
+        each.name: each for each in (*table.given, *table.looked_up) if each.name[0] != "_"
+    }
+    columns |= {share.part.name: share.whole for share in table.shares}
+    if table.values:
+        columns["value_name"] = VALUE_NAME
+    return columns
+
+
+def _placed(columns: dict[str, Value], rows: Sql, about: dict[str, Value]) -> Sql:
+    """Rows with where they came from. Where the user has a column named `line`, ours is `source_line`."""
+    about = {**about, "path": "_path", "line": "_line", "datafeed_key": "datafeed_key"}
+    taken = {name.lower() for name in columns}
+    renamed = {f"source_{name}" if name in taken else name: value for name, value in about.items()}
+    return select(columns | renamed, template("schema/with_path", rows=rows, datafeed=DATAFEED))
+
+
+def discarded_by_policy(table: StarTable) -> Sql:
+    rows, reason = _stored(table, "discarded")
+    return select({"reason": reason, "datafeed_key": "datafeed_key"}, rows)
+
+
+def _stored(table: StarTable, state: str) -> tuple[Sql, Value]:
+    """The stored rows in a state, and what gives each one's reason."""
+    if isinstance(table, FactTable):
+        return where(table.rows, "_state = $state", state=text(state)), "_reason"
+    reason = text(f"its {' or '.join(link.name for link in table.links)} is missing")
+    return where(table.records, "_state = $state", state=text(state)), reason
+
+
+def _held(table: StarTable, state: str, **more: Value) -> Sql:
+    rows, reason = _stored(table, state)
+    return _placed(_as_given(table), rows, {"reason": reason, **more, "received_at": "_received_at"})
+
+
+def _discards(table: StarTable) -> Sql:
+    """A row that a filter left out was never typed, so it has only its raw values."""
+    discarded = _held(table, "discarded", raw=cast(None, TEXT))
+    about: dict[str, Value] = {"reason": "reason", "raw": "raw", "received_at": "_delivered_at"}
+    filtered = where(SET_ASIDE, "table_name = $table AND state = 'discarded'", table=text(table.name))
+    return union_all([discarded, _placed(dict.fromkeys(_as_given(table)), filtered, about)])
+
+
+def rejects_of(table: StarTable) -> Sql:
+    holes = {"set_aside": SET_ASIDE, "datafeed": DATAFEED, "gone": GONE}
+    return template("schema/rejects", table=text(table.name), **holes)
+
+
+def _unknowns(fact: FactTable) -> Sql:
+    """One row for each -1 on an active fact."""
+    rows = where(fact.rows, "_state = 'active'")
+    each_link = [
+        _placed(
+            _as_given(fact),
+            recall(fact, where(rows, "$key = -1", key=link.surrogate_key)),
+            {
+                "reference": text(link.name),
+                "natural_key": spelled_key(link.key),
+                "received_at": "_received_at",
+            },
+        )
+        for link in fact.links
+    ]
+    about: dict[str, Value] = {"reference": text(""), "natural_key": text(""), "received_at": "_received_at"}
+    return union_all(each_link or [_placed(_as_given(fact), where(rows, "false"), about)])
