@@ -12,7 +12,7 @@ from lateetl_assets.drafting.outline import Outline
 from lateetl_assets.drafting.writing import model_text
 from lateetl_assets.errors import UsageError
 from lateetl_assets.intake.workspace import Workspace
-from lateetl_assets.warehouse.duckdb_engine import connect
+from lateetl_assets.warehouse.duckdb.engine import connect
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.remote import stage_remotely
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine
+from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
 from lateetl_assets.warehouse.engine import Engine
 
 _CHUNK = 1 << 20

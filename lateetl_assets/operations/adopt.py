@@ -28,7 +28,7 @@ from lateetl_assets.model.source import Source
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.operations.loader import Loader, loader_for
-from lateetl_assets.warehouse.duckdb_engine import connect
+from lateetl_assets.warehouse.duckdb.engine import connect
 from lateetl_assets.warehouse.opening import open_warehouse
 from lateetl_assets.warehouse.sql import Sql, sql
 

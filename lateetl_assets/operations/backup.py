@@ -1,12 +1,9 @@
 """A whole copy of the warehouse, made between loads."""
 
-import shutil
 from pathlib import Path
 
 from lateetl_assets.errors import UsageError
 from lateetl_assets.model.star import Star
-from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine
-from lateetl_assets.warehouse.file import warehouse_path
 from lateetl_assets.warehouse.opening import open_warehouse
 
 
@@ -15,12 +12,9 @@ def backup(star: Star, target: Path) -> None:
         raise UsageError(f"{target} exists. A backup never replaces a file, so choose another name")
     # Opened as for a load, so that it waits its turn behind one.
     with open_warehouse(star) as warehouse:
-        if not isinstance(warehouse.engine, DuckDBEngine):
-            raise UsageError("backup copies a DuckDB file. On Trino, back up the catalog and its storage")
         if warehouse.is_new:
             raise UsageError("nothing has been loaded yet. Run `lateetl load`")
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name}.draft")
         warehouse.engine.copy_to(draft)
-        shutil.copymode(warehouse_path(star), draft)
         draft.replace(target)

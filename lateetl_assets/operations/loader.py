@@ -23,7 +23,7 @@ from lateetl_assets.operations.sweep import sweep
 from lateetl_assets.operations.unfinished import note_end, note_start, unfinished_run
 from lateetl_assets.publishing.copies import publish_if_stale
 from lateetl_assets.schema.tables import table_definitions
-from lateetl_assets.warehouse.duckdb_engine import translated_errors
+from lateetl_assets.warehouse.duckdb.engine import translated_errors
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
 
 log = logging.getLogger(__name__)

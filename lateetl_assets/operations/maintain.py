@@ -2,9 +2,7 @@
 
 from datetime import timedelta
 
-from lateetl_assets.errors import UsageError
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.warehouse import TrinoWarehouse
 from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.schema.tables import table_definitions
 from lateetl_assets.warehouse.opening import open_warehouse
@@ -12,15 +10,9 @@ from lateetl_assets.warehouse.opening import open_warehouse
 
 def maintain(star: Star, keep: timedelta = timedelta(days=7)) -> list[str]:
     """Compact each table, renew its statistics, and expire snapshots older than `keep`. Gives the tables."""
-    if not isinstance(star.model.warehouse, TrinoWarehouse):
-        raise UsageError("maintenance is for a warehouse on Trino. A DuckDB file reuses its own space")
-    from lateetl_assets.warehouse.trino.engine import TrinoEngine
-
     # Opening has rolled back any interrupted load, so no snapshot that recovery needs can expire.
     with open_warehouse(star) as warehouse:
-        assert isinstance(warehouse.engine, TrinoEngine)
         applied = applied_star(warehouse)
         tables = [table.name for table in table_definitions(applied)] if applied else []
-        for table in tables:
-            warehouse.engine.maintain(table, keep)
+        warehouse.engine.maintain(tables, keep)
     return tables

@@ -16,8 +16,8 @@ from lateetl_assets.errors import ModelError
 from lateetl_assets.model.declarations import Model
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.warehouse import TrinoWarehouse
+from lateetl_assets.warehouse.duckdb.file import open_file, warehouse_path
 from lateetl_assets.warehouse.engine import Engine
-from lateetl_assets.warehouse.file import open_file, warehouse_path
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
 from lateetl_assets.warehouse.sql import constant, sql
 

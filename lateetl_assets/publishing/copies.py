@@ -11,8 +11,7 @@ from lateetl_assets.errors import LateEtlError, UsageError, WarehouseError
 from lateetl_assets.model.star import Star
 from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.schema.tables import owned_names
-from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine
-from lateetl_assets.warehouse.file import warehouse_path
+from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
 
 _DATABASE_SUFFIXES = (".duckdb", ".db", ".ddb")
@@ -40,16 +39,13 @@ def publish_if_stale(warehouse: Warehouse) -> None:
 
 def _publish(warehouse: Warehouse) -> Path:
     engine, target, applied = warehouse.engine, _target(warehouse.star), applied_star(warehouse)
-    if not isinstance(engine, DuckDBEngine):
-        raise UsageError("`publish` copies a DuckDB file. Trino's readers never block a load, so remove it")
     assert applied
     tables = [name for name in owned_names(applied) if not name.startswith("lateetl_")]
     try:
         _check_is_ours(target, warehouse)
         target.parent.mkdir(parents=True, exist_ok=True)
-        mode = stat.S_IMODE(warehouse_path(warehouse.star).stat().st_mode) & ~_WRITABLE
         write = _as_database if target.suffix in _DATABASE_SUFFIXES else _as_parquet
-        write(engine, tables, target, mode)
+        write(engine, tables, target)
     except (OSError, WarehouseError) as error:
         raise LateEtlError(
             f"the warehouse is up to date, but {target} could not be published: {error}"
@@ -76,25 +72,21 @@ def _check_is_ours(target: Path, warehouse: Warehouse) -> None:
     elif target.is_file():
         was_published = warehouse.state.get("published", [None])[0] == str(warehouse.star.model.publish)
         is_copy = was_published or not target.stat().st_mode & _WRITABLE
-        is_ours = (
-            target.suffix in _DATABASE_SUFFIXES
-            and is_copy
-            and not target.samefile(warehouse_path(warehouse.star))
-        )
+        is_ours = target.suffix in _DATABASE_SUFFIXES and is_copy and not warehouse.engine.is_kept_in(target)
     else:
         is_ours = not (target.exists() and any(target.iterdir()))
     if not is_ours:
         raise FileExistsError("something that lateetl did not publish is there. Move it, or change `publish`")
 
 
-def _as_database(engine: DuckDBEngine, tables: list[str], target: Path, mode: int) -> None:
+def _as_database(engine: Engine, tables: list[str], target: Path) -> None:
     draft = target.with_name(f".{target.name}.draft")
     engine.copy_to(draft, tables)
-    draft.chmod(mode)
+    _make_read_only(draft)
     draft.replace(target)
 
 
-def _as_parquet(engine: DuckDBEngine, tables: list[str], target: Path, mode: int) -> None:
+def _as_parquet(engine: Engine, tables: list[str], target: Path) -> None:
     """A folder cannot be replaced in one step, but a link to one can."""
     prefix = f".{target.name}."
     folder = target.with_name(f"{prefix}{uuid4().hex}")
@@ -102,7 +94,7 @@ def _as_parquet(engine: DuckDBEngine, tables: list[str], target: Path, mode: int
     try:
         for table in tables:
             engine.export(table, file := folder / f"{table}.parquet")
-            file.chmod(mode)
+            _make_read_only(file)
         (link := folder / "link").symlink_to(folder.name, target_is_directory=True)
         if target.is_dir() and not target.is_symlink():
             target.rmdir()
@@ -112,3 +104,7 @@ def _as_parquet(engine: DuckDBEngine, tables: list[str], target: Path, mode: int
         for each in target.parent.iterdir():
             if re.fullmatch(f"{re.escape(prefix)}[0-9a-f]{{32}}", each.name) and each.name != current:
                 shutil.rmtree(each)
+
+
+def _make_read_only(file: Path) -> None:
+    file.chmod(stat.S_IMODE(file.stat().st_mode) & ~_WRITABLE)

@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -68,6 +70,21 @@ class Engine(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    @abstractmethod
+    def maintain(self, tables: Iterable[str], keep: timedelta) -> None:
+        """Outside a transaction, compact these tables and drop their snapshots that are older than `keep`."""
+
+    @abstractmethod
+    def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
+        """Write a new DuckDB file with everything, or with these tables and views as tables."""
+
+    @abstractmethod
+    def export(self, table: str, path: Path) -> None:
+        """Write a table or a view to a new Parquet file."""
+
+    def is_kept_in(self, file: Path) -> bool:
+        return False
 
     def has_table(self, name: str) -> bool:
         return name in self.columns()

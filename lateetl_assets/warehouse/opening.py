@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.warehouse import TrinoWarehouse
+from lateetl_assets.warehouse.duckdb.file import open_file
 from lateetl_assets.warehouse.engine import Engine
-from lateetl_assets.warehouse.file import open_file
-from lateetl_assets.warehouse.lock import Holder
+from lateetl_assets.warehouse.holder import Holder
 from lateetl_assets.warehouse.state import STATE, State
 
 FORMAT_VERSION = 1

@@ -7,7 +7,7 @@ from lateetl_assets.intake.intake import Intake
 from lateetl_assets.model.feed import Feed, FeedField
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.types import ColumnType
-from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine, connect
+from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine, connect
 from lateetl_assets.warehouse.sql import render
 
 

@@ -17,7 +17,7 @@ import pytest
 
 from lateetl_assets.errors import LateEtlError, WarehouseError
 from lateetl_assets.operations.unfinished import STOPPED
-from lateetl_assets.warehouse import file
+from lateetl_assets.warehouse.duckdb import file
 from lateetl_assets.warehouse.opening import open_warehouse
 from lateetl_assets.warehouse.sql import sql
 from tests.project import Project

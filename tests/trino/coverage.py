@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from lateetl_assets.warehouse import sql as templates
-from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine
+from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
 
 PACKAGE = Path(templates.__file__).parent.parent
 TEMPLATES = {f"{file.parent.parent.name}/{file.stem}": file for file in PACKAGE.glob("*/sql/*.sql")}

@@ -8,7 +8,7 @@ from lateetl_assets.inspection.checks import checks_of
 from lateetl_assets.inspection.verify import verify
 from lateetl_assets.model.clock import utc_now
 from lateetl_assets.schema.applied import applied_star
-from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine
+from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
 from lateetl_assets.warehouse.opening import open_warehouse
 from lateetl_assets.warehouse.trino.engine import TrinoEngine
 from tests.project import Project

@@ -157,7 +157,7 @@ def test_more_months_than_a_writer_can_open(engine, cluster, schema):
         assert engine.insert("lateetl_rows", DATED, values(DATED, rows)) == len(rows)
         fresh = engine.work_table("fresh", values(DATED, [(key, "new") for key, _ in months]))
         engine.replace("lateetl_rows", DATED, ["date_key"], fresh.name)
-    engine.maintain("lateetl_rows", timedelta())
+    engine.maintain(["lateetl_rows"], timedelta())
 
     assert listed(engine, "lateetl_rows") == sorted([*((key, "new") for key, _ in months), *rows[-2:]])
     files = cluster.query(f'SELECT file_count FROM lake.{schema}."lateetl_rows$partitions"')

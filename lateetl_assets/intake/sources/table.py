@@ -24,7 +24,7 @@ from lateetl_assets.model.base import choices
 from lateetl_assets.model.expression import parse_query, parse_table
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.types import TIMESTAMP
-from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine
+from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.sql import Sql, cast, constant, node, sql
 

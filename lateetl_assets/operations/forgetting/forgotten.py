@@ -13,7 +13,7 @@ from lateetl_assets.model.column import Column
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.tables import SOURCE, DimensionTable
 from lateetl_assets.operations.forgetting.personal_data import Exposure, exposures
-from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine
+from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
 from lateetl_assets.warehouse.engine import Row, values
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, sql, template, text

@@ -15,7 +15,7 @@ from lateetl_assets.operations.forgetting.forgotten import (
     with_mark,
 )
 from lateetl_assets.operations.forgetting.personal_data import Exposure, exposures, personal_columns
-from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine
+from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
 from lateetl_assets.warehouse.engine import Row, values
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import among, where

@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 
 from lateetl_assets.errors import WarehouseError
-from lateetl_assets.warehouse.lock import Holder
+from lateetl_assets.warehouse.holder import Holder
 from lateetl_assets.warehouse.trino.client import Client, TrinoError, literal
 
 log = logging.getLogger(__name__)

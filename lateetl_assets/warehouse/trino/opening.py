@@ -8,9 +8,9 @@ from uuid import uuid4
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.warehouse import TrinoWarehouse
-from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine, connect
+from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine, connect
 from lateetl_assets.warehouse.engine import Engine, Row
-from lateetl_assets.warehouse.lock import Holder
+from lateetl_assets.warehouse.holder import Holder
 from lateetl_assets.warehouse.state import STATE, STATE_COLUMNS
 from lateetl_assets.warehouse.trino.client import Client, literal, quoted
 from lateetl_assets.warehouse.trino.engine import TrinoEngine

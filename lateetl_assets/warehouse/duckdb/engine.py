@@ -1,15 +1,16 @@
-"""A warehouse in one DuckDB file."""
+"""Statements on DuckDB, in a file or in a scratch database."""
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 
 import duckdb
 from sqlglot import exp
 
-from lateetl_assets.errors import WarehouseError
+from lateetl_assets.errors import UsageError, WarehouseError
 from lateetl_assets.model.types import BOOLEAN, TableColumn
 from lateetl_assets.warehouse.engine import Engine, Row, WorkTable
 from lateetl_assets.warehouse.sql import Sql, node, render, sql, text
@@ -141,8 +142,10 @@ class DuckDBEngine(Engine):
         """
         return bool(self.value(sql(listing, name=text(name))))
 
+    def maintain(self, tables: Iterable[str], keep: timedelta) -> None:
+        raise UsageError("maintenance is for a warehouse on Trino. A DuckDB file reuses its own space")
+
     def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
-        """Write a new file with everything, or with these tables and views as tables."""
         for stale in (path, path.with_name(f"{path.name}.wal")):
             stale.unlink(missing_ok=True)
         [(own,)] = self._execute("SELECT current_database()")

@@ -4,42 +4,13 @@ The operating system frees a turn when its holder dies. The holder leaves a note
 """
 
 import json
-import os
-import sys
-import threading
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
-from datetime import datetime
+from dataclasses import asdict, replace
 from pathlib import Path
-from socket import gethostname
 
 from filelock import FileLock
 
-
-@dataclass(frozen=True)
-class Holder:
-    program: str
-    host: str
-    pid: int
-    thread: int
-    since: str
-    writes: bool
-    # The rows of the state table, as last committed.
-    state: list[tuple[str, str]] | None = None
-
-    @classmethod
-    def this_thread(cls, *, writes: bool) -> "Holder":
-        # The program's arguments are left out, because they may hold credentials.
-        program, since = Path(sys.argv[0]).name or "python", datetime.now().astimezone()
-        return cls(program, *_this_thread(), since.isoformat(" ", "seconds"), writes)
-
-    @property
-    def is_this_thread(self) -> bool:
-        return (self.host, self.pid, self.thread) == _this_thread()
-
-    def __str__(self) -> str:
-        doing = "writing" if self.writes else "reading"
-        return f"{self.program} (PID {self.pid} on {self.host}), {doing} since {self.since}"
+from lateetl_assets.warehouse.holder import Holder
 
 
 class Lock:
@@ -85,7 +56,3 @@ class Lock:
         draft = self._note.with_suffix(".draft")
         draft.write_text(json.dumps(asdict(holder)), encoding="utf-8")
         draft.replace(self._note)
-
-
-def _this_thread() -> tuple[str, int, int]:
-    return gethostname(), os.getpid(), threading.get_ident()

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -14,8 +14,9 @@ import duckdb
 
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.model.star import Star
-from lateetl_assets.warehouse.duckdb_engine import DuckDBEngine, connect, translated_errors
-from lateetl_assets.warehouse.lock import Holder, Lock
+from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine, connect, translated_errors
+from lateetl_assets.warehouse.duckdb.lock import Lock
+from lateetl_assets.warehouse.holder import Holder
 from lateetl_assets.warehouse.sql import sql
 from lateetl_assets.warehouse.state import STATE, STATE_COLUMNS
 
@@ -64,13 +65,24 @@ class _FileEngine(DuckDBEngine):
         super().__init__(_connect(star, read_only))
         self._star = star
 
+    def is_kept_in(self, file: Path) -> bool:
+        return file.samefile(warehouse_path(self._star))
+
+    def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
+        """A copy is as private as the warehouse."""
+        super().copy_to(path, tables)
+        shutil.copymode(warehouse_path(self._star), path)
+
+    def export(self, table: str, path: Path) -> None:
+        super().export(table, path)
+        shutil.copymode(warehouse_path(self._star), path)
+
     def purge(self, tables: Iterable[str]) -> None:
         """Freed blocks and statistics keep old values, so the live rows move to a new file."""
         path = warehouse_path(self._star)
         draft = _draft(path)
         self._execute("CHECKPOINT")
         self.copy_to(draft)
-        shutil.copymode(path, draft)
         self.local.close()
         try:
             draft.replace(path)
