@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from lateetl_assets.model.lookups import HeaderLink
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.schema.waiting import waiting
@@ -34,6 +35,27 @@ def queue_report(
     assert isinstance(report, exp.Query) and isinstance(ordered, exp.Query)
     rows = warehouse.engine.rows(ordered if limit is None else ordered.limit(limit))
     return [dict(zip(report.named_selects, row, strict=True)) for row in rows]
+
+
+def missing_keys(
+    warehouse: Warehouse, table: StarTable, limit: int | None = None, *, oldest_first: bool = False
+) -> list[Entry]:
+    """The report for people: each key `waits_for` something by name, and is `due_from` a source."""
+    if not (report := queue_report(warehouse, table, limit, oldest_first=oldest_first)):
+        return []
+    lookups = {each.name: each for each in as_loaded(warehouse).star.tables[table.name].lookups}
+    entries = []
+    for entry in report:
+        lookup = lookups.get(reference := entry.pop("reference"))
+        waits_for = lookup.target.name if isinstance(lookup, HeaderLink) else reference
+        entries.append(
+            {"waits_for": waits_for, **entry, "due_from": sources_of(lookup.target if lookup else table)}
+        )
+    return entries
+
+
+def sources_of(table: StarTable) -> str:
+    return ", ".join(dict.fromkeys(feed.source_name for feed in table.feeds))
 
 
 def queue_reports(warehouse: Warehouse, tables: Collection[str] | None = None) -> dict[str, list[Entry]]:

@@ -117,7 +117,7 @@ class AgeLimit(Limit):
     max_age: Duration = timedelta(days=7)
 
 
-class QueueLimit(AgeLimit):
+class QueueLimit(AgeLimit, RateLimit):
     max_rows: int | None = Field(None, ge=0)
 
 
@@ -142,6 +142,8 @@ class Checks(Declaration):
     discards: RateLimit = Field(default_factory=RateLimit)
     conflicts: RowLimit = Field(default_factory=RowLimit)
     held_back: RowLimit = Field(default_factory=RowLimit)
+    freshness: Limit = Field(default_factory=Limit)
+    last_load: Invariant = Field(default_factory=Invariant)
     refused_files: Invariant = Field(default_factory=Invariant)
     intervals: Invariant = Field(default_factory=Invariant)
     accounting: Invariant = Field(default_factory=Invariant)

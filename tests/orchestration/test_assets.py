@@ -44,8 +44,8 @@ def test_a_run_gives_metadata_and_checks_that_can_run_alone(unattended):
     job = shop.repository.get_job("lateetl_load")
     evaluated = {each.asset_check_key for each in result.get_asset_check_evaluations()}
     assert evaluated == job.asset_layer.asset_graph.asset_check_keys
-    [failed] = [each for each in result.get_asset_check_evaluations() if not each.passed]
-    assert failed.asset_key == dg.AssetKey("fact_visits")
+    queue, failed = [each for each in result.get_asset_check_evaluations() if not each.passed]
+    assert (queue.check_name, failed.asset_key) == ("queue", dg.AssetKey("fact_visits"))
 
     alone = job.get_subset(asset_selection=set(), asset_check_selection={failed.asset_check_key})
     result = alone.execute_in_process(instance=shop.instance)

@@ -1,13 +1,14 @@
 """Each check passes on a sound warehouse, and fails on the fault that it is for."""
 
 import shutil
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 import sqlglot
 
+from lateetl_assets import api
 from lateetl_assets.errors import ModelError
-from lateetl_assets.inspection.checks import checks_of, measure_all
+from lateetl_assets.inspection.checks import checks_of, measure_all, next_turn
 from lateetl_assets.warehouse.opening import open_warehouse
 from lateetl_assets.warehouse.sql import render
 from tests.project import Project
@@ -81,7 +82,7 @@ def test_every_check_passes_on_a_sound_warehouse(loaded):
         }
     assert [name for name, each in found.items() if not (each.passed and each.figures)] == []
     assert [name.removeprefix("sales.") for name in found if name.startswith("sales.")] == [
-        *("refused_files", "rejects", "indicators", "unknown_customer", "inferred_customer"),
+        *("last_load", "refused_files", "rejects", "indicators", "unknown_customer", "inferred_customer"),
         *("unknown_store", "queue", "discards", "accounting", "conflicts", "held_back"),
     ]
 
@@ -101,7 +102,10 @@ def test_inferred_members_fail_until_they_come(shop):
     assert found.worst == [{"natural_key": "C9", "row_count": 2}, {"natural_key": "C8", "row_count": 1}]
     assert measure(shop, "customer", "overdue_members", now="2024-03-09").passed
     overdue = measure(shop, "customer", "overdue_members", now="2024-03-10")
-    assert (overdue.passed, overdue.figures) == (False, {"inferred": 2, "overdue": 2, "oldest_age_days": 8})
+    assert (overdue.passed, overdue.figures) == (
+        False,
+        {"inferred": 2, "overdue": 2, "oldest_age_hours": 192},
+    )
     assert overdue.worst[0] == {"natural_key": "C8", "inferred_at": "2024-03-02 00:00:00"}
 
     shop.deliver("customers/2.csv", "customer_id,since,tier\nC8,2024-01-01,a\nC9,2024-01-01,a")
@@ -110,14 +114,54 @@ def test_inferred_members_fail_until_they_come(shop):
     assert measure(shop, "customer", "overdue_members", now="2024-03-10").passed
 
 
-def test_a_queue_fails_by_age_or_by_size(shop):
+def test_a_queue_fails_by_rate_age_or_size(shop):
     load(shop, {"id": 199, "product_id": "P9"}, {"id": 200, "product_id": "P9"})
-    assert measure(shop, "sales", "queue").passed
-    found = measure(shop, "sales", "queue", now="2024-03-12")
-    assert (found.passed, found.figures) == (False, {"rows": 2, "oldest_age_days": 10})
-    assert (found.worst[0]["missing_key"], found.worst[0]["total_amount"]) == ("P9", "10.00")
-    shop.model(MODEL + "    checks: {queue: {max_rows: 1}}")
+    found = measure(shop, "sales", "queue")
+    assert not found.passed
+    assert found.message.startswith("Queued rows: 2 of 200 (1%), and 100% of the last load. The limit is 5%")
+
+    shop.model(MODEL + "    checks: {queue: {max_rate: 100%, max_age: 1m}}")
+    found = measure(shop, "sales", "queue", now="2024-03-02T00:01:00")
+    assert found.passed
+    assert found.worst == [
+        {
+            **{"waits_for": "product", "missing_key": "P9", "queued_rows": 2, "total_amount": "10.00"},
+            **{"waiting_since": "2024-03-02 00:00:00", "due_from": "products"},
+        }
+    ]
+    found = measure(shop, "sales", "queue", now="2024-03-02T00:01:01")
+    assert not found.passed
+    assert "has waited for 1 minute 1 second. The limit is 1 minute." in found.message
+
+    shop.model(MODEL + "    checks: {queue: {max_rate: 100%, max_rows: 1}}")
     assert not measure(shop, "sales", "queue").passed
+
+
+def test_the_next_turn_is_just_when_a_check_fails_by_age(shop):
+    shop.model(MODEL + "    freshness: 3d\n    checks: {queue: {max_rate: 100%, max_age: 1h}}")
+    load(shop, {"id": 199, "product_id": "P9"}, {"id": 200, "customer_id": "C9"})
+    star, now, turns = shop.star, datetime(2024, 3, 2), {}
+    checks = [check for table in star.tables.values() for check in checks_of(star, table)]
+    with open_warehouse(star, read_only=True) as warehouse:
+        while turn := next_turn(checks, warehouse, now):
+            earlier, now = turn - timedelta(seconds=1), turn
+            both = zip(checks, *(measure_all(checks, warehouse, at) for at in (earlier, now)), strict=True)
+            turns[str(turn)] = [check.name for check, before, after in both if before.passed > after.passed]
+    assert turns == {
+        "2024-03-02 01:00:01": ["queue"],
+        "2024-03-05 00:00:01": ["freshness"],
+        "2024-03-09 00:00:01": ["overdue_members"],
+    }
+
+
+def test_catching_up_with_a_dimension_does_not_make_a_fact_fresh(shop):
+    shop.model(MODEL + "    freshness: 3d")
+    load(shop, {"id": 199, "product_id": "P9"})
+    shop.deliver("products/2.csv", "product_id\nP9")
+    shop.run("load --now 2024-03-10")
+    found = measure(shop, "sales", "freshness", now="2024-03-10")
+    assert not found.passed
+    assert found.message == "The last delivery from sales came 8 days ago. The limit is 3 days"
 
 
 def test_an_indicator_over_its_limit(shop):
@@ -134,9 +178,41 @@ def test_rejects_fail_until_their_file_is_mended(shop):
     load(shop, {"id": 199, "amount": "lots"}, {"id": 200})
     found = measure(shop, "sales", "rejects")
     assert (found.passed, found.figures["last_load_rate"]) == (False, 0.5)
-    assert [(row["path"], row["line"]) for row in found.worst] == [("sales/2.csv", 2)]
+    assert found.worst == [
+        {"path": "sales/2.csv", "reason": "amount: '…' is not a number", "row_count": 1, "first_line": 2}
+    ]
     load(shop, {"id": 199}, {"id": 200})
     assert measure(shop, "sales", "rejects").passed
+
+
+def test_rejects_stop_counting_when_their_file_is_deleted(shop):
+    load(shop, {"id": 199, "amount": "lots"}, {"id": 200})
+    landing = (shop.folder / "landing").rename(shop.folder / "unmounted")
+    assert not measure(shop, "sales", "rejects").passed
+    (landing.rename(shop.folder / "landing") / "sales/2.csv").unlink()
+    found = measure(shop, "sales", "rejects")
+    assert found.passed
+    assert "rejects_sales keeps 1 more" in found.message
+
+
+def test_a_frame_is_no_deleted_file(shop):
+    from pandas import DataFrame
+
+    frame = DataFrame([{"id": 199, "sold": "2024-03-01", **SOUND, "amount": "lots"}])
+    api.Project.from_file(shop.folder).load(frames={"sales": frame})
+    assert not measure(shop, "sales", "rejects").passed
+
+
+def test_no_check_repeats_a_value_from_a_row(shop):
+    shop.deliver("sales/3.csv", "7,2024-03-01,Ann Secret,C1,P1,S1,T1\n8,2024-03-01,5,C1,P1,S1,T1")
+    shop.deliver("sales/4.csv", sales({"id": 300, "sold": "03/04/2024"}))
+    shop.deliver(
+        "sales/2.csv", sales({"id": 199, "amount": "Ann O'Secret"}, {"id": 200, "amount": "5,Secret"})
+    )
+    shop.run("load", exit_code=1)
+    found = [measure(shop, "sales", name) for name in ("rejects", "refused_files")]
+    assert [len(each.worst) for each in found] == [2, 2]
+    assert "Secret" not in str(found) and "03/04" not in str(found)
 
 
 def test_discards(shop):
@@ -150,6 +226,15 @@ def test_refused_files(shop):
     shop.run("load", exit_code=1)
     found = measure(shop, "sales", "refused_files")
     assert (found.passed, found.worst[0]["path"]) == (False, "sales/2.csv")
+    assert found.message.startswith("sales/2.csv was refused: the columns ")
+
+
+def test_a_table_that_cannot_load_says_why(shop):
+    shop.deliver("products/2.csv", "colour\nred")
+    shop.run("load", exit_code=1)
+    found = measure(shop, "sales", "last_load")
+    assert not found.passed
+    assert found.message == "It cannot load, because product has a refused file, products/2.csv"
 
 
 def test_conflicts_and_held_back_corrections(shop):

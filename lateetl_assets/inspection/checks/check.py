@@ -1,12 +1,14 @@
 """A check, and what it measures."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.inspection.checks.survey import PlainRow, Survey
+from lateetl_assets.inspection.wording import without_values
 from lateetl_assets.model.clock import utc_now
 from lateetl_assets.model.quality import Severity
 from lateetl_assets.model.tables import StarTable
@@ -15,15 +17,27 @@ from lateetl_assets.warehouse.opening import Warehouse
 
 @dataclass(frozen=True)
 class Measurement:
+    """It may name keys, files and totals, but no value of an attribute: it is kept in Dagster's event log."""
+
     passed: bool
     # The same names in every measurement of a check, so that each can be plotted over time.
     figures: dict[str, int | float]
     message: str
-    # The worst keys, rows or files, if it failed.
+    # The worst keys, rows or files, if it failed. The queue lists its keys either way.
     worst: list[PlainRow] = field(default_factory=list)
+    # The table or command that has all of those.
+    listed_in: str | None = None
 
 
 Gauge = Callable[[Survey], Measurement]
+
+
+@dataclass(frozen=True)
+class Timer:
+    """A check fails once it is over `max_age` since some time."""
+
+    since: Callable[[Survey], datetime | None]
+    max_age: timedelta
 
 
 @dataclass(frozen=True)
@@ -34,6 +48,7 @@ class Check:
     description: str
     severity: Severity
     gauge: Gauge = field(repr=False)
+    timer: Timer | None = field(default=None, repr=False)
 
     def measure(self, warehouse: Warehouse, now: datetime | None = None) -> Measurement:
         """`now`, in zone-less UTC, is the time up to which ages are counted."""
@@ -47,7 +62,27 @@ def measure_all(checks: Iterable[Check], warehouse: Warehouse, now: datetime) ->
         try:
             yield _measure(check, survey_of(check.table))
         except LateEtlError as error:
-            yield Measurement(False, {}, f"It could not be measured: {error}")
+            yield Measurement(False, {}, f"It could not be measured: {without_values(str(error))}")
+
+
+def deadlines(checks: Iterable[Check], warehouse: Warehouse) -> Iterator[tuple[Check, datetime]]:
+    """The time after which each check fails by age, if nothing is loaded. Each costs at most one `min`."""
+    for check in checks:
+        if check.timer and not warehouse.is_new:
+            # A check that cannot be measured has failed already.
+            with suppress(LateEtlError, OverflowError):
+                if since := check.timer.since(Survey(warehouse, check.table)):
+                    yield check, since + check.timer.max_age
+
+
+def next_turn(checks: Iterable[Check], warehouse: Warehouse, now: datetime) -> datetime | None:
+    """The first second at which a check that is within its age at `now` fails, if nothing is loaded."""
+    coming = [deadline for _, deadline in deadlines(checks, warehouse) if deadline >= now]
+    return min(coming) + timedelta(seconds=1) if coming else None
+
+
+def in_hours(age: timedelta) -> float:
+    return round(age / timedelta(hours=1), 2)
 
 
 def _measure(check: Check, survey: Survey) -> Measurement:

@@ -39,4 +39,5 @@ def _measurement(found: Sequence[Finding], figures: Mapping[str, int], all_is_we
         {**figures, "offences": sum(each.count for each in found)},
         ". ".join(map(str, found)) or all_is_well,
         [{"subject": key, "offences": count} for each in found for key, count in each.worst.items()],
+        "`lateetl verify`",
     )

@@ -2,13 +2,14 @@
 
 from datetime import timedelta
 
-from lateetl_assets.audit.execution import AUDIT
 from lateetl_assets.dimensions.members import UNKNOWN, spelled_key
-from lateetl_assets.inspection.checks.check import Measurement
+from lateetl_assets.inspection.checks.ages import inferred_since, oldest_inferred, oldest_queued
+from lateetl_assets.inspection.checks.check import Measurement, in_hours
 from lateetl_assets.inspection.checks.rates import Incidence
 from lateetl_assets.inspection.checks.survey import WORST_SHOWN, Survey, plain
-from lateetl_assets.inspection.queue import queue_report
+from lateetl_assets.inspection.queue import missing_keys
 from lateetl_assets.inspection.selections import visible_rows
+from lateetl_assets.inspection.wording import counted, spoken
 from lateetl_assets.model.lookups import GroupLink, Link, Lookup
 from lateetl_assets.model.quality import QueueLimit
 from lateetl_assets.model.tables import DimensionTable
@@ -30,10 +31,11 @@ def unknown_members(lookup: Lookup, max_rate: float, survey: Survey) -> Measurem
     if found.is_within(max_rate):
         return Measurement(True, found.figures, message)
     rows = where(visible_rows(survey.table), "$is_unknown", is_unknown=is_unknown)
+    listed_in = f"{survey.table.table}, joined to dim_audit by has_unknown_member"
     if isinstance(lookup, GroupLink):
-        return Measurement(False, found.figures, message, survey.newest(rows))
+        return Measurement(False, found.figures, message, survey.newest(rows), listed_in)
     keys = template("inspection/commonest_keys", rows=rows, spelled=spelled_key(lookup.key))
-    return Measurement(False, found.figures, message, survey.worst(keys))
+    return Measurement(False, found.figures, message, survey.worst(keys), listed_in)
 
 
 def inferred_members(link: Link, max_rate: float, survey: Survey) -> Measurement:
@@ -52,50 +54,50 @@ def inferred_members(link: Link, max_rate: float, survey: Survey) -> Measurement
         key=key,
     )
     keys = template("inspection/commonest_keys", rows=rows, spelled="_spelled")
-    return Measurement(False, found.figures, message, survey.worst(keys))
+    return Measurement(False, found.figures, message, survey.worst(keys), _inferred_in(link.target))
 
 
 def overdue_members(dimension: DimensionTable, max_age: timedelta, survey: Survey) -> Measurement:
-    spelled, deadline = spelled_key(dimension.key), survey.now - max_age
-    members = template("inspection/inferred_since", dimension=dimension.table, audit=AUDIT, spelled=spelled)
-    overdue, oldest = 0, None
-    if inferred := survey.state.counts.get("inferred", 0):
-        ages = "SELECT count(*) FILTER (WHERE inferred_at < $deadline), min(inferred_at) FROM $members AS m"
-        [(overdue, oldest)] = survey.engine.rows(sql(ages, members=members, deadline=deadline))
+    inferred, oldest = survey.state.counts.get("inferred", 0), oldest_inferred(dimension, survey)
     age = survey.now - oldest if oldest else timedelta()
-    figures = {"inferred": inferred, "overdue": overdue, "oldest_age_days": _days(age)}
-    message = f"Members inferred over {_days(max_age):g} days ago: {overdue:,} of {inferred:,}"
-    if not overdue:
+    figures = {"inferred": inferred, "overdue": 0, "oldest_age_hours": in_hours(age)}
+    message = f"{counted(inferred, 'member')} inferred, the oldest for {spoken(age)}"
+    if age <= max_age:
+        message = f"{message}. The limit is {spoken(max_age)}" if inferred else "No member is inferred"
         return Measurement(True, figures, message)
-    listing = """
-        SELECT natural_key, inferred_at FROM $members AS member
-        WHERE inferred_at < $deadline ORDER BY inferred_at, natural_key
-    """
-    return Measurement(
-        False, figures, message, survey.worst(sql(listing, members=members, deadline=deadline))
-    )
+    overdue = where(inferred_since(dimension), "inferred_at < $deadline", deadline=survey.now - max_age)
+    figures["overdue"] = survey.engine.count(overdue)
+    message += f". Over the limit of {spoken(max_age)}: {figures['overdue']:,}"
+    listing = "SELECT natural_key, inferred_at FROM $overdue AS member ORDER BY inferred_at, natural_key"
+    worst = survey.worst(sql(listing, overdue=overdue))
+    return Measurement(False, figures, message, worst, _inferred_in(dimension))
 
 
 def queue(limit: QueueLimit, survey: Survey) -> Measurement:
-    oldest = None
-    if size := survey.state.counts.get("queued", 0):
-        since = sql("SELECT min(_received_at) FROM $rows AS queued", rows=queued_rows(survey.table))
-        oldest = survey.engine.value(since)
+    table, oldest = survey.table, oldest_queued(survey)
+    found = survey.among_received(queued_rows(table), at_most=survey.state.counts.get("queued", 0))
     age = survey.now - oldest if oldest else timedelta()
-    figures = {"rows": size, "oldest_age_days": _days(age)}
-    limits = f"{_days(limit.max_age):g} days"
-    if limit.max_rows is not None:
-        limits += f" and {limit.max_rows:,} rows"
-    message = f"Queued rows: {size:,}, the oldest for {_days(age):.1f} days. The limit is {limits}"
+    figures = found.figures | {"oldest_age_hours": in_hours(age)}
+    if not found.rows:
+        return Measurement(True, figures, "No row is queued")
     is_too_old = age > limit.max_age
-    if not is_too_old and (limit.max_rows is None or size <= limit.max_rows):
-        return Measurement(True, figures, message)
-    keys = queue_report(survey.warehouse, survey.table, WORST_SHOWN, oldest_first=is_too_old)
-    return Measurement(False, figures, message, [plain(entry) for entry in keys])
+    is_too_long = limit.max_rows is not None and found.rows > limit.max_rows
+    of_size = f"Queued rows: {found.describe(limit.max_rate)}"
+    if limit.max_rows is not None:
+        of_size += f", or {counted(limit.max_rows, 'row')}"
+    of_age = f"The oldest queued row has waited for {spoken(age)}. The limit is {spoken(limit.max_age)}"
+    keys = missing_keys(survey.warehouse, table, WORST_SHOWN, oldest_first=is_too_old)
+    return Measurement(
+        found.is_within(limit.max_rate) and not is_too_old and not is_too_long,
+        figures,
+        f"{of_age}. {of_size}" if is_too_old else f"{of_size}. {of_age}",
+        [plain(entry) for entry in keys],
+        f"waiting_{table.name}",
+    )
 
 
-def _days(span: timedelta) -> float:
-    return round(span / timedelta(days=1), 4)
+def _inferred_in(dimension: DimensionTable) -> str:
+    return f"{dimension.table}, where is_inferred"
 
 
 def _is_unknown(lookup: Lookup) -> Sql:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from lateetl_assets.inspection.wording import percent
+
 
 @dataclass(frozen=True)
 class Incidence:
@@ -37,11 +39,3 @@ class Incidence:
             f"{self.rows:,} of {self.of:,} ({percent(self.rate)}), and {percent(self.last_load_rate)} "
             f"of the last load. The limit is {percent(max_rate)}"
         )
-
-
-def percent(rate: float) -> str:
-    """
-    >>> percent(0.05), percent(1 / 3), percent(1e-7)
-    ('5%', '33.3%', '<0.01%')
-    """
-    return "<0.01%" if 0 < rate < 0.0001 else f"{rate * 100:.3g}%"

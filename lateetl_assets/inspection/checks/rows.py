@@ -2,12 +2,13 @@
 
 from lateetl_assets.audit.indicators import Indicator, flags_of
 from lateetl_assets.inspection.checks.check import Measurement
-from lateetl_assets.inspection.checks.rates import percent
-from lateetl_assets.inspection.checks.survey import WORST_SHOWN, Survey
+from lateetl_assets.inspection.checks.survey import Survey
+from lateetl_assets.inspection.rejects import by_reason, standing_rejects
 from lateetl_assets.inspection.selections import visible_rows
+from lateetl_assets.inspection.wording import percent
 from lateetl_assets.model.quality import IndicatorLimit
 from lateetl_assets.model.tables import FactTable
-from lateetl_assets.schema.views import discarded_by_policy, rejects_of
+from lateetl_assets.schema.views import discarded_by_policy
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import sql
 
@@ -35,18 +36,18 @@ def indicators(limit: IndicatorLimit, survey: Survey) -> Measurement:
         for row in survey.newest(where(visible_rows(survey.table), "$is_set", is_set=is_set[name]))
     ]
     message = ". ".join(f"Rows with {name}: {found[name].describe(rate)}" for name, rate in excess.items())
-    return Measurement(False, figures, message, rows)
+    return Measurement(False, figures, message, rows, f"{survey.table.table}, joined to dim_audit")
 
 
 def rejects(max_rate: float, survey: Survey) -> Measurement:
-    """A reject that has been mended in its file no longer counts."""
-    standing = where(rejects_of(survey.table), "is_in_file")
+    standing, listed_in = standing_rejects(survey.warehouse, survey.table), f"rejects_{survey.table.name}"
     found = survey.among_received(standing, at_most=survey.state.rejected)
     message = f"Rejected rows: {found.describe(max_rate)}"
+    if past := survey.state.rejected - found.rows:
+        message += f". {listed_in} keeps {past:,} more, whose file was mended or deleted"
     if found.is_within(max_rate):
         return Measurement(True, found.figures, message)
-    listing = "SELECT path, line, reason FROM $rejects AS reject ORDER BY datafeed_key DESC, line"
-    return Measurement(False, found.figures, message, survey.worst(sql(listing, rejects=standing)))
+    return Measurement(False, found.figures, message, survey.worst(by_reason(standing)), listed_in)
 
 
 def discards(max_rate: float, survey: Survey) -> Measurement:
@@ -56,11 +57,12 @@ def discards(max_rate: float, survey: Survey) -> Measurement:
     figures, message = found.figures | {"filtered": state.filtered}, f"Discards: {found.describe(max_rate)}"
     if found.is_within(max_rate):
         return Measurement(True, figures, message)
+    listed_in = f"discards_{survey.table.name}"
     reasons = """
         SELECT reason, count(*) AS row_count FROM $rows AS discarded
         GROUP BY reason ORDER BY row_count DESC, reason
     """
-    return Measurement(False, figures, message, survey.worst(sql(reasons, rows=rows)))
+    return Measurement(False, figures, message, survey.worst(sql(reasons, rows=rows)), listed_in)
 
 
 def marked_facts(fact: FactTable, kind: str, max_rows: int, survey: Survey) -> Measurement:
@@ -69,10 +71,5 @@ def marked_facts(fact: FactTable, kind: str, max_rows: int, survey: Survey) -> M
     message = f"{words}: {found:,}. The limit is {max_rows:,}"
     if found <= max_rows:
         return Measurement(True, {"rows": found}, message)
-    return Measurement(False, {"rows": found}, message, survey.newest(where(fact.rows, "$mark", mark=mark)))
-
-
-def refused_files(survey: Survey) -> Measurement:
-    refused = [{"path": path, "reason": reason} for path, reason in sorted(survey.state.refusals.items())]
-    message = f"Refused files: {len(refused):,}"
-    return Measurement(not refused, {"files": len(refused)}, message, refused[:WORST_SHOWN])
+    worst = survey.newest(where(fact.rows, "$mark", mark=mark))
+    return Measurement(False, {"rows": found}, message, worst, f"{fact.rows}, where {mark}")

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
-from lateetl_assets.inspection.checks.rates import percent
 from lateetl_assets.inspection.report.history import Arrival
 from lateetl_assets.inspection.report.lateness import Lateness
 from lateetl_assets.inspection.status import FACT_STATES
+from lateetl_assets.inspection.wording import percent
 
 Chart = dict[str, Any]
 
