@@ -1,12 +1,21 @@
 """The building blocks of the model file."""
 
 import re
+from dataclasses import dataclass, field
 from datetime import timedelta
 from difflib import get_close_matches
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    WithJsonSchema,
+)
 
 _UNITS = {"w": "weeks", "d": "days", "h": "hours", "m": "minutes", "s": "seconds"}
 
@@ -28,6 +37,13 @@ class Mistake(ValueError):
     def __init__(self, message: str, *place: str | int) -> None:
         super().__init__(message)
         self.place = place
+
+
+@dataclass(frozen=True)
+class Prose:
+    """Words for people. Any two are equal, so rewording a model does not change it."""
+
+    text: str = field(default="", compare=False)
 
 
 def choices(wrong: object, valid: Any) -> str:
@@ -71,6 +87,15 @@ def _listed(value: object) -> object:
     return ["null" if name is None else name for name in names]
 
 
+def _prose(value: object) -> Prose:
+    if not isinstance(value, str | Prose | None):
+        raise ValueError(f"{value!r} is not text. Put it in quotes")
+    return value if isinstance(value, Prose) else Prose((value or "").strip())
+
+
+Description = Annotated[
+    Prose, PlainValidator(_prose), WithJsonSchema({"type": "string"}), Field(exclude=True)
+]
 Duration = Annotated[timedelta, BeforeValidator(_duration), WithJsonSchema({"type": "string"})]
 TimeZone = Annotated[str, AfterValidator(_time_zone)]
 TableName = Annotated[str, AfterValidator(_table_name)]

@@ -6,7 +6,16 @@ from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from lateetl_assets.model.base import Declaration, Duration, Mistake, Names, TableName, TimeZone
+from lateetl_assets.model.base import (
+    Declaration,
+    Description,
+    Duration,
+    Mistake,
+    Names,
+    Prose,
+    TableName,
+    TimeZone,
+)
 from lateetl_assets.model.column import DimensionColumns, FactColumns
 from lateetl_assets.model.expression import Expression
 from lateetl_assets.model.quality import Checks, Expectation
@@ -19,6 +28,7 @@ from lateetl_assets.model.warehouse import Warehouse
 class Table(Scheduled):
     """The keys that dimensions and facts share."""
 
+    description: Description = Field(default_factory=Prose)
     deleted: str | None = None
     filter: Expression | None = None
     adjusted: str | None = None

@@ -53,7 +53,8 @@ class Automation(Declaration):
     backoff: Duration = timedelta(seconds=30)
     # A run that has given no sign of life for this long was killed.
     dead_after: Duration = Field(MINUTE, ge=timedelta(seconds=10))
-    preview_rows: int = Field(5, ge=0, le=100)
+    # None by default, because `forget` cannot reach Dagster's event log.
+    preview_rows: int = Field(0, ge=0, le=100)
 
 
 class Scheduled(Declaration):

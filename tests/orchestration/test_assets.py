@@ -28,7 +28,7 @@ def test_each_fact_is_downstream_of_its_dimensions_and_its_sources_asset(project
 
 
 def test_a_run_gives_metadata_and_checks_that_can_run_alone(unattended):
-    shop = unattended(SHOP, checks=True)
+    shop = unattended(SHOP + "automation: {preview_rows: 5}", checks=True)
     shop.drop("sales/1.csv", SALE + "2,2024-03-04,![x](y)\n")
     shop.drop("products/1.csv", PRODUCT)
     shop.drop("visits/1.csv", VISIT)
