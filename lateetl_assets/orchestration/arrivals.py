@@ -15,6 +15,7 @@ from lateetl_assets.orchestration import runs
 from lateetl_assets.orchestration.assets import load_request
 from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.orchestration.limits import Limits
+from lateetl_assets.orchestration.progress import last_reported, troubles
 from lateetl_assets.orchestration.watching import NOTHING, Sighting, Watch
 
 # How long a delivery waits for another that is still being written.
@@ -47,7 +48,7 @@ def arrival_sensor(deployment: Deployment, job: dg.JobDefinition) -> dg.SensorDe
     def arrivals(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         cursor = _Cursor.model_validate_json(context.cursor or "{}")
         outcome = _Tick(deployment, context.instance, cursor).decide()
-        context.update_cursor(cursor.model_dump_json())
+        context.update_cursor(cursor.model_dump_json(exclude_defaults=True))
         return outcome
 
     return arrivals
@@ -73,7 +74,13 @@ class _Tick:
         if (ready := {*changed} - held) or self.cursor.model_version not in (None, version):
             return self._request(ready, held)
         growing = ", ".join(name for name, each in self.seen.items() if each.is_growing)
-        return dg.SkipReason(f"Files are still being written: {growing}." if growing else "Nothing is new.")
+        standing = list(
+            troubles(self.deployment, self.instance, last_reported(self.deployment, self.instance))
+        )
+        quiet = "No further delivery has come." if standing else "Nothing is new."
+        return dg.SkipReason(
+            " ".join([*standing, f"Files are still being written: {growing}." if growing else quiet])
+        )
 
     def _request(self, ready: set[str], held: Collection[str]) -> dg.RunRequest:
         deployment, cursor = self.deployment, self.cursor

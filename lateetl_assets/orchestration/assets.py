@@ -12,9 +12,11 @@ import dagster as dg
 from lateetl_assets.intake.contract import Landed
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.tables import StarTable
-from lateetl_assets.orchestration.checks import Checks, check_specs, evaluate
+from lateetl_assets.orchestration.checks import Checks, as_result, check_specs, evaluate
 from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.orchestration.limits import Limits, LoadConfig
+from lateetl_assets.orchestration.outcome import Event
+from lateetl_assets.orchestration.runs import STAR_TAG
 from lateetl_assets.orchestration.specs import table_spec
 from lateetl_assets.orchestration.steps import Step
 
@@ -30,7 +32,7 @@ def table_assets(deployment: Deployment, checks: Checks, kind: str) -> dg.Assets
     )
     def tables(
         context: dg.AssetExecutionContext, config: LoadConfig
-    ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckEvaluation]:
+    ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult | Event]:
         def accept(feed: Feed, landed: Landed) -> bool:
             return config.limits is None or config.limits.accept(feed, landed, deployment.clock())
 
@@ -44,12 +46,14 @@ def table_assets(deployment: Deployment, checks: Checks, kind: str) -> dg.Assets
                     "load", lambda loader: loader.load(chosen, accept), checks, chosen_checks
                 )
                 yield from outcome.materializations
-                yield from outcome.checks
-                step.conclude(outcome.result)
+                yield from outcome.observations
+                for each in outcome.checks:
+                    yield as_result(each) if each.asset_check_key in chosen_checks else each
+                step.conclude(outcome)
             else:
                 with step.resource.open(deployment.star, read_only=True) as warehouse:
                     results = list(evaluate(checks, chosen_checks, warehouse, deployment.clock()))
-                yield from results
+                yield from map(as_result, results)
 
     return tables
 
@@ -59,6 +63,7 @@ def load_job(deployment: Deployment) -> Any:  # Dagster does not export the type
         deployment.named("load"),
         selection=list(deployment.tables_by_key),
         description="Loads what is new, dimensions before facts, and runs the checks.",
+        tags={STAR_TAG: deployment.name},
         executor_def=dg.in_process_executor,
     )
 

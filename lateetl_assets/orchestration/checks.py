@@ -8,7 +8,7 @@ import dagster as dg
 from lateetl_assets.inspection.checks import Check, checks_of, measure_all
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.orchestration.deployment import Deployment
-from lateetl_assets.orchestration.metadata import as_table, without_credentials
+from lateetl_assets.orchestration.metadata import Metadata, as_table, without_credentials
 from lateetl_assets.warehouse.opening import Warehouse
 
 Checks = dict[dg.AssetCheckKey, Check]
@@ -37,14 +37,29 @@ def checks_on(deployment: Deployment, checks: Checks, tables: Collection[StarTab
 def evaluate(
     checks: Checks, chosen: Collection[dg.AssetCheckKey], warehouse: Warehouse, now: datetime
 ) -> Iterator[dg.AssetCheckEvaluation]:
-    """An evaluation costs Dagster one event where a result costs two, and an op can report one too."""
+    """Any step can report an evaluation, whether or not the check was selected."""
     wanted = {key: check for key, check in checks.items() if key in chosen}
     for (key, check), found in zip(wanted.items(), measure_all(wanted.values(), warehouse, now), strict=True):
+        listing: Metadata = {"worst": as_table(found.worst)} if found.worst else {}
+        if listing and found.listed_in:
+            listing["all_listed_in"] = found.listed_in
         yield dg.AssetCheckEvaluation(
             asset_key=key.asset_key,
             check_name=key.name,
             passed=found.passed,
             severity=dg.AssetCheckSeverity(check.severity.upper()),
             description=without_credentials(found.message),
-            metadata={**found.figures, **({"worst": as_table(found.worst)} if found.worst else {})},
+            metadata=found.figures | listing,
         )
+
+
+def as_result(evaluation: dg.AssetCheckEvaluation) -> dg.AssetCheckResult:
+    """A selected check is one of the step's outputs, which only a result gives."""
+    return dg.AssetCheckResult(
+        asset_key=evaluation.asset_key,
+        check_name=evaluation.check_name,
+        passed=evaluation.passed,
+        severity=evaluation.severity,
+        description=evaluation.description,
+        metadata=evaluation.metadata,
+    )

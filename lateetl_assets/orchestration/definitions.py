@@ -9,16 +9,16 @@ import dagster as dg
 
 from lateetl_assets.api import Project
 from lateetl_assets.errors import ModelError, UsageError
-from lateetl_assets.model.reading import read_model
+from lateetl_assets.model.reading import MODEL_FILE, read_model
 from lateetl_assets.operations.loader import choose_tables
 from lateetl_assets.orchestration.arrivals import arrival_sensor
 from lateetl_assets.orchestration.assets import load_job, table_assets
 from lateetl_assets.orchestration.checks import all_checks
-from lateetl_assets.orchestration.deployment import AssetOptions, Deployment
+from lateetl_assets.orchestration.deployment import DEFAULT_NAME, AssetOptions, Deployment
 from lateetl_assets.orchestration.jobs import maintenance_job, replay_job, verify_job
 from lateetl_assets.orchestration.resources import TrinoWarehouseResource, WarehouseResource, as_declared
 from lateetl_assets.orchestration.retries import retry_sensor
-from lateetl_assets.orchestration.specs import window_spec
+from lateetl_assets.orchestration.specs import source_specs
 from lateetl_assets.orchestration.window_load import window_job
 from lateetl_assets.orchestration.window_sensor import window_sensor
 from lateetl_assets.orchestration.windows import Windows
@@ -44,7 +44,13 @@ def build_definitions(
         raise UsageError(f"the name {name!r} is part of jobs' names, so it takes letters, digits and _ only")
     choose_tables(star, assets)
     prefix = [part for part in ((name or "") if key_prefix is None else key_prefix).split("/") if part]
-    return definitions_of(Deployment(star, name or "lateetl", prefix, group, owners, assets or {}), resources)
+    file = (
+        None
+        if isinstance(model, Project)
+        else Path(model, MODEL_FILE if Path(model).is_dir() else "").resolve()
+    )
+    deployment = Deployment(star, name or DEFAULT_NAME, prefix, group, owners, assets or {}, model_file=file)
+    return definitions_of(deployment, resources)
 
 
 def definitions_of(deployment: Deployment, resources: Mapping[str, object] | None = None) -> dg.Definitions:
@@ -54,25 +60,22 @@ def definitions_of(deployment: Deployment, resources: Mapping[str, object] | Non
         raise UsageError(
             'resources["warehouse"] must be a DuckDBWarehouseResource or a TrinoWarehouseResource'
         )
-    _check(deployment)
+    with deployment.naming_the_model():
+        _check(deployment)
     on_trino = isinstance(warehouse, TrinoWarehouseResource)
     checks, windows, load = all_checks(deployment), Windows.of(deployment), load_job(deployment)
     window_jobs = [window_job(deployment, each, checks) for each in windows.values()]
+    manual_jobs = [replay_job(deployment, checks), verify_job(deployment)]
+    manual_jobs += [maintenance_job(deployment)] if on_trino else []
     return dg.Definitions(
         assets=[
             table_assets(deployment, checks, "trino" if on_trino else "duckdb"),
-            *(window_spec(deployment, each) for each in windows.values()),
+            *source_specs(deployment),
         ],
-        jobs=[
-            load,
-            *window_jobs,
-            replay_job(deployment, checks),
-            verify_job(deployment),
-            *([maintenance_job(deployment)] if on_trino else []),
-        ],
+        jobs=[load, *window_jobs, *manual_jobs],
         sensors=[
             arrival_sensor(deployment, load),
-            retry_sensor(deployment, [load, *window_jobs]),
+            retry_sensor(deployment, [load, *window_jobs], manual_jobs),
             *([window_sensor(deployment, windows, window_jobs)] if windows else []),
         ],
         resources={**others, deployment.resource_key: warehouse},

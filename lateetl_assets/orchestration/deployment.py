@@ -1,18 +1,23 @@
 """One star in one Dagster project: what its assets, jobs and sensors are called."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 
 import dagster as dg
 
+from lateetl_assets.errors import ModelError
 from lateetl_assets.model.clock import utc_now
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable
 
 Clock = Callable[[], datetime]
+
+DEFAULT_NAME = "lateetl"
 
 
 @dataclass(frozen=True)
@@ -27,12 +32,21 @@ class AssetOptions:
 @dataclass(frozen=True, eq=False)
 class Deployment:
     star: Star
-    name: str = "lateetl"
+    name: str = DEFAULT_NAME
     key_prefix: Sequence[str] = ()
     group: str | None = None
     owners: Sequence[str] = ()
     assets: Mapping[str, AssetOptions] = field(default_factory=dict)
     clock: Clock = utc_now
+    model_file: Path | None = None
+
+    @contextmanager
+    def naming_the_model(self) -> Iterator[None]:
+        """A project may have several models, and Dagster has no working folder to tell which is meant."""
+        try:
+            yield
+        except ModelError as error:
+            raise ModelError(f"{self.model_file or f'the model in {self.star.folder}'}: {error}") from None
 
     def named(self, part: str) -> str:
         """The name of a job, a sensor or a resource, which must differ from a second star's."""

@@ -13,7 +13,9 @@ from lateetl_assets.operations.loader import choose_tables
 from lateetl_assets.operations.replay import replay_tables
 from lateetl_assets.orchestration.checks import Checks, checks_on
 from lateetl_assets.orchestration.deployment import Deployment
-from lateetl_assets.orchestration.steps import Event, Step
+from lateetl_assets.orchestration.outcome import Event
+from lateetl_assets.orchestration.runs import STAR_TAG
+from lateetl_assets.orchestration.steps import Step
 
 
 class TablesConfig(dg.Config):
@@ -47,6 +49,7 @@ def one_step_job(
     return dg.job(
         name=deployment.named(name),
         description=step.__doc__,
+        tags={STAR_TAG: deployment.name},
         executor_def=dg.in_process_executor,
         partitions_def=partitions,
     )(graph)
@@ -62,7 +65,7 @@ def replay_job(deployment: Deployment, checks: Checks) -> dg.JobDefinition:
             operation = partial(replay_tables, tables=tables, states=states)
             outcome = step.perform("replay", operation, checks, checks_on(deployment, checks, tables))
             yield from outcome.events()
-            step.conclude(outcome.result)
+            step.conclude(outcome)
 
     return one_step_job(deployment, "replay", replay)
 

@@ -9,9 +9,11 @@ from typing import Any
 import dagster as dg
 
 from lateetl_assets.errors import LateEtlError
-from lateetl_assets.inspection.queue import queue_report
+from lateetl_assets.inspection.queue import missing_keys
+from lateetl_assets.inspection.wording import without_values
 from lateetl_assets.loading.results import TableResult
-from lateetl_assets.model.tables import FactTable, StarTable
+from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
+from lateetl_assets.orchestration.columns import column_schema
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import sql
 
@@ -24,24 +26,28 @@ _LARGEST_EXACT = 2**53
 _ADDRESS = re.compile(r"(?P<scheme>\w+://)(?:[^\s/@:]*:[^\s/]*@)?(?P<place>[^\s?]*)(?:\?\S*)?")
 
 
-def table_metadata(
-    warehouse: Warehouse, table: StarTable, result: TableResult, columns: Mapping[str, str]
-) -> Metadata:
-    rows = result.totals.get("active" if isinstance(table, FactTable) else "versions", 0)
-    schema = dg.TableSchema([dg.TableColumn(name, kind) for name, kind in columns.items()])
-    tables = {
-        "preview": _preview(warehouse, table, list(columns)),
-        "waiting_for": queue_report(warehouse, table, LISTED_ROWS),
-        "last_load_paths": [{"path": path} for path in result.paths[:LISTED_ROWS]],
-        "warnings": [{"warning": warning} for warning in result.warnings[:LISTED_ROWS]],
-    }
+def table_metadata(warehouse: Warehouse, table: StarTable, columns: Mapping[str, str]) -> Metadata:
+    totals = warehouse.state.of(table.name).totals
+    is_vocabulary = isinstance(table, DimensionTable) and table.name not in warehouse.star.model.dimensions
     return {
-        "dagster/row_count": rows,
-        "dagster/column_schema": schema,
-        **result.totals,
+        "dagster/row_count": totals.get("active" if isinstance(table, FactTable) else "versions", 0),
+        "dagster/column_schema": column_schema(table, columns, is_vocabulary=is_vocabulary),
+        **totals,
+        **_tables(
+            waiting_for=missing_keys(warehouse, table, LISTED_ROWS),
+            preview=_preview(warehouse, table, list(columns)),
+        ),
+    }
+
+
+def load_metadata(result: TableResult) -> Metadata:
+    return {
         "last_load_received": result.counts.get("rows_received", 0),
         "last_load_written": result.counts.get("rows_written", 0),
-        **{name: as_table(listed) for name, listed in tables.items() if listed},
+        **_tables(
+            last_load_paths=[{"path": path} for path in result.paths[:LISTED_ROWS]],
+            warnings=[{"warning": fit_to_keep(warning)} for warning in result.warnings[:LISTED_ROWS]],
+        ),
     }
 
 
@@ -61,6 +67,11 @@ def without_credentials(message: str) -> str:
     return _ADDRESS.sub(r"\g<scheme>\g<place>", message)
 
 
+def fit_to_keep(message: str) -> str:
+    """For a message that may quote a delivery, since `forget` cannot reach Dagster's event log."""
+    return without_credentials(without_values(message))
+
+
 @contextmanager
 def readable_failures() -> Iterator[None]:
     """Show a failure that users can mend as its message alone."""
@@ -68,6 +79,10 @@ def readable_failures() -> Iterator[None]:
         yield
     except LateEtlError as error:
         raise dg.Failure(without_credentials(str(error))) from None
+
+
+def _tables(**tables: Sequence[Mapping[str, object]]) -> Metadata:
+    return {name: as_table(rows) for name, rows in tables.items() if rows}
 
 
 def _preview(warehouse: Warehouse, table: StarTable, columns: list[str]) -> list[dict[str, object]]:

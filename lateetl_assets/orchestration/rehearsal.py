@@ -8,7 +8,7 @@ import dagster as dg
 
 from lateetl_assets.model.star import Star
 from lateetl_assets.orchestration.definitions import definitions_of
-from lateetl_assets.orchestration.deployment import Deployment
+from lateetl_assets.orchestration.deployment import DEFAULT_NAME, Deployment
 
 TICK = timedelta(seconds=5)
 _SENSORS = ("arrivals", "windows", "retries")
@@ -47,23 +47,25 @@ class Rehearsal:
 
     def __init__(self, star: Star, instance: Instance, now: datetime, name: str | None = None) -> None:
         self.instance, self.now = instance, now
-        self.deployment = Deployment(star, name or "lateetl", [name] if name else [], clock=lambda: self.now)
+        self.deployment = Deployment(
+            star, name or DEFAULT_NAME, [name] if name else [], clock=lambda: self.now
+        )
         self.repository = definitions_of(self.deployment).get_repository_def()
         # What each sensor said when it last asked for no run.
         self.skipped: dict[str, str | None] = {}
-        self._cursors: dict[str, str | None] = {}
+        self.cursors: dict[str, str | None] = {}
 
     def ask(self, sensor: str) -> list[dg.RunRequest]:
         """Evaluate `arrivals`, `windows` or `retries` once."""
         definition = self.repository.get_sensor_def(self.deployment.named(sensor))
         with dg.build_sensor_context(
             self.instance,
-            self._cursors.get(sensor),
+            self.cursors.get(sensor),
             repository_def=self.repository,
             sensor_name=definition.name,
         ) as context:
             tick = definition.evaluate_tick(context)
-        self._cursors[sensor], self.skipped[sensor] = tick.cursor, tick.skip_message
+        self.cursors[sensor], self.skipped[sensor] = tick.cursor, tick.skip_message
         for event in tick.asset_events:
             self.instance.report_runless_asset_event(event)
         return list(tick.run_requests or ())

@@ -4,67 +4,65 @@ import re
 from collections.abc import Iterator
 
 import dagster as dg
+import xxhash
 
-from lateetl_assets.model.reference import Policy
-from lateetl_assets.model.tables import DimensionTable, StarTable
-from lateetl_assets.orchestration.deployment import Deployment
+from lateetl_assets.model.tables import StarTable
+from lateetl_assets.orchestration.deployment import DEFAULT_NAME, Deployment
+from lateetl_assets.orchestration.descriptions import describe_source, describe_table
 from lateetl_assets.orchestration.windows import Windows
 
 
 def table_spec(deployment: Deployment, table: StarTable, kind: str) -> dg.AssetSpec:
     options, freshness = deployment.options(table), table.declared.freshness
+    sources = [_source_key(deployment, feed.source_name) for feed in table.feeds if feed.inline is None]
+    model = {"model": dg.MetadataValue.text(str(deployment.model_file))} if deployment.model_file else {}
     return dg.AssetSpec(
         deployment.key(table),
-        deps=dict.fromkeys([*map(deployment.key, table.inputs), *_source_keys(deployment, table)]),
-        description=_description(table),
+        deps=dict.fromkeys([*map(deployment.key, table.inputs), *sources]),
+        description=describe_table(deployment.star, table),
         group_name=options.group or deployment.group or deployment.name,
         owners=deployment.owners if options.owners is None else options.owners,
         kinds={kind},
         freshness_policy=dg.FreshnessPolicy.time_window(freshness) if freshness else None,
-        metadata={"dagster/table_name": table.table},
+        metadata={"dagster/table_name": table.table, **model},
     )
 
 
-def window_spec(deployment: Deployment, windows: Windows) -> dg.AssetSpec:
-    """The windows are an asset of their own: were the tables partitioned, a click could not load them all."""
-    upstream = windows.source.asset
-    return dg.AssetSpec(
-        window_key(deployment, windows),
-        deps=[dg.AssetKey.from_user_string(upstream)] if upstream else [],
-        description=f"What each window brought. Backfill from the job `{deployment.named(windows.label)}`.",
-        group_name=deployment.group or deployment.name,
-        owners=deployment.owners,
-        partitions_def=windows.partitions,
-    )
+def source_specs(deployment: Deployment) -> Iterator[dg.AssetSpec]:
+    """Windows are partitions of their source: with partitioned tables, a click could not load them all."""
+    scheduled = Windows.of(deployment)
+    for name, source in deployment.sources.items():
+        description, windows = (
+            f"Stands for {describe_source(deployment.star, name, source)}.",
+            scheduled.get(name),
+        )
+        if windows:
+            description += f" Each window is a partition. Backfill from `{deployment.named(windows.label)}`."
+        if windows or not source.asset:
+            yield dg.AssetSpec(
+                _source_key(deployment, name),
+                deps=[dg.AssetKey.from_user_string(source.asset)] if source.asset else [],
+                description=description,
+                group_name=deployment.group or deployment.name,
+                owners=deployment.owners,
+                kinds={"file" if source.is_files else "table"},
+                partitions_def=windows.partitions if windows else None,
+            )
 
 
 def window_key(deployment: Deployment, windows: Windows) -> dg.AssetKey:
     return dg.AssetKey([*deployment.key_prefix, windows.label])
 
 
-def _source_keys(deployment: Deployment, table: StarTable) -> Iterator[dg.AssetKey]:
-    for feed in table.feeds:
-        if feed.inline is None and feed.source.window:
-            yield window_key(deployment, Windows(deployment, feed.source_name))
-        elif feed.source.asset:
-            yield dg.AssetKey.from_user_string(feed.source.asset)
-
-
-def _description(table: StarTable) -> str:
-    if isinstance(table, DimensionTable):
-        summary = f"One row per {'version of a member' if table.has_versions else 'member'}."
-    else:
-        summary = "One row per event." if table.declared.append_only else "One row per active fact."
-    if not table.lookups:
-        return summary
-    policies = (f"{_as_text(each.name)} ({_in_words(each.policy)})" for each in table.lookups)
-    return f"{summary} Refers to {', '.join(policies)}."
-
-
-def _as_text(name: str) -> str:
-    """A description is Markdown, and a lookup may be named after a column."""
-    return re.sub(r"\W+", " ", name)
-
-
-def _in_words(policy: Policy) -> str:
-    return f"{policy.when_missing}, then {policy.then}" if policy.then else policy.when_missing
+def _source_key(deployment: Deployment, name: str) -> dg.AssetKey:
+    source, prefix = deployment.sources[name], deployment.key_prefix
+    if source.window:
+        return window_key(deployment, Windows(deployment, name))
+    if source.asset:
+        return dg.AssetKey.from_user_string(source.asset)
+    # Two stars may share a prefix and a source's name, and two names may differ only in what is replaced.
+    star = [] if deployment.name in (DEFAULT_NAME, *prefix) else [deployment.name]
+    label = re.sub(
+        r"\W+", lambda odd: f"_{xxhash.xxh32_hexdigest(odd[0].encode())[:4]}_", name, flags=re.ASCII
+    )
+    return dg.AssetKey([*prefix, *star, f"source_{label}"])

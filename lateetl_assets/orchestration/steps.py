@@ -9,33 +9,18 @@ import dagster as dg
 
 from lateetl_assets.audit.execution import Run
 from lateetl_assets.errors import LateEtlError, UsageError
-from lateetl_assets.loading.results import LoadResult
-from lateetl_assets.model.tables import StarTable
+from lateetl_assets.inspection.wording import counted
+from lateetl_assets.loading.results import LoadResult, TableResult
 from lateetl_assets.operations.loader import Loader, loader_for
 from lateetl_assets.orchestration import runs
-from lateetl_assets.orchestration.checks import Checks, evaluate
+from lateetl_assets.orchestration.checks import Checks
 from lateetl_assets.orchestration.deployment import Deployment
-from lateetl_assets.orchestration.metadata import readable_failures, table_metadata, without_credentials
-from lateetl_assets.orchestration.progress import PROGRESS, Progress, last_reported
+from lateetl_assets.orchestration.liveness import heartbeat
+from lateetl_assets.orchestration.metadata import fit_to_keep, readable_failures, without_credentials
+from lateetl_assets.orchestration.outcome import Outcome, Reporter
 from lateetl_assets.orchestration.resources import WarehouseResource
-from lateetl_assets.warehouse.opening import Warehouse
 
 Operation = Callable[[Loader], LoadResult]
-Event = dg.AssetMaterialization | dg.AssetCheckEvaluation
-
-
-@dataclass(frozen=True)
-class Outcome:
-    result: LoadResult
-    materializations: list[dg.MaterializeResult[None]]
-    checks: list[dg.AssetCheckEvaluation]
-
-    def events(self) -> Iterator[Event]:
-        """For an op, which has no outputs of its own to give to the assets."""
-        for each in self.materializations:
-            assert each.asset_key
-            yield dg.AssetMaterialization(each.asset_key, metadata=each.metadata)
-        yield from self.checks
 
 
 @dataclass(frozen=True)
@@ -52,7 +37,11 @@ class Step:
     def running(self) -> Iterator[None]:
         """Give signs of life, and show the loader's warnings and errors in the run's log."""
         log, relay = logging.getLogger("lateetl_assets"), _Relay(self.context.log)
-        with runs.heartbeat(self.deployment, self.context.instance, self.context.run_id), readable_failures():
+        with (
+            heartbeat(self.deployment, self.context.instance, self.context.run_id),
+            readable_failures(),
+            self.deployment.naming_the_model(),
+        ):
             log.addHandler(relay)
             try:
                 yield
@@ -69,43 +58,40 @@ class Step:
         with self.resource.open(self.deployment.star) as warehouse:
             run = Run(name, self.context.run_id, self.deployment.clock())
             result = operation(loader_for(warehouse, run))
-            materializations = list(self._materializations(warehouse, result))
-            return Outcome(result, materializations, list(evaluate(checks, chosen, warehouse, run.now)))
+            return Reporter(self.deployment, self.context, warehouse, run.now).outcome(result, checks, chosen)
 
-    def conclude(self, result: LoadResult) -> None:
-        """Fail the run where `lateetl load` would exit with 1."""
+    def conclude(self, outcome: Outcome) -> None:
+        """Sum the run up, and fail it where `lateetl load` would exit with 1."""
+        result, log, tables = outcome.result, self.context.log, self.deployment.star.tables
         for table in result.tables.values():
             for warning in table.warnings:
-                self.context.log.warning(without_credentials(f"{table.name}: {warning}"))
+                log.warning(f"{tables[table.name].table}: {fit_to_keep(warning)}")
+        for check in outcome.checks:
+            if not check.passed:
+                log.warning(
+                    f"{check.asset_key.path[-1]} fails its check {check.check_name}. {check.description}"
+                )
+        log.info("\n".join(f"{tables[name].table}: {_summary(each)}" for name, each in result.tables.items()))
         if result.ok:
             return
         if not (result.failure or any(table.status == "failed" for table in result.tables.values())):
             self._rule_out_retries()
-        raise LateEtlError("\n".join(result.faults))
+        faults = [fit_to_keep(fault) for fault in result.faults]
+        hint = ["`lateetl status` shows the values that are left out here."] * (faults != result.faults)
+        raise LateEtlError("\n".join(faults + hint))
 
     def _rule_out_retries(self) -> None:
-        self.context.instance.add_run_tags(self.context.run_id, {runs.REFUSED_TAG: "true"})
+        # Any other run may have other people's steps too.
+        if runs.CAUSE_TAG in self.context.run.tags:
+            self.context.instance.add_run_tags(self.context.run_id, {runs.RETRY_HELPS_TAG: "false"})
 
-    def _materializations(
-        self, warehouse: Warehouse, result: LoadResult
-    ) -> Iterator[dg.MaterializeResult[None]]:
-        columns = warehouse.engine.columns()
-        for name, each in result.tables.items():
-            table = warehouse.star.tables[name]
-            progress = Progress.of(table, warehouse.state)
-            if each.status == "loaded" or (each.status == "unchanged" and self._is_news(table, progress)):
-                metadata = table_metadata(warehouse, table, each, columns[table.table])
-                yield dg.MaterializeResult(
-                    asset_key=self.deployment.key(table),
-                    metadata={**metadata, PROGRESS: progress.model_dump(mode="json")},
-                    data_version=dg.DataVersion(str(progress.changed_key)),
-                )
 
-    def _is_news(self, table: StarTable, progress: Progress) -> bool:
-        """An automated run that finds nothing must not make a table look fresh, or wake other assets."""
-        if runs.CAUSE_TAG not in self.context.run.tags:
-            return True
-        return progress != last_reported(self.deployment, self.context.instance, table)[1]
+def _summary(table: TableResult) -> str:
+    did: str = "refused a file" if table.refusals else table.status
+    if table.paths:
+        did += f", with {counted(table.counts.get('rows_received', 0), 'new row')}"
+    totals = (f"{count:,} {name}" for name, count in table.totals.items() if count and name != "received")
+    return f"{did}. Now {', '.join(totals) or 'empty'}."
 
 
 class _Relay(logging.Handler):

@@ -16,8 +16,9 @@ from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.orchestration.jobs import one_step_job
 from lateetl_assets.orchestration.limits import was_just_written
 from lateetl_assets.orchestration.metadata import Metadata
+from lateetl_assets.orchestration.outcome import Event
 from lateetl_assets.orchestration.specs import window_key
-from lateetl_assets.orchestration.steps import Event, Step
+from lateetl_assets.orchestration.steps import Step
 from lateetl_assets.orchestration.windows import Span, Windows
 
 
@@ -140,7 +141,7 @@ def window_job(deployment: Deployment, windows: Windows, checks: Checks) -> dg.J
             chosen = checks_on(deployment, checks, tables)
             outcome = step.perform("load", lambda loader: loader.load(tables, window.accept), checks, chosen)
             yield from outcome.events()
-            step.conclude(outcome.result)
+            step.conclude(outcome)
             report = window.report(outcome.result)
             context.log.info(f"{windows.name}, {window.span.key}: {report}")
             key = window_key(deployment, windows)

@@ -14,6 +14,7 @@ import dagster as dg
 import psutil
 
 from lateetl_assets.cli.shipped import shipped
+from lateetl_assets.orchestration.liveness import working
 
 DEFINITIONS = """
 from pathlib import Path
@@ -33,17 +34,29 @@ def wait_for(condition, seconds):
     return time.monotonic() - started
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def drop(project, path, content):
+    """Deliver a file with the real time."""
+    file = project.folder / "landing" / path
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(content)
+
+
 class Served:
-    def __init__(self, project, *, with_settings=True):
+    def __init__(self, project, settings=None):
+        """`settings` are added to a dagster.yaml with nothing else. The default is the one that we ship."""
         self.project, self.home = project, project.folder / "dagster"
         project.write("definitions.py", DEFINITIONS)
-        project.write("dagster/dagster.yaml", "telemetry: {enabled: false}")
-        if with_settings:
+        project.write("dagster/dagster.yaml", f"telemetry: {{enabled: false}}\n{settings}")
+        if settings is None:
             shutil.copy(shipped("resources/dagster.yaml"), self.home)
         self.instance = dg.DagsterInstance.from_config(str(self.home))
         self._processes = {}
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
 
     def __enter__(self):
@@ -75,6 +88,16 @@ class Served:
         event = self.instance.get_latest_materialization_event(dg.AssetKey(asset))
         found = event and event.asset_materialization.metadata.get(name)
         return found and found.value
+
+    def working(self):
+        """The runs in which our step is at work, or was when it was killed."""
+        return [run for run in self.instance.get_runs() if working(run.run_id) in run.tags.values()]
+
+    def verdicts(self, asset, check):
+        """Whether the check passed, each time that it ran."""
+        key = dg.AssetCheckKey(dg.AssetKey(asset), check)
+        history = self.instance.event_log_storage.get_asset_check_execution_history(key, limit=100)
+        return [each.evaluation.passed for each in reversed(history) if each.status.value != "PLANNED"]
 
     def _start(self, name, *arguments):
         with (self.home / f"{name}.log").open("a") as log:

@@ -4,6 +4,7 @@ import dagster as dg
 import duckdb
 import pytest
 
+from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.sources.landing import list_landed
 from lateetl_assets.orchestration import watching
 from lateetl_assets.orchestration.arrivals import LONGEST_HOLD
@@ -86,6 +87,50 @@ def test_a_rewritten_file_starts_one_run(shop):
         assert [asked(shop) for _ in range(3)] == [[], [["fact_sales"]], []]
 
 
+@pytest.mark.parametrize("many_files", [1, 2000])
+def test_a_file_that_keeps_its_size_and_time_is_still_seen_to_be_replaced(shop, monkeypatch, many_files):
+    monkeypatch.setattr(watching, "MANY_FILES", many_files)
+    written_at = shop.now
+    for content in (SALE, SALE.replace("P1", "P2")):
+        shop.drop("sales/1.csv", content, at=written_at)
+        assert [asked(shop) for _ in range(3)] == [[], [["fact_sales"]], []]
+
+
+def test_a_file_that_never_rests_holds_back_no_other(shop):
+    shop.drop("sales/1.csv", SALE)
+    answers = []
+    for rows in range(1, 4):
+        shop.drop("sales/log.csv", SALE * rows)
+        answers.append(asked(shop))
+    assert answers == [[], [["fact_sales"]], []]
+
+
+def test_the_cursor_stays_small(shop):
+    for number in range(200):
+        shop.drop(f"sales/2024-03-04/part-{number}.csv", SALE)
+    sizes = []
+    for _ in range(3):
+        asked(shop)
+        sizes.append(len(shop.cursors["arrivals"]))
+    assert sizes[0] < 1500
+    assert sizes[-1] < 600
+
+
+def test_a_listing_that_fails_only_for_the_sensor_discards_no_fact(unattended, monkeypatch):
+    def list_or_fail(landing, name, source):
+        if name == "stores":
+            raise LateEtlError("503")
+        return list_landed(landing, name, source)
+
+    shop = unattended(SHOP.replace("when_missing: unknown}", "when_missing: discard}"))
+    shop.drop("stores/1.csv", "store_id\nS1\n")
+    shop.drop("visits/1.csv", VISIT)
+    asked(shop)
+    monkeypatch.setattr(watching, "list_landed", list_or_fail)
+    shop.settle()
+    assert shop.metadata("fact_visits")["active"] == 1
+
+
 def test_a_fact_waits_for_a_dimension_that_is_being_written_but_not_for_ever(shop):
     shop.drop("sales/1.csv", SALE)
     shop.drop("visits/1.csv", VISIT)
@@ -118,8 +163,11 @@ def test_mending_a_refused_file_loads_the_facts_that_waited(unattended):
     assert [run.success for run in shop.settle()] == [False]
     shop.now += timedelta(hours=1)
     assert shop.loads() == []
+    for said in shop.skipped.values():
+        assert said.startswith("dim_product has 1 refused file, which holds back fact_sales.")
     shop.drop("products/1.csv", PRODUCT)
     assert shop.loads() == [["dim_product", "fact_sales"]]
+    assert shop.skipped["arrivals"] == "Nothing is new."
     assert shop.metadata("fact_sales")["active"] == 1
 
 
@@ -143,7 +191,7 @@ def test_a_table_is_polled_and_materialized_only_if_it_changed(unattended, proje
     assert shop.loads() == [[]]
     execute("INSERT INTO raw_products VALUES ('P2')")
     shop.now += timedelta(weeks=1)
-    assert shop.loads() == [["dim_product", "fact_sales"]]
+    assert shop.loads() == [["dim_product"]]
 
 
 def test_a_table_with_an_asset_is_read_when_that_is_materialized(unattended):

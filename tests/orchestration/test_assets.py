@@ -21,10 +21,20 @@ def test_each_fact_is_downstream_of_its_dimensions_and_its_sources_asset(project
     assert graph(build_definitions(project.folder)) == {
         "erp/products": [],
         "dim_product": ["erp/products"],
-        "dim_store": [],
-        "fact_sales": ["dim_product"],
-        "fact_visits": ["dim_store"],
+        "source_stores": [],
+        "dim_store": ["source_stores"],
+        "source_sales": [],
+        "fact_sales": ["dim_product", "source_sales"],
+        "source_visits": [],
+        "fact_visits": ["dim_store", "source_visits"],
     }
+
+
+def test_sources_whose_names_are_not_ascii_stay_apart(project):
+    project.model(SHOP.replace("source: sales", "source: 销售").replace("source: visits", "source: 访问"))
+    definitions = build_definitions(project.folder)
+    dg.Definitions.validate_loadable(definitions)
+    assert len(graph(definitions)) == 8
 
 
 def test_a_run_gives_metadata_and_checks_that_can_run_alone(unattended):
@@ -98,7 +108,7 @@ def test_two_stars_merge_beside_a_projects_own_definitions(project):
         build_definitions(project.folder, assets={"sales": AssetOptions(key="marts/sales")}),
     )
     dg.Definitions.validate_loadable(merged)
-    assert graph(merged)["marts/sales"] == ["dim_product"]
+    assert graph(merged)["marts/sales"] == ["dim_product", "source_sales"]
 
     keys = [dg.AssetKey.from_user_string(key) for key in ("uk/dim_product", "uk/fact_sales", "sales_count")]
     result = merged.resolve_implicit_global_asset_job_def().execute_in_process(asset_selection=keys)

@@ -26,7 +26,7 @@ def test_a_defs_yaml_is_enough():
             dg.Definitions.validate_loadable(definitions)
             specs = {spec.key.to_user_string(): spec for spec in definitions.resolve_all_asset_specs()}
             assert definitions.resources["shop_warehouse"].database == str(folder / "shop.duckdb")
-    assert {key: (spec.group_name, list(spec.owners)) for key, spec in specs.items()} == {
+    assert {key: (spec.group_name, list(spec.owners)) for key, spec in specs.items() if spec.deps} == {
         "marts/shop/dim_product": ("shop", ["team:data"]),
         "marts/shop/dim_store": ("shop", ["team:data"]),
         "marts/shop/fact_visits": ("shop", ["team:data"]),
@@ -41,4 +41,8 @@ def test_two_scaffolded_stars_load_side_by_side():
         with sandbox.build_all_defs() as definitions:
             dg.Definitions.validate_loadable(definitions)
             keys = {key.to_user_string() for key in definitions.resolve_all_asset_keys()}
-    assert keys == {"north/dim_customer", "north/fact_sales", "south/dim_customer", "south/fact_sales"}
+    assert keys == {
+        f"{star}/{asset}"
+        for star in ("north", "south")
+        for asset in ("dim_customer", "fact_sales", "source_customers", "source_sales")
+    }

@@ -1,15 +1,10 @@
-import time
 from datetime import timedelta
 
 import dagster as dg
 import pytest
 
 from lateetl_assets.errors import WarehouseError
-from lateetl_assets.model.declarations import Model
-from lateetl_assets.model.schedule import Automation
-from lateetl_assets.model.star import Star
 from lateetl_assets.orchestration import runs
-from lateetl_assets.orchestration.deployment import Deployment
 from tests.orchestration.shop import PRODUCT, SALE, SHOP
 
 Status = dg.DagsterRunStatus
@@ -51,6 +46,14 @@ def test_a_change_during_the_facts_run_is_not_lost(shop):
     assert len(shop.ask("retries")) == 1
 
 
+def test_a_users_job_that_is_past_our_step_delays_nothing(shop):
+    tags = {runs.STAR_TAG: "lateetl", "lateetl/lateetl_step": "done"}
+    shop.instance.add_run(dg.DagsterRun("nightly", status=Status.STARTED, tags=tags))
+    shop.drop("products/1.csv", PRODUCT)
+    shop.materialize("dim_product")
+    assert len(shop.ask("retries")) == 1
+
+
 def test_the_sensor_wakes_when_a_wait_runs_out(shop):
     shop.now += timedelta(days=2, seconds=-1)
     assert shop.ask("retries") == []
@@ -76,25 +79,39 @@ def test_a_failed_run_is_retried_with_backoff_up_to_the_cap(shop, monkeypatch):
     assert attempts == [[], ["2"], [], ["3"], []]
 
 
-def test_only_our_silent_runs_are_ended(project, tmp_path):
-    project.model(SHOP)
-    brief = Automation.model_construct(dead_after=timedelta(seconds=1.5))
-    star = Star.of(Model.model_copy(project.star.model, update={"automation": brief}), project.folder)
-    deployment, ours = Deployment(star), {runs.STAR_TAG: "lateetl"}
-    started = {
-        "killed": dg.DagsterRun("lateetl_load", status=Status.STARTED, tags=ours),
-        "clicked": dg.DagsterRun("any", status=Status.STARTED, asset_selection={dg.AssetKey("dim_store")}),
-        "alive": dg.DagsterRun("lateetl_load", status=Status.STARTED),
-        "past our step": dg.DagsterRun("any", status=Status.STARTED, tags=ours | {runs.STEP_TAG: "done"}),
-        "another's": dg.DagsterRun("any", status=Status.STARTED),
-    }
-    with dg.instance_for_test(temp_dir=str(tmp_path)) as instance:
-        for run in started.values():
-            instance.add_run(run)
-        with runs.heartbeat(deployment, instance, started["alive"].run_id):
-            time.sleep(1.6)
-            runs.unfinished_runs(deployment, instance)
-        ended = [name for name, run in started.items() if instance.get_run_by_id(run.run_id).is_failure]
-        for run in started.values():
-            instance.delete_run(run.run_id)
-    assert ended == ["killed", "clicked"]
+@pytest.mark.parametrize(
+    ("tags", "attempts"),
+    [
+        ({"dagster/will_retry": "true"}, []),
+        ({"dagster/will_retry": "false", "dagster/retry_number": "1"}, ["3"]),
+        ({"dagster/will_retry": "false", "dagster/retry_number": "2"}, []),
+    ],
+)
+def test_the_instances_own_retries_go_first_and_count(shop, tags, attempts):
+    tags = runs.tags(shop.deployment, "arrival") | tags
+    shop.instance.add_run(dg.DagsterRun("lateetl_load", status=Status.FAILURE, tags=tags))
+    shop.now += timedelta(days=1)
+    requests = shop.ask("retries")
+    assert [each.tags[runs.ATTEMPT_TAG] for each in requests] == attempts
+    assert all(each.tags["dagster/max_retries"] == "0" for each in requests)
+
+
+def test_a_check_turns_when_its_age_is_reached_and_back_when_the_member_comes(unattended):
+    def queue_check():
+        found = (each for run in shop.settle() for each in run.result.get_asset_check_evaluations())
+        return [each.passed for each in found if each.check_name == "queue"]
+
+    limits = "source: sales\n    checks: {queue: {max_age: 1h, max_rate: 1}}"
+    shop = unattended(SHOP.replace("source: sales", limits), checks=True)
+    shop.drop("sales/1.csv", SALE)
+    assert queue_check() == [True]
+    shop.now += timedelta(minutes=59)
+    assert queue_check() == []
+    shop.now += timedelta(minutes=1)
+    assert queue_check() == [False]
+    assert len(shop.instance.fetch_materializations(dg.AssetKey("fact_sales"), limit=5).records) == 1
+    shop.now += timedelta(days=1)
+    assert queue_check() == []
+    assert "fact_sales has 1 queued row" in shop.skipped["arrivals"]
+    shop.drop("products/1.csv", PRODUCT)
+    assert queue_check() == [True]

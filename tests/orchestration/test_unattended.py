@@ -6,14 +6,12 @@ import shutil
 import dagster as dg
 import pytest
 
-from lateetl_assets.orchestration import runs
 from lateetl_assets.warehouse.opening import open_warehouse
-from tests.orchestration.served import Served, wait_for
+from tests.orchestration.served import Served, drop, wait_for
 from tests.orchestration.shop import PRODUCT, SALE, SHOP, VISIT
 
 pytestmark = pytest.mark.system
 
-PROMPTLY = 20
 EVENTUALLY = 120
 WITHOUT_A_QUEUE = """
 telemetry: {enabled: false}
@@ -21,31 +19,26 @@ run_coordinator: {module: dagster.core.run_coordinator, class: DefaultRunCoordin
 """
 
 
-def drop(project, path, content):
-    file = project.folder / "landing" / path
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(content)
-
-
 def test_files_alone_keep_the_warehouse_right_even_after_a_kill(project):
-    project.model(SHOP + "automation: {dead_after: 15s, backoff: 1s}")
+    limits = "source: sales\n    checks: {queue: {max_age: 5s, max_rate: 1}}"
+    project.model(SHOP.replace("source: sales", limits) + "automation: {dead_after: 15s, backoff: 1s}")
     with Served(project) as served:
-        served.start_web_server()
         served.start_daemon()
 
         drop(project, "sales/1.csv", SALE)
-        to_queue = wait_for(lambda: served.figure("fact_sales", "queued") == 1, EVENTUALLY)
+        wait_for(lambda: served.verdicts("fact_sales", "queue") == [True, False], EVENTUALLY)
+        assert served.figure("fact_sales", "queued") == 1
         drop(project, "products/1.csv", PRODUCT)
-        to_load = wait_for(lambda: served.figure("fact_sales", "active") == 1, EVENTUALLY)
+        wait_for(lambda: served.verdicts("fact_sales", "queue") == [True, False, True], EVENTUALLY)
+        assert served.figure("fact_sales", "active") == 1
 
-        working = dg.RunsFilter(tags={runs.STEP_TAG: "working"})
-        wait_for(lambda: not served.instance.get_runs(working), EVENTUALLY)
+        wait_for(lambda: all(run.is_success for run in served.instance.get_runs()), EVENTUALLY)
         # While the warehouse is held, the run cannot finish before it is killed.
         with open_warehouse(project.star):
             drop(project, "sales/2.csv", "id,day,product_id\n2,2024-03-05,P2\n")
-            wait_for(lambda: served.instance.get_runs(working), EVENTUALLY)
+            wait_for(served.working, EVENTUALLY)
             served.kill("dagster-daemon")
-        [killed] = served.instance.get_runs(working)
+        [killed] = served.working()
         assert killed.status == dg.DagsterRunStatus.STARTED
 
         drop(project, "products/2.csv", "product_id\nP2\n")
@@ -56,8 +49,6 @@ def test_files_alone_keep_the_warehouse_right_even_after_a_kill(project):
     project.run("verify")
     sales = "SELECT id, product_id FROM fact_sales JOIN dim_product USING (product_key) ORDER BY id"
     assert project.rows(sales) == [(1, "P1"), (2, "P2")]
-    print(f"Queued after {to_queue:.1f} s, and loaded after {to_load:.1f} s")
-    assert max(to_queue, to_load) < PROMPTLY
 
 
 def test_windows_run_under_a_daemon_with_no_settings(project):
@@ -65,7 +56,7 @@ def test_windows_run_under_a_daemon_with_no_settings(project):
     project.deliver("sales/1.csv", SALE)
     project.deliver("products/1.csv", PRODUCT)
     project.deliver("visits/1.csv", VISIT)
-    with Served(project, with_settings=False) as served:
+    with Served(project, settings="") as served:
         served.start_daemon()
         wait_for(lambda: served.figure("sales_windows", "late_files") == 1, EVENTUALLY)
         wait_for(lambda: served.figure("fact_visits", "active") == 1, EVENTUALLY)

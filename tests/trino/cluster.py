@@ -121,7 +121,7 @@ def running_cluster():
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="lateetl-trino-"))
         cluster = Cluster(folder, _free_ports([*NODES, "tls", "postgres"]), secrets.token_hex(32))
-        stack.enter_context(_postgres(cluster.ports["postgres"], cluster.secret))
+        stack.enter_context(postgres(cluster.ports["postgres"], cluster.secret))
         _write_shared_files(cluster)
         for node in NODES:
             _configure(cluster, node)
@@ -140,7 +140,7 @@ def _free_ports(names):
 
 
 @contextmanager
-def _postgres(port, password):
+def postgres(port, password):
     programs = postgres_programs()
     # PostgreSQL refuses to run as root.
     user = pwd.getpwnam("nobody").pw_uid if os.geteuid() == 0 else None
