@@ -4,58 +4,39 @@ import csv
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from io import StringIO
-from typing import Any
 
 from sqlglot import exp
 
-from lateetl_assets.model.lookups import HeaderLink
+from lateetl_assets.inspection.missing import MissingKeys
+from lateetl_assets.inspection.selections import Entry, entries
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.schema.waiting import waiting
 from lateetl_assets.warehouse.opening import Warehouse
-from lateetl_assets.warehouse.sql import sql
-
-Entry = dict[str, Any]
+from lateetl_assets.warehouse.sql import names_of, sql
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def queue_report(
-    warehouse: Warehouse, table: StarTable, limit: int | None = None, *, oldest_first: bool = False
-) -> list[Entry]:
+def queue_report(warehouse: Warehouse, table: StarTable, limit: int | None = None) -> list[Entry]:
     """The rows of `waiting_<table>`, with the keys that hold most rows first."""
     if not warehouse.state.of(table.name).counts.get("queued"):
         return []
     report = waiting(as_loaded(warehouse).star.tables[table.name])
-    ordered = sql(
-        "SELECT * FROM $report AS r ORDER BY $age, queued_rows DESC, waiting_since, reference, missing_key",
-        report=report,
-        age=["waiting_since"] * oldest_first,
+    query = (
+        "SELECT $column FROM $report AS r ORDER BY queued_rows DESC, waiting_since, reference, missing_key"
     )
-    assert isinstance(report, exp.Query) and isinstance(ordered, exp.Query)
-    rows = warehouse.engine.rows(ordered if limit is None else ordered.limit(limit))
-    return [dict(zip(report.named_selects, row, strict=True)) for row in rows]
+    ordered = sql(query, column=names_of(report), report=report)
+    assert isinstance(ordered, exp.Query)
+    return entries(warehouse.engine, ordered if limit is None else ordered.limit(limit))
 
 
-def missing_keys(
-    warehouse: Warehouse, table: StarTable, limit: int | None = None, *, oldest_first: bool = False
-) -> list[Entry]:
-    """The report for people: each key `waits_for` something by name, and is `due_from` a source."""
-    if not (report := queue_report(warehouse, table, limit, oldest_first=oldest_first)):
+def missing_keys(warehouse: Warehouse, table: StarTable, limit: int) -> list[Entry]:
+    """The keys that matter most. Each `waits_for` something by name, and is `due_from` a source."""
+    if not warehouse.state.of(table.name).counts.get("queued"):
         return []
-    lookups = {each.name: each for each in as_loaded(warehouse).star.tables[table.name].lookups}
-    entries = []
-    for entry in report:
-        lookup = lookups.get(reference := entry.pop("reference"))
-        waits_for = lookup.target.name if isinstance(lookup, HeaderLink) else reference
-        entries.append(
-            {"waits_for": waits_for, **entry, "due_from": sources_of(lookup.target if lookup else table)}
-        )
-    return entries
-
-
-def sources_of(table: StarTable) -> str:
-    return ", ".join(dict.fromkeys(feed.source_name for feed in table.feeds))
+    warehouse = as_loaded(warehouse)
+    return MissingKeys.of_queue(warehouse, warehouse.star.tables[table.name]).foremost(limit)
 
 
 def queue_reports(warehouse: Warehouse, tables: Collection[str] | None = None) -> dict[str, list[Entry]]:
@@ -74,12 +55,12 @@ def as_loaded(warehouse: Warehouse) -> Warehouse:
 
 def csv_text(reports: Mapping[str, Sequence[Entry]]) -> str:
     """Several tables' reports as one. A measure is empty on the rows of a table that lacks it."""
-    entries = [{"table": table, **entry} for table, report in reports.items() for entry in report]
+    lines = [{"table": table, **entry} for table, report in reports.items() for entry in report]
     first = ["table", "reference", "missing_key", "queued_rows", "waiting_since"]
     file = StringIO()
-    writer = csv.DictWriter(file, list(dict.fromkeys([*first, *(name for each in entries for name in each)])))
+    writer = csv.DictWriter(file, list(dict.fromkeys([*first, *(name for each in lines for name in each)])))
     writer.writeheader()
-    writer.writerows({name: _kept_as_text(value) for name, value in each.items()} for each in entries)
+    writer.writerows({name: _kept_as_text(value) for name, value in each.items()} for each in lines)
     return file.getvalue()
 
 

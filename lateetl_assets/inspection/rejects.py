@@ -1,4 +1,4 @@
-"""The rejected rows that someone can still mend."""
+"""Rows that were left out: the rejects that someone can still mend, and why rows were discarded."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.inspection.wording import BLANKED, QUOTED
 from lateetl_assets.intake.sources.landing import is_remote, list_landed
 from lateetl_assets.model.tables import StarTable
-from lateetl_assets.schema.views import rejects_of
+from lateetl_assets.schema.views import discarded_by_policy, rejects_of
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import is_in, where
 from lateetl_assets.warehouse.sql import Sql, sql, template, text
@@ -23,6 +23,13 @@ def by_reason(rejects: Sql) -> Sql:
     """A row for each file and kind of reason, the commonest first. It holds no value of a rejected row."""
     holes = {"rejects": rejects, "quoted": text(QUOTED), "blanked": text(BLANKED)}
     return template("inspection/rejects_by_reason", **holes)
+
+
+def discards_by_reason(table: StarTable) -> Sql:
+    query = (
+        "SELECT reason, count(*) AS row_count FROM $rows AS r GROUP BY reason ORDER BY row_count DESC, reason"
+    )
+    return sql(query, rows=discarded_by_policy(table))
 
 
 def _deleted(warehouse: Warehouse, table: StarTable, rejects: Sql) -> list[int]:

@@ -1,18 +1,18 @@
-"""How each table stands. It is read from the stored state, so it costs the same at any size."""
+"""How each table stands. All but the ages are read from the stored state, at the same cost for any size."""
 
 import json
 from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
+from lateetl_assets.inspection.ages import timers
+from lateetl_assets.model.clock import utc_now
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.operations.unfinished import unfinished_run
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.state import State
 
 Condition = Literal["not loaded", "up to date", "behind", "refused", "waiting", "failed"]
-# Each row that a fact has received is in exactly one of these.
-FACT_STATES = ("active", "superseded", "duplicate", "deleted", "queued", "discarded", "rejected")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,7 @@ class TableStatus:
     queued: int = 0
     discarded: int = 0
     rejected: int = 0
-    # The most pressing of the matters below.
+    # The most pressing of the next four matters.
     condition: Condition = "not loaded"
     # Why its last load failed.
     failure: str | None = None
@@ -32,6 +32,8 @@ class TableStatus:
     refused: dict[str, str] = field(default_factory=dict)
     # The tables, or the model, whose changes its next load will catch up with.
     behind: list[str] = field(default_factory=list)
+    # The checks that fail by age, and since when: `freshness`, `queue` and `overdue_members`.
+    overdue: dict[str, datetime] = field(default_factory=dict)
     # When it last had work, and when its next queued row runs out of max_wait. Both are in UTC.
     loaded_at: datetime | None = None
     next_expiry: datetime | None = None
@@ -85,11 +87,11 @@ class Status:
 _Kind = TypeVar("_Kind", bound=TableStatus)
 
 
-def status(warehouse: Warehouse) -> Status:
-    star, unfinished = warehouse.star, unfinished_run(warehouse)
+def status(warehouse: Warehouse, now: datetime | None = None) -> Status:
+    star, unfinished, now = warehouse.star, unfinished_run(warehouse), now or utc_now()
     return Status(
-        {name: _of(FactStatus, each, warehouse.state) for name, each in star.facts.items()},
-        {name: _of(DimensionStatus, each, warehouse.state) for name, each in star.dimensions.items()},
+        {name: _of(FactStatus, each, warehouse, now) for name, each in star.facts.items()},
+        {name: _of(DimensionStatus, each, warehouse, now) for name, each in star.dimensions.items()},
         is_new=warehouse.is_new,
         model_changed=model_changed(warehouse),
         busy_with=warehouse.busy_with,
@@ -109,7 +111,8 @@ def behind(table: StarTable, state: State) -> list[str]:
     return changed + ["the model"] * own.needs_rebuild if own.received else []
 
 
-def _of(kind: type[_Kind], table: StarTable, state: State) -> _Kind:
+def _of(kind: type[_Kind], table: StarTable, warehouse: Warehouse, now: datetime) -> _Kind:
+    state = warehouse.state
     own = state.of(table.name)
     totals = own.totals
     about: dict[str, Any] = {each.name: totals[each.name] for each in fields(kind) if each.name in totals}
@@ -129,9 +132,18 @@ def _of(kind: type[_Kind], table: StarTable, state: State) -> _Kind:
         waiting=waiting,
         refused=own.refusals,
         behind=lagging,
+        overdue=_overdue(table, warehouse, now),
         loaded_at=_time(own.loaded_at),
         next_expiry=_time(own.next_expiry),
     )
+
+
+def _overdue(table: StarTable, warehouse: Warehouse, now: datetime) -> dict[str, datetime]:
+    """While a load runs, no table can be read."""
+    deadlines = (
+        {} if warehouse.busy_with else {name: timer.deadline(warehouse) for name, timer in timers(table)}
+    )
+    return {name: deadline for name, deadline in deadlines.items() if deadline and deadline < now}
 
 
 def _time(stored: str | None) -> datetime | None:

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from lateetl_assets.inspection.checks import ages, expectations, invariants, loads, members, rows
-from lateetl_assets.inspection.checks.check import Check, Gauge, Timer
+from lateetl_assets.inspection.ages import timers
+from lateetl_assets.inspection.checks import expectations, invariants, loads, members, rows
+from lateetl_assets.inspection.checks.check import Check, Gauge
 from lateetl_assets.inspection.selections import links_to
+from lateetl_assets.inspection.stand_ins import can_be_unknown
 from lateetl_assets.inspection.wording import percent, spoken
 from lateetl_assets.model.lookups import Link
 from lateetl_assets.model.quality import Limit, by_check_name, check_name
@@ -21,15 +23,15 @@ class _Candidate(NamedTuple):
     fails_when: str
     limit: Limit
     gauge: Gauge
-    timer: Timer | None = None
 
 
 def checks_of(star: Star, table: StarTable) -> list[Check]:
     own = _of_fact(table) if isinstance(table, FactTable) else _of_dimension(star, table)
     candidates = (*_of_deliveries(table), *_of_lookups(table), *own, *_of_expectations(table))
+    timer_of = dict(timers(table))
     return [
-        Check(table, check_name(name), f"Fails when {fails_when}.", limit.severity, gauge, timer)
-        for name, fails_when, limit, gauge, timer in candidates
+        Check(table, check_name(name), f"Fails when {fails_when}.", limit.severity, gauge, timer_of.get(name))
+        for name, fails_when, limit, gauge in candidates
         if limit.severity != "off"
     ]
 
@@ -40,8 +42,8 @@ def _of_deliveries(table: StarTable) -> Iterator[_Candidate]:
     yield _Candidate("last_load", words, limits.last_load, loads.last_load)
     yield _Candidate("refused_files", "a file stands refused", limits.refused_files, loads.refused_files)
     if max_age := table.declared.freshness:
-        words, timer = f"nothing is delivered for {spoken(max_age)}", Timer(ages.last_delivery, max_age)
-        yield _Candidate("freshness", words, limits.freshness, partial(loads.freshness, max_age), timer)
+        words = f"nothing is delivered for {spoken(max_age)}"
+        yield _Candidate("freshness", words, limits.freshness, partial(loads.freshness, max_age))
     words = f"{_over(limits.rejects.max_rate)} rejected, and still in a file of the landing folder"
     yield _Candidate("rejects", words, limits.rejects, partial(rows.rejects, limits.rejects.max_rate))
     words = "too many rows have one of the indicators of dim_audit"
@@ -53,7 +55,7 @@ def _of_lookups(table: StarTable) -> Iterator[_Candidate]:
     unknown, inferred, queue = limits.unknown_members, limits.inferred_members, limits.queue
     for lookup in table.lookups:
         name = lookup.name
-        if members.can_be_unknown(lookup):
+        if can_be_unknown(lookup):
             max_rate = unknown.references.get(name, unknown.max_rate)
             gauge: Gauge = partial(members.unknown_members, lookup, max_rate)
             yield _Candidate(f"unknown_{name}", f"{_over(max_rate)} on the Unknown {name}", unknown, gauge)
@@ -64,8 +66,7 @@ def _of_lookups(table: StarTable) -> Iterator[_Candidate]:
     if can_queue(table):
         size = "" if queue.max_rows is None else f", or over {queue.max_rows:,} in all"
         words = f"{_over(queue.max_rate)} queued{size}, or one has waited for {spoken(queue.max_age)}"
-        timer = Timer(ages.oldest_queued, queue.max_age)
-        yield _Candidate("queue", words, queue, partial(members.queue, queue), timer)
+        yield _Candidate("queue", words, queue, partial(members.queue, queue))
     if any(lookup.may_discard for lookup in table.lookups):
         words = f"{_over(limits.discards.max_rate)} discarded by a policy"
         yield _Candidate("discards", words, limits.discards, partial(rows.discards, limits.discards.max_rate))
@@ -91,8 +92,7 @@ def _of_dimension(star: Star, dimension: DimensionTable) -> Iterator[_Candidate]
         max_age = limits.overdue_members.max_age
         words = f"a member has been inferred for {spoken(max_age)}"
         gauge = partial(members.overdue_members, dimension, max_age)
-        timer = Timer(partial(ages.oldest_inferred, dimension), max_age)
-        yield _Candidate("overdue_members", words, limits.overdue_members, gauge, timer)
+        yield _Candidate("overdue_members", words, limits.overdue_members, gauge)
 
 
 def _of_expectations(table: StarTable) -> Iterator[_Candidate]:

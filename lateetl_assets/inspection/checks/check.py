@@ -1,12 +1,12 @@
 """A check, and what it measures."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache
 
 from lateetl_assets.errors import LateEtlError
+from lateetl_assets.inspection.ages import Timer
 from lateetl_assets.inspection.checks.survey import PlainRow, Survey
 from lateetl_assets.inspection.wording import without_values
 from lateetl_assets.model.clock import utc_now
@@ -30,14 +30,6 @@ class Measurement:
 
 
 Gauge = Callable[[Survey], Measurement]
-
-
-@dataclass(frozen=True)
-class Timer:
-    """A check fails once it is over `max_age` since some time."""
-
-    since: Callable[[Survey], datetime | None]
-    max_age: timedelta
 
 
 @dataclass(frozen=True)
@@ -68,11 +60,8 @@ def measure_all(checks: Iterable[Check], warehouse: Warehouse, now: datetime) ->
 def deadlines(checks: Iterable[Check], warehouse: Warehouse) -> Iterator[tuple[Check, datetime]]:
     """The time after which each check fails by age, if nothing is loaded. Each costs at most one `min`."""
     for check in checks:
-        if check.timer and not warehouse.is_new:
-            # A check that cannot be measured has failed already.
-            with suppress(LateEtlError, OverflowError):
-                if since := check.timer.since(Survey(warehouse, check.table)):
-                    yield check, since + check.timer.max_age
+        if deadline := check.timer and check.timer.deadline(warehouse):
+            yield check, deadline
 
 
 def next_turn(checks: Iterable[Check], warehouse: Warehouse, now: datetime) -> datetime | None:

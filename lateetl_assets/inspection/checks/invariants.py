@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from lateetl_assets.inspection.checks.check import Measurement
 from lateetl_assets.inspection.checks.survey import Survey
-from lateetl_assets.inspection.status import FACT_STATES
+from lateetl_assets.inspection.selections import FACT_STATES
 from lateetl_assets.inspection.verify.accounting import deliveries_rule, totals_rule
 from lateetl_assets.inspection.verify.dimensions import interval_rules
 from lateetl_assets.inspection.verify.rules import Finding, findings

@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from lateetl_assets.inspection.checks.ages import last_delivery
+from lateetl_assets.inspection.ages import last_delivery
 from lateetl_assets.inspection.checks.check import Measurement, in_hours
 from lateetl_assets.inspection.checks.survey import WORST_SHOWN, Survey
-from lateetl_assets.inspection.queue import sources_of
+from lateetl_assets.inspection.missing import sources_of
 from lateetl_assets.inspection.wording import spoken, without_values
 
 
@@ -30,7 +30,7 @@ def refused_files(survey: Survey) -> Measurement:
 
 def freshness(max_age: timedelta, survey: Survey) -> Measurement:
     sources = sources_of(survey.table)
-    if (since := last_delivery(survey)) is None:
+    if (since := last_delivery(survey.table, survey.warehouse)) is None:
         return Measurement(False, {}, f"Nothing has ever come from {sources}")
     age = survey.now - since
     message = f"The last delivery from {sources} came {spoken(age)} ago. The limit is {spoken(max_age)}"

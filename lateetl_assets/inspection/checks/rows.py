@@ -3,7 +3,7 @@
 from lateetl_assets.audit.indicators import Indicator, flags_of
 from lateetl_assets.inspection.checks.check import Measurement
 from lateetl_assets.inspection.checks.survey import Survey
-from lateetl_assets.inspection.rejects import by_reason, standing_rejects
+from lateetl_assets.inspection.rejects import by_reason, discards_by_reason, standing_rejects
 from lateetl_assets.inspection.selections import visible_rows
 from lateetl_assets.inspection.wording import percent
 from lateetl_assets.model.quality import IndicatorLimit
@@ -57,12 +57,8 @@ def discards(max_rate: float, survey: Survey) -> Measurement:
     figures, message = found.figures | {"filtered": state.filtered}, f"Discards: {found.describe(max_rate)}"
     if found.is_within(max_rate):
         return Measurement(True, figures, message)
-    listed_in = f"discards_{survey.table.name}"
-    reasons = """
-        SELECT reason, count(*) AS row_count FROM $rows AS discarded
-        GROUP BY reason ORDER BY row_count DESC, reason
-    """
-    return Measurement(False, figures, message, survey.worst(sql(reasons, rows=rows)), listed_in)
+    worst = survey.worst(discards_by_reason(survey.table))
+    return Measurement(False, figures, message, worst, f"discards_{survey.table.name}")
 
 
 def marked_facts(fact: FactTable, kind: str, max_rows: int, survey: Survey) -> Measurement:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,7 @@ from lateetl_assets.audit.expectations import RESULTS, Outcome
 from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION
 from lateetl_assets.audit.ledger import DATAFEED, RECEIPTS
 from lateetl_assets.inspection.checks.rates import Incidence
-from lateetl_assets.inspection.selections import visible_rows
+from lateetl_assets.inspection.selections import entries, visible_rows
 from lateetl_assets.model.clock import utc_now
 from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.warehouse.engine import Engine
@@ -94,8 +95,7 @@ class Survey:
     def worst(self, query: Sql) -> list[PlainRow]:
         """The first rows of a query that puts the worst first."""
         assert isinstance(query, exp.Query)
-        rows = self.engine.rows(query.limit(WORST_SHOWN))
-        return [plain(dict(zip(query.named_selects, row, strict=True))) for row in rows]
+        return [plain(entry) for entry in entries(self.engine, query.limit(WORST_SHOWN))]
 
     def newest(self, rows: Sql) -> list[PlainRow]:
         """Some of the table's rows, named by their grain or key and by where they came from."""
@@ -135,6 +135,12 @@ class Survey:
 
 def plain(row: Mapping[str, object]) -> PlainRow:
     return {
-        name: value if value is None or isinstance(value, str | int | float) else str(value)
+        name: value if value is None or isinstance(value, str | int | float) else _as_text(value)
         for name, value in row.items()
     }
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, datetime):
+        return value.isoformat(" ", "seconds")
+    return f"{value:f}" if isinstance(value, Decimal) else str(value)

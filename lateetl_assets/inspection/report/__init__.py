@@ -1,4 +1,4 @@
-"""One HTML page on the state of the warehouse. It needs no network."""
+"""One HTML page on the state of the warehouse. It needs no network, and has no script."""
 
 from lateetl_assets.inspection.report.page import render_report
 

@@ -1,17 +1,20 @@
-"""A fact's rows over time: how each load's rows arrived, and how long the queued ones have waited."""
+"""A table's rows over time: how each load's rows arrived, and how long the queued ones have waited."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from lateetl_assets.audit.execution import AUDIT
 from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION, Indicator, flags_of
-from lateetl_assets.model.tables import FactTable
+from lateetl_assets.audit.ledger import RECEIPTS
+from lateetl_assets.model.tables import FactTable, StarTable
+from lateetl_assets.schema.views import rejects_of
 from lateetl_assets.schema.waiting import queued_rows
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import sql, template, text
 
-_ON_ARRIVAL = {
+_INDICATED = {
     Indicator.has_inferred_member: "inferred",
     Indicator.has_unknown_member: "unknown",
     Indicator.is_out_of_bounds: "out of bounds",
@@ -19,14 +22,15 @@ _ON_ARRIVAL = {
     Indicator.is_adjusted: "adjusted",
     Indicator.failed_expectation: "failed expectation",
 }
+CONDITIONS = ("queued", "discarded", "rejected", *_INDICATED.values())
 # Each band takes the ages below its limit.
-AGE_BANDS = {
-    "< 1 h": timedelta(hours=1),
-    "1 to 24 h": timedelta(days=1),
-    "1 to 3 d": timedelta(days=3),
-    "3 to 7 d": timedelta(days=7),
-    "7 to 30 d": timedelta(days=30),
-    "30 d +": timedelta.max,
+_BANDS = {
+    "under 1 hour": timedelta(hours=1),
+    "1 to 24 hours": timedelta(days=1),
+    "1 to 3 days": timedelta(days=3),
+    "3 to 7 days": timedelta(days=7),
+    "7 to 30 days": timedelta(days=30),
+    "30 days or more": timedelta.max,
 }
 
 
@@ -39,46 +43,43 @@ class Arrival:
 
 
 def arrivals(warehouse: Warehouse, fact: FactTable) -> list[Arrival]:
-    """Each load that received rows, oldest first."""
-    found: dict[int, Counter[str]] = defaultdict(Counter)
+    """Each load whose rows have not been retracted, oldest first."""
+    engine, found = warehouse.engine, defaultdict[int, Counter[str]](Counter)
     query = template(
-        "inspection/report_arrivals", rows=fact.rows, was_queued=flags_of("audit_key", Indicator.was_queued)
+        "inspection/report_arrivals",
+        rows=fact.rows,
+        rejects=rejects_of(fact),
+        stride=KEYS_PER_EXECUTION,
+        was_queued=flags_of("audit_key", Indicator.was_queued),
     )
-    for audit_key, was_held, rows in warehouse.engine.rows(query):
-        flags = audit_key % KEYS_PER_EXECUTION
-        conditions = [words for bit, words in _ON_ARRIVAL.items() if flags & bit] + ["queued"] * was_held
-        found[audit_key - flags].update(dict.fromkeys(conditions, rows))
-    loads = """
-        SELECT audit_key, started_at, rows_received, rows_rejected FROM $audit
-        WHERE module = $module AND rows_received > 0 ORDER BY started_at, audit_key
+    for delivery, flags, fate, rows in engine.rows(query):
+        conditions = [words for bit, words in _INDICATED.items() if flags & bit] + [fate] * bool(fate)
+        found[delivery].update(dict.fromkeys(conditions, rows))
+    receipts = """
+        SELECT receipt.audit_key, execution.started_at, receipt.datafeed_key, receipt.received
+        FROM $receipts AS receipt JOIN $audit AS execution ON execution.audit_key = receipt.audit_key
+        WHERE receipt.table_name = $table AND receipt.status = 'loaded' AND receipt.received > 0
+        ORDER BY execution.started_at, receipt.audit_key
     """
-    return [
-        Arrival(at, received, found[key] + Counter(rejected=rejected))
-        for key, at, received, rejected in warehouse.engine.rows(
-            sql(loads, audit=AUDIT, module=text(fact.table))
-        )
-    ]
+    loads: dict[int, Arrival] = {}
+    for key, at, delivery, rows in engine.rows(
+        sql(receipts, receipts=RECEIPTS, audit=AUDIT, table=text(fact.name))
+    ):
+        so_far = loads.get(key, Arrival(at, 0, Counter()))
+        loads[key] = Arrival(at, so_far.received + rows, so_far.rows + found[delivery])
+    return [*loads.values()]
 
 
-def queue_ages(warehouse: Warehouse, fact: FactTable, now: datetime) -> dict[str, int]:
-    bands = dict.fromkeys(AGE_BANDS, 0)
-    query = sql(
-        "SELECT _received_at, count(*) FROM $rows AS queued GROUP BY _received_at", rows=queued_rows(fact)
+def queue_ages(warehouse: Warehouse, table: StarTable, now: datetime) -> dict[str, int]:
+    query = "SELECT _received_at, count(*) FROM $rows AS queued GROUP BY _received_at"
+    return in_bands(
+        {now - at: rows for at, rows in warehouse.engine.rows(sql(query, rows=queued_rows(table)))}
     )
-    for received_at, rows in warehouse.engine.rows(query):
-        bands[next(band for band, limit in AGE_BANDS.items() if now - received_at < limit)] += rows
+
+
+def in_bands(count_by_age: Mapping[timedelta, int]) -> dict[str, int]:
+    """Only the bands that have any, the youngest first."""
+    bands = Counter[str]()
+    for age, count in sorted(count_by_age.items()):
+        bands[next(band for band, limit in _BANDS.items() if age < limit)] += count
     return bands
-
-
-def active_by_members(warehouse: Warehouse, fact: FactTable) -> dict[str, int]:
-    """A fact that has both an unknown and an inferred member counts as unknown."""
-    query = """
-        SELECT
-            count(*) FILTER (WHERE $unknown = 0 AND $inferred = 0) AS complete,
-            count(*) FILTER (WHERE $unknown = 0 AND $inferred <> 0) AS inferred,
-            count(*) FILTER (WHERE $unknown <> 0) AS unknown
-        FROM $active
-    """
-    unknown = flags_of("audit_key", Indicator.has_unknown_member)
-    inferred = flags_of("audit_key", Indicator.has_inferred_member)
-    return warehouse.engine.counts(sql(query, unknown=unknown, inferred=inferred, active=fact.table))

@@ -7,12 +7,23 @@ from itertools import accumulate
 from math import ceil
 
 from lateetl_assets.dimensions.groups import entry_key
-from lateetl_assets.inspection.selections import links_to
+from lateetl_assets.inspection.selections import links_to, visible_rows
 from lateetl_assets.model.lookups import GroupLink, Link
 from lateetl_assets.model.tables import DimensionTable, StarTable
+from lateetl_assets.model.types import TIMESTAMP
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Sql, comparable, numbered, sql, template, union_all
+from lateetl_assets.warehouse.sql import (
+    Sql,
+    Value,
+    cast,
+    comparable,
+    numbered,
+    select,
+    sql,
+    template,
+    union_all,
+)
 
 # Fewer late members than this are no ground for a suggestion.
 MIN_LATE_MEMBERS = 5
@@ -81,18 +92,26 @@ def lateness(warehouse: Warehouse, dimension: DimensionTable, now: datetime) -> 
 
 
 def _needs(table: StarTable, link: Link, parts: list[str]) -> Sql:
-    """The natural keys that a table's rows name, each with a time at which such a row was received."""
-    rows = where(table.stored, "_state NOT IN ('deleted', 'rejected', 'excused')")
-    named = "SELECT $key AS $part, _received_at FROM $rows AS naming"
+    """The natural keys that a table's rows name, when each row was received, and whether it stands."""
+    naming = where(
+        table.stored, "_state IN ('kept', 'active', 'superseded', 'duplicate', 'queued', 'discarded')"
+    )
+    rows = select({"_is_standing": sql("_state IN ('active', 'queued', 'discarded')")}, naming, keep_all=True)
+    named = "SELECT $key AS $part, _received_at, _is_standing FROM $rows AS naming"
     if isinstance(link, GroupLink):
         entries = """
-            SELECT entry.*, fact._received_at
+            SELECT entry.*, fact._received_at, fact._is_standing
             FROM $rows AS fact JOIN $lists AS entry ON entry.signature = fact.$list
         """
         rows = sql(entries, rows=rows, lists=link.target.entry_lists, list=link.key[0])
         return sql(named, key=comparable(entry_key(link.target)), part=parts, rows=rows)
     if isinstance(table, DimensionTable):
-        return sql(named, key=comparable(link.key), part=parts, rows=rows)
+        # Only the versions show which of the kept records stand.
+        marks: dict[str, Value] = {"_received_at": cast(None, TIMESTAMP), "_is_standing": True}
+        versions = select(marks, visible_rows(table), keep_all=True)
+        return union_all(
+            sql(named, key=comparable(link.key), part=parts, rows=each) for each in (rows, versions)
+        )
     return template(
         "inspection/report_needs",
         rows=rows,

@@ -1,4 +1,4 @@
-SELECT natural_key, count(*) AS row_count
-FROM (SELECT coalesce($spelled, '(empty)') AS natural_key FROM $rows AS naming) AS named
-GROUP BY natural_key
+SELECT _missing_key AS natural_key, count(*) AS row_count
+FROM $rows AS naming
+GROUP BY _missing_key
 ORDER BY row_count DESC, natural_key
