@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from lateetl_assets.audit.execution import Run
 from lateetl_assets.errors import LateEtlError, ModelError, UsageError
+from lateetl_assets.inspection.checks.gate import CheckResult, gated, run_checks
 from lateetl_assets.inspection.explain import Explanation, explain
 from lateetl_assets.inspection.queue import queue_reports
 from lateetl_assets.inspection.status import Status, status
@@ -21,6 +22,7 @@ from lateetl_assets.model.declarations import Model
 from lateetl_assets.model.expression import parse_query
 from lateetl_assets.model.reading import MODEL_FILE, mistakes_in, read_model
 from lateetl_assets.model.star import Star
+from lateetl_assets.model.variables import Variables
 from lateetl_assets.operations.loader import choose_tables, load
 from lateetl_assets.operations.replay import replay
 from lateetl_assets.warehouse.opening import glance_at_warehouse, open_warehouse
@@ -32,7 +34,7 @@ _QUEUE_COLUMNS = ["reference", "missing_key", "queued_rows", "waiting_since"]
 
 
 class IncompleteLoadError(LateEtlError):
-    """A file was refused, or a table failed or waits. The rest was loaded, as `result` shows."""
+    """A file was refused, a table failed or waits, or a check failed. `result` shows what was loaded."""
 
     def __init__(self, result: LoadResult) -> None:
         super().__init__(result)
@@ -60,7 +62,8 @@ class Project:
     def from_dict(cls, model: Mapping[str, Any], folder: Path | str = ".") -> Self:
         """From the keys that a model file would have. Its paths are relative to `folder`."""
         try:
-            return cls(star=Star.of(Model.model_validate(model), Path(folder)))
+            declared = Model.model_validate(model, context=Variables(Path(folder)))
+            return cls(star=Star.of(declared, Path(folder)))
         except ValidationError as error:
             mistakes = list(mistakes_in(error))
         except Mistake as mistake:
@@ -83,6 +86,11 @@ class Project:
         """Where every row is. It does not wait for a load that is running."""
         with glance_at_warehouse(self.star) as warehouse:
             return status(warehouse)
+
+    def check(self, *tables: str, now: datetime | None = None) -> list[CheckResult]:
+        """Run the checks of these tables, or all."""
+        with open_warehouse(self.star, read_only=True) as warehouse:
+            return run_checks(warehouse, tables or None, _in_utc(now))
 
     def verify(self, *tables: str) -> Verification:
         """Recompute the accounting, keys and intervals of these tables, or all."""
@@ -134,7 +142,11 @@ class Project:
 
 
 def _run(operation: str, now: datetime | None) -> Run:
-    return Run(operation, now=in_utc(now) if now else utc_now())
+    return gated(Run(operation, now=_in_utc(now)))
+
+
+def _in_utc(now: datetime | None) -> datetime:
+    return in_utc(now) if now else utc_now()
 
 
 def _complete(result: LoadResult) -> LoadResult:

@@ -1,7 +1,7 @@
 """One execution of one table's load, and its rows in dim_audit."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from time import monotonic
@@ -44,6 +44,8 @@ class Run:
     id: str = field(default_factory=lambda: str(uuid4()))
     # Zone-less UTC. Everything in the run that depends on the time uses this one.
     now: datetime = field(default_factory=utc_now)
+    # Says which checks stop the run. They are in a later package, whose `gated` sets this.
+    failed_checks: Callable[[Warehouse, datetime], list[str]] = field(default=lambda *_: [], repr=False)
 
 
 class Execution:

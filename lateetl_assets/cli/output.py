@@ -134,6 +134,8 @@ def print_result(star: Star, result: LoadResult) -> None:
         if table.cause:
             verb = "waits, because" if table.status == "waiting" else "failed:"
             warn(f"{table.name} {verb} {table.cause}", "red")
+    for check in result.failed_checks:
+        warn(check, "red")
     if not result.ok:
         raise SystemExit(1)
 

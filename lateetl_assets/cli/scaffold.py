@@ -16,15 +16,10 @@ defs = build_definitions(Path(__file__).parent / {model!r}{arguments})
 _RESOURCES = '''\
 """This deployment's Dagster resources. dagster.yaml, beside this file, belongs in DAGSTER_HOME."""
 
-import os
-
-from lateetl_assets import DuckDBWarehouseResource
-
 
 def deployment_resources() -> dict[str, object]:
-    """The warehouse is the model's own, unless LATEETL_WAREHOUSE names another file."""
-    database = os.environ.get("LATEETL_WAREHOUSE")
-    return {"warehouse": DuckDBWarehouseResource(database=database)} if database else {}
+    """Those of your own assets. The warehouse is named in the model, so that the commands find it too."""
+    return {}
 '''
 _WORKSPACE = """\
 load_from:

@@ -1,6 +1,6 @@
 # A model to start from. `lateetl init --from FOLDER` drafts one from your own files instead.
-warehouse: warehouse.duckdb
-landing: landing  # each file under landing/<source>/ is a delivery
+warehouse: ${LATEETL_WAREHOUSE:-warehouse.duckdb}
+landing: ${LATEETL_LANDING:-landing}  # each file under landing/<source>/ is a delivery
 
 dimensions:
   customer:

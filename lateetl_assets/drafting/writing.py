@@ -15,6 +15,7 @@ from lateetl_assets.intake.values.headers import header_key
 from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.column import FROM_PATH
 from lateetl_assets.model.types import BOOLEAN
+from lateetl_assets.model.variables import overridable
 
 _PREFACE = """\
 # Drafted by `lateetl init` from the files in the landing folder. Check each key and grain before the
@@ -30,7 +31,8 @@ _WIDTH = 10_000
 
 
 def model_text(outline: Outline, landing: str) -> str:
-    top = [_line("warehouse", "warehouse.duckdb"), _line("landing", landing)]
+    places = {"warehouse": "warehouse.duckdb", "landing": landing}
+    top = [_line(key, overridable(f"LATEETL_{key.upper()}", place)) for key, place in places.items()]
     top.append(_line("timezone", "UTC", "of times that have no offset, and of the calendar"))
     sections = {
         "sources": [line for each in outline.sources for line in _source(each)],

@@ -6,12 +6,12 @@ from contextlib import ExitStack
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
 from sqlglot import exp
 
+from lateetl_assets.warehouse.scratch import ScratchFolder
 from lateetl_assets.warehouse.sql import Sql, render, sql, template_text, text
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ class Workspace(ExitStack):
 
     @cached_property
     def _folder(self) -> Path:
-        return Path(self.enter_context(TemporaryDirectory(prefix="lateetl-")))
+        return self.enter_context(ScratchFolder())
 
     def _create(self, kind: str, query: Sql) -> Sql:
         name = f"intake_{next(_serials)}"

@@ -50,13 +50,15 @@ class LoadResult:
     tables: dict[str, TableResult] = field(default_factory=dict)
     # Why cleaning up or publishing failed, after the tables had committed. It has been logged too.
     failure: str | None = None
+    # Of the checks that the model makes errors. They hold back publishing.
+    failed_checks: list[str] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
-        return self.failure is None and all(table.ok for table in self.tables.values())
+        return not (self.failure or self.failed_checks) and all(table.ok for table in self.tables.values())
 
     @property
     def faults(self) -> list[str]:
         """Why it is not `ok`."""
         of_tables = [fault for table in self.tables.values() for fault in table.faults]
-        return [*of_tables, self.failure] if self.failure else of_tables
+        return [*of_tables, *self.failed_checks, *filter(None, [self.failure])]

@@ -17,6 +17,8 @@ from pydantic import (
     WithJsonSchema,
 )
 
+from lateetl_assets.model.address import without_credentials
+
 _UNITS = {"w": "weeks", "d": "days", "h": "hours", "m": "minutes", "s": "seconds"}
 
 
@@ -35,7 +37,7 @@ class Mistake(ValueError):
     """A fault in the model, with the keys that lead to it so that its line can be given."""
 
     def __init__(self, message: str, *place: str | int) -> None:
-        super().__init__(message)
+        super().__init__(without_credentials(message))
         self.place = place
 
 

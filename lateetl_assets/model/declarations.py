@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from lateetl_assets.model.address import Place
 from lateetl_assets.model.base import (
     Declaration,
     Description,
@@ -18,15 +19,19 @@ from lateetl_assets.model.base import (
 )
 from lateetl_assets.model.column import DimensionColumns, FactColumns
 from lateetl_assets.model.expression import Expression
+from lateetl_assets.model.publish import Copies
 from lateetl_assets.model.quality import Checks, Expectation
 from lateetl_assets.model.reference import FactReference, Policy, Reference
 from lateetl_assets.model.schedule import Automation, Scheduled
 from lateetl_assets.model.source import Source
+from lateetl_assets.model.variables import WithPlaces
 from lateetl_assets.model.warehouse import Warehouse
 
 
-class Table(Scheduled):
+class Table(Scheduled, WithPlaces):
     """The keys that dimensions and facts share."""
+
+    PLACES = ("profile",)
 
     description: Description = Field(default_factory=Prose)
     deleted: str | None = None
@@ -159,15 +164,17 @@ class Codeset(Policy):
     ignore_case: bool = False
 
 
-class Model(Declaration):
+class Model(WithPlaces):
+    PLACES = ("warehouse", "landing", "publish", "memory_limit")
+
     warehouse: Warehouse = Path("warehouse.duckdb")
-    landing: str = "landing"
+    landing: Place = "landing"
     timezone: TimeZone = "UTC"
     sources: dict[str, Source] = Field(default_factory=dict)
     dimensions: dict[TableName, Dimension] = Field(default_factory=dict)
     facts: dict[TableName, Fact] = Field(default_factory=dict)
     codesets: dict[TableName, Codeset] = Field(default_factory=dict)
     automation: Automation = Field(default_factory=Automation)
-    publish: Path | None = None
+    publish: Copies = ()
     lock_timeout: Duration = timedelta(minutes=1)
     memory_limit: str | None = None

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from lateetl_assets.model.base import Declaration, Duration, Mistake, TableName, choices
 from lateetl_assets.model.column import Column
+from lateetl_assets.model.variables import WithPlaces
 
 Severity = Literal["warn", "error"]
 WhenFailed = Literal["flag", "reject", "refuse"]
@@ -46,8 +47,10 @@ def _fraction(value: object) -> float:
 Rate = Annotated[float, BeforeValidator(_fraction), WithJsonSchema({"type": ["string", "number"]})]
 
 
-class Expectation(Declaration):
+class Expectation(WithPlaces):
     """A Great Expectations expectation, or the JSON file of a suite of them."""
+
+    PLACES = ("suite",)
 
     type: str | None = None
     kwargs: dict[str, Any] = Field(default_factory=dict)
@@ -90,6 +93,11 @@ class Limit(Declaration):
     """How much a check's failure matters. With `off`, there is no such check."""
 
     severity: Severity | Literal["off"] = "warn"
+
+    @property
+    def is_gate(self) -> bool:
+        """An error by default is a fault that the load reports anyway, or that costs a scan to look for."""
+        return self.severity == "error" and "severity" in self.model_fields_set
 
 
 class Invariant(Limit):

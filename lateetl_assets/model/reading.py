@@ -13,6 +13,7 @@ from lateetl_assets.errors import ModelError
 from lateetl_assets.model.base import Mistake, choices
 from lateetl_assets.model.declarations import Model
 from lateetl_assets.model.star import Star
+from lateetl_assets.model.variables import Variables
 
 MODEL_FILE = "lateetl.yaml"
 
@@ -44,7 +45,7 @@ def read_model(path: Path | str = MODEL_FILE) -> Star:
     path = Path(path) / MODEL_FILE if Path(path).is_dir() else Path(path)
     document, content = _parse(path)
     try:
-        return Star.of(Model.model_validate(content), path.parent)
+        return Star.of(Model.model_validate(content, context=Variables(path.parent)), path.parent)
     except ValidationError as error:
         mistakes = list(mistakes_in(error))
     except Mistake as mistake:

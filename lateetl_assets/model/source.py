@@ -7,9 +7,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
-from lateetl_assets.model.base import Declaration, Duration, Mistake, Names, TimeZone
+from lateetl_assets.model.base import Duration, Mistake, Names, TimeZone
 from lateetl_assets.model.expression import parse_query, parse_table
 from lateetl_assets.model.schedule import Window
+from lateetl_assets.model.variables import WithPlaces
 
 Format = Literal["csv", "tsv", "excel", "json", "jsonl", "parquet"]
 
@@ -45,7 +46,9 @@ def _date_format(spelling: str) -> str:
     return spelling
 
 
-class Source(Declaration):
+class Source(WithPlaces):
+    PLACES = ("files", "table", "asset")
+
     # Patterns relative to the landing folder. With none, the source has the folder of its name.
     files: Annotated[Names, AfterValidator(lambda patterns: tuple(map(_pattern, patterns)))] = ()
     format: Format | None = None

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import xxhash
 
+from lateetl_assets.model.address import Address
 from lateetl_assets.model.base import Mistake
 from lateetl_assets.model.declarations import Fact, Model
 from lateetl_assets.model.dimension_plan import plan_dimension
@@ -19,6 +20,7 @@ from lateetl_assets.model.quality import check_quality_keys
 from lateetl_assets.model.rules import declared, within
 from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
 from lateetl_assets.model.vocabularies import plan_codeset, plan_metadata, with_value_kinds
+from lateetl_assets.model.warehouse import TrinoWarehouse
 
 BUILT_IN_DIMENSIONS = ("date", "audit", "datafeed", "data_state")
 
@@ -46,10 +48,10 @@ class Star:
         return {**self.dimensions, **self.facts}
 
     @property
-    def landing(self) -> str:
+    def landing(self) -> Address:
         """An absolute folder, or a remote address."""
-        landing = self.model.landing
-        return landing if "://" in landing else str(self.folder / Path(landing).expanduser())
+        landing = Address(self.model.landing)
+        return landing if landing.is_remote else Address(str(self.folder / Path(landing).expanduser()))
 
     @property
     def version(self) -> str:
@@ -73,6 +75,9 @@ class Star:
     @property
     def date_roles(self) -> set[str]:
         return {f"{role}_date" for fact in self.facts.values() for role in fact.declared.dates}
+
+    def kept_in(self, warehouse: Path | TrinoWarehouse) -> "Star":
+        return replace(self, model=self.model.model_copy(update={"warehouse": warehouse}))
 
     def _check_table_names(self) -> None:
         profiles = (f"{name}_profile" for name, each in self.dimensions.items() if each.has_profiles)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
+from lateetl_assets.model.address import Place
 from lateetl_assets.model.base import Declaration, Duration, Mistake
 
 # Secrets never stand in the model, which is committed and shown in Dagster.
@@ -34,7 +35,7 @@ class StagingArea(Declaration):
 
     catalog: SqlName
     # A folder, or an object store's address, that is the same place for the loader and for every worker.
-    location: str = Field(min_length=1)
+    location: Place = Field(min_length=1)
 
 
 class TrinoWarehouse(Declaration):

@@ -19,12 +19,14 @@ from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.operations.forgetting.forgotten import ForgetfulIntake
 from lateetl_assets.operations.forgetting.redaction import NEEDS_PURGE, blank_new_aliases
+from lateetl_assets.operations.publish import keep_copies_current
 from lateetl_assets.operations.sweep import sweep
 from lateetl_assets.operations.unfinished import note_end, note_start, unfinished_run
-from lateetl_assets.publishing.copies import publish_if_stale
+from lateetl_assets.publishing.copies import recall_copies
 from lateetl_assets.schema.tables import table_definitions
 from lateetl_assets.warehouse.duckdb.engine import translated_errors
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
+from lateetl_assets.warehouse.scratch import remove_abandoned_scratch
 
 log = logging.getLogger(__name__)
 
@@ -136,7 +138,8 @@ class Loader:
         """End the run: clean up and publish. If that fails, the result still shows what was committed."""
         try:
             self._clean_up()
-            publish_if_stale(self.warehouse)
+            result.failed_checks = self.run.failed_checks(self.warehouse, self.run.now)
+            keep_copies_current(self.warehouse, is_held=bool(result.failed_checks))
         except LateEtlError as error:
             result.failure = str(error)
             log.error("%s", error)
@@ -146,6 +149,7 @@ class Loader:
 
     def _clean_up(self) -> None:
         warehouse = self.warehouse
+        remove_abandoned_scratch()
         if unfinished_run(warehouse):
             self.begin_work()
         with self.noting_failure():
@@ -155,6 +159,7 @@ class Loader:
             if warehouse.state.get(NEEDS_PURGE):
                 warehouse.engine.purge(each.name for each in table_definitions(warehouse.star))
                 with warehouse.transaction():
+                    recall_copies(warehouse)
                     warehouse.state.set(NEEDS_PURGE, False)
         if self._is_working:
             note_end(warehouse, self.run)

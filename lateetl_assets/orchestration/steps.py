@@ -9,6 +9,7 @@ import dagster as dg
 
 from lateetl_assets.audit.execution import Run
 from lateetl_assets.errors import LateEtlError, UsageError
+from lateetl_assets.inspection.checks.gate import gated
 from lateetl_assets.inspection.wording import counted
 from lateetl_assets.loading.results import LoadResult, TableResult
 from lateetl_assets.operations.loader import Loader, loader_for
@@ -56,7 +57,7 @@ class Step:
     ) -> Outcome:
         """The warehouse is closed again before Dagster hears the outcome, which takes it a while."""
         with self.resource.open(self.deployment.star) as warehouse:
-            run = Run(name, self.context.run_id, self.deployment.clock())
+            run = gated(Run(name, self.context.run_id, self.deployment.clock()))
             result = operation(loader_for(warehouse, run))
             return Reporter(self.deployment, self.context, warehouse, run.now).outcome(result, checks, chosen)
 

@@ -1,110 +1,148 @@
-"""A read-only copy of the public tables, which readers can keep open without blocking a load."""
+"""Read-only copies of the public tables, which readers can keep open without blocking a load."""
 
-import re
-import shutil
-import stat
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
-from lateetl_assets.audit.execution import AUDIT
-from lateetl_assets.errors import LateEtlError, UsageError, WarehouseError
-from lateetl_assets.model.star import Star
+from lateetl_assets.errors import LateEtlError, WarehouseError
+from lateetl_assets.publishing.files import Copy
+from lateetl_assets.publishing.labels import ERASURE, Label, remove_label
 from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.schema.tables import owned_names
-from lateetl_assets.warehouse.engine import Engine
-from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
+from lateetl_assets.warehouse.opening import Warehouse
 
-_DATABASE_SUFFIXES = (".duckdb", ".db", ".ddb")
-_WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+log = logging.getLogger(__name__)
+
+# In the warehouse's state: every place that it has published to, as declared and as a whole path.
+PLACES = "published places"
 
 
-def publish(star: Star) -> Path:
-    """Make the copy that the model's `publish` names, whether or not it is up to date."""
-    if star.model.publish is None:
-        raise UsageError(
-            "the model has no `publish`. Name a .duckdb file there, or a folder for Parquet files"
+def publish(warehouse: Warehouse, *, only_if_stale: bool = False, takes_over: bool = False) -> list[Path]:
+    """Write the copies that the model names. `takes_over` replaces those of another warehouse."""
+    writing = partial(_Target.publish, only_if_stale=only_if_stale, takes_over=takes_over)
+    declared = [_Target(warehouse, path) for path in warehouse.star.model.publish]
+    _each(declared, writing, "the warehouse is up to date, but {} could not be published")
+    return [target.path for target in declared]
+
+
+def recall_copies(warehouse: Warehouse) -> None:
+    """In a transaction: no copy made so far may stay, because it has values that are now erased."""
+    warehouse.state.set(ERASURE, uuid4().hex)
+    for target in _ever_published(warehouse):
+        if target.is_declared:
+            continue
+        if target.copy.is_vacant:
+            log.warning("the copy at %s has gone. If it was moved, it still has the values", target.path)
+        elif not target.is_ours:
+            log.warning("%s is no longer this warehouse's copy, and may still have the values", target.path)
+
+
+def remove_recalled_copies(warehouse: Warehouse) -> None:
+    """Those that were not written again: the model no longer names them, or they are held back."""
+    if warehouse.state.get(ERASURE):
+        fault = "{} still has forgotten values, and could not be removed"
+        _each(_ever_published(warehouse), _Target.remove_if_recalled, fault)
+
+
+class _Target:
+    def __init__(self, warehouse: Warehouse, declared: Path) -> None:
+        self._warehouse, self._declared = warehouse, declared
+        self.path = _located(warehouse, declared)
+        self.copy = Copy.at(self.path)
+        self._due = Label.for_copy(self.path, warehouse)
+
+    @property
+    def is_declared(self) -> bool:
+        return any(
+            _located(self._warehouse, each) == self.path for each in self._warehouse.star.model.publish
         )
-    with open_warehouse(star) as warehouse:
-        if warehouse.is_new:
-            raise UsageError("nothing has been loaded yet. Run `lateetl load`")
-        return _publish(warehouse)
+
+    @property
+    def is_ours(self) -> bool:
+        label = Label.beside(self.path)
+        return (label.is_of(self._due) if label else self._is_known) and self._is_a_copy
+
+    def publish(self, *, only_if_stale: bool, takes_over: bool) -> None:
+        label = Label.beside(self.path)
+        if not self.copy.is_vacant:
+            self._require_replaceable(label, takes_over)
+            if only_if_stale and label == self._due:
+                return
+        applied = applied_star(self._warehouse)
+        assert applied
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        # Both come first, so that even a copy whose run is killed is known to be ours.
+        self._remember()
+        replace(self._due, edition=None, erasure=label.erasure if label else None).put_beside(self.path)
+        public = [name for name in owned_names(applied) if not name.startswith("lateetl_")]
+        self.copy.write(self._warehouse.engine, public)
+        self._due.put_beside(self.path)
+
+    def remove_if_recalled(self) -> None:
+        label = Label.beside(self.path)
+        if label and label.erasure == self._due.erasure:
+            return
+        if self.is_ours:
+            self.copy.remove()
+            remove_label(self.path)
+            log.warning("%s had forgotten values, and was removed", self.path)
+        elif self.copy.is_vacant:
+            self.copy.remove_drafts()
+
+    @property
+    def _is_known(self) -> bool:
+        return self.path in _places(self._warehouse)
+
+    @property
+    def _is_a_copy(self) -> bool:
+        """Where the model no longer publishes, the user may have put a file of their own since."""
+        is_expected = self.is_declared and (self._is_known or Label.beside(self.path) is not None)
+        is_warehouse = str(self.path.resolve()) == self._warehouse.engine.location
+        return self.copy.looks_published(is_expected=is_expected) and not is_warehouse
+
+    def _require_replaceable(self, label: Label | None, takes_over: bool) -> None:
+        if not self._is_a_copy:
+            raise FileExistsError(
+                "something that lateetl did not publish is there. Move it, or change `publish`"
+            )
+        if not (takes_over or self.is_ours):
+            other = f"another warehouse ({label.warehouse})" if label else "another warehouse"
+            raise FileExistsError(
+                f"it is a copy of {other}. Change `publish`, or take it over with `lateetl publish --replace`"
+            )
+
+    def _remember(self) -> None:
+        state = self._warehouse.state
+        known = state.get(PLACES, [])
+        if new := sorted({str(self._declared), str(self.path)}.difference(known)):
+            with self._warehouse.transaction():
+                state.set(PLACES, [*known, *new])
 
 
-def publish_if_stale(warehouse: Warehouse) -> None:
-    if warehouse.star.model.publish is not None:
-        target = _target(warehouse.star)
-        if not (target.exists() and warehouse.state.get("published") == _edition(warehouse)):
-            _publish(warehouse)
+def _each(targets: Iterable[_Target], step: Callable[[_Target], None], fault: str) -> None:
+    """One that fails stops no other."""
+    faults = []
+    for target in targets:
+        try:
+            step(target)
+        except (OSError, WarehouseError) as error:
+            faults.append(f"{fault.format(target.path)}: {error}")
+    if faults:
+        raise LateEtlError("\n".join(faults))
 
 
-def _publish(warehouse: Warehouse) -> Path:
-    engine, target, applied = warehouse.engine, _target(warehouse.star), applied_star(warehouse)
-    assert applied
-    tables = [name for name in owned_names(applied) if not name.startswith("lateetl_")]
-    try:
-        _check_is_ours(target, warehouse)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        write = _as_database if target.suffix in _DATABASE_SUFFIXES else _as_parquet
-        write(engine, tables, target)
-    except (OSError, WarehouseError) as error:
-        raise LateEtlError(
-            f"the warehouse is up to date, but {target} could not be published: {error}"
-        ) from error
-    with warehouse.transaction():
-        warehouse.state.set("published", _edition(warehouse))
-    return target
+def _ever_published(warehouse: Warehouse) -> list[_Target]:
+    """A backup that was put back by hand does not know of the latest places, but the model may."""
+    declared = (_located(warehouse, each) for each in warehouse.star.model.publish)
+    return [_Target(warehouse, path) for path in sorted({*_places(warehouse), *declared})]
 
 
-def _target(star: Star) -> Path:
-    assert star.model.publish
-    return star.folder / star.model.publish.expanduser()
+def _places(warehouse: Warehouse) -> set[Path]:
+    return {_located(warehouse, Path(each)) for each in warehouse.state.get(PLACES, [])}
 
 
-def _edition(warehouse: Warehouse) -> list[object]:
-    """Every execution that changes a row takes an audit key."""
-    return [str(warehouse.star.model.publish), warehouse.state.highest_key(AUDIT)]
-
-
-def _check_is_ours(target: Path, warehouse: Warehouse) -> None:
-    """Publishing replaces the target, so a slip in its name must not cost the user a file."""
-    if target.is_symlink():
-        is_ours = target.readlink().name.startswith(f".{target.name}.")
-    elif target.is_file():
-        was_published = warehouse.state.get("published", [None])[0] == str(warehouse.star.model.publish)
-        is_copy = was_published or not target.stat().st_mode & _WRITABLE
-        is_ours = target.suffix in _DATABASE_SUFFIXES and is_copy and not warehouse.engine.is_kept_in(target)
-    else:
-        is_ours = not (target.exists() and any(target.iterdir()))
-    if not is_ours:
-        raise FileExistsError("something that lateetl did not publish is there. Move it, or change `publish`")
-
-
-def _as_database(engine: Engine, tables: list[str], target: Path) -> None:
-    draft = target.with_name(f".{target.name}.draft")
-    engine.copy_to(draft, tables)
-    _make_read_only(draft)
-    draft.replace(target)
-
-
-def _as_parquet(engine: Engine, tables: list[str], target: Path) -> None:
-    """A folder cannot be replaced in one step, but a link to one can."""
-    prefix = f".{target.name}."
-    folder = target.with_name(f"{prefix}{uuid4().hex}")
-    folder.mkdir()
-    try:
-        for table in tables:
-            engine.export(table, file := folder / f"{table}.parquet")
-            _make_read_only(file)
-        (link := folder / "link").symlink_to(folder.name, target_is_directory=True)
-        if target.is_dir() and not target.is_symlink():
-            target.rmdir()
-        link.replace(target)
-    finally:
-        current = target.readlink().name if target.is_symlink() else None
-        for each in target.parent.iterdir():
-            if re.fullmatch(f"{re.escape(prefix)}[0-9a-f]{{32}}", each.name) and each.name != current:
-                shutil.rmtree(each)
-
-
-def _make_read_only(file: Path) -> None:
-    file.chmod(stat.S_IMODE(file.stat().st_mode) & ~_WRITABLE)
+def _located(warehouse: Warehouse, declared: Path) -> Path:
+    return warehouse.star.folder / declared.expanduser()

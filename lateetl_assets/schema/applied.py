@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from lateetl_assets.model.declarations import Model
 from lateetl_assets.model.star import Star
+from lateetl_assets.model.variables import Variables
 from lateetl_assets.warehouse.opening import Warehouse
 
 # The other keys say where things are, and an address may hold credentials.
@@ -18,7 +19,7 @@ def applied_star(warehouse: Warehouse) -> Star | None:
         return star
     if (declarations := state.get("model")) is None:
         return None
-    stored = Model.model_validate(declarations)
+    stored = Model.model_validate(declarations, context=Variables(star.folder, may_be_unset=True))
     return Star.of(star.model.model_copy(update={key: getattr(stored, key) for key in _KEPT}), star.folder)
 
 

@@ -41,6 +41,8 @@ class Engine(ABC):
 
     # Files are read and typed here, whichever engine holds the warehouse.
     local: DuckDBPyConnection
+    # The whole path of the warehouse, if it is a file.
+    location = ""
     has_as_of_join = False
     # Whether a window with no order costs next to nothing.
     streams_windows = False
@@ -82,9 +84,6 @@ class Engine(ABC):
     @abstractmethod
     def export(self, table: str, path: Path) -> None:
         """Write a table or a view to a new Parquet file."""
-
-    def is_kept_in(self, file: Path) -> bool:
-        return False
 
     def has_table(self, name: str) -> bool:
         return name in self.columns()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from lateetl_assets.errors import UsageError
@@ -18,8 +17,7 @@ def open_for_move(star: Star, file: Path) -> Iterator[tuple[Warehouse, Warehouse
         raise UsageError("first change the model's `warehouse` to the Trino catalog and schema to move to")
     if not file.is_file():
         raise UsageError(f"{file} is not a file. Name the DuckDB warehouse to move")
-    in_file = replace(star, model=star.model.model_copy(update={"warehouse": file.resolve()}))
-    with open_warehouse(in_file, read_only=True) as source:
+    with open_warehouse(star.kept_in(file.resolve()), read_only=True) as source:
         if source.is_new:
             raise UsageError(f"lateetl has loaded nothing into {file}")
         with open_warehouse(star) as target:

@@ -1,15 +1,36 @@
+import json
+import shutil
+from pathlib import Path
+
 import duckdb
 import pytest
 
-from lateetl_assets import IncompleteLoadError, Project
+from lateetl_assets import IncompleteLoadError, Project, build_definitions
+from tests.project import Project as Folder
+from tests.safety.test_forget import traces
 
-MODEL = "publish: %s\ndimensions:\n  c: {source: c, key: [id], columns: {id: text}}"
+MODEL = "publish: %s\ndimensions:\n  c: {source: c, key: [id], columns: {id: text, name: text}}"
+GATED = MODEL[:-1] + ", checks: {rejects: {severity: error}}}"
 MEMBERS = "SELECT count(*) FROM dim_c WHERE c_key > 0"
 
 
-def load_member(project, name, exit_code=0):
-    project.deliver(f"c/{name}.csv", f"id\n{name}\n")
+def deliver(project, key, name, exit_code=0):
+    project.deliver(f"c/{key}.csv", f"id,name\n{key},{name}\n")
     return project.run("load", exit_code)
+
+
+def load_member(project, key, exit_code=0):
+    return deliver(project, key, key.upper(), exit_code)
+
+
+def published(project, path="bi/copy.duckdb"):
+    copy = project.folder / path
+    with duckdb.connect(":memory:" if copy.is_dir() else copy, read_only=not copy.is_dir()) as reader:
+        table = f"'{copy}/dim_c.parquet'" if copy.is_dir() else "dim_c"
+        return [
+            name
+            for (name,) in reader.execute(f"SELECT name FROM {table} WHERE c_key > 0 ORDER BY id").fetchall()
+        ]
 
 
 def test_a_reader_of_the_copy_blocks_nothing_and_sees_one_moment(project):
@@ -25,7 +46,7 @@ def test_a_reader_of_the_copy_blocks_nothing_and_sees_one_moment(project):
     written = copy.stat()
     project.run("load")
     assert (copy.stat().st_mtime_ns, written.st_mode & 0o222) == (written.st_mtime_ns, 0)
-    assert [file.name for file in copy.parent.iterdir()] == ["copy.duckdb"]
+    assert {file.name for file in copy.parent.iterdir()} == {"copy.duckdb", ".copy.duckdb.json"}
 
 
 def test_parquet_files_are_replaced_together(project):
@@ -34,7 +55,7 @@ def test_parquet_files_are_replaced_together(project):
     load_member(project, "b")
     file = project.folder / "bi/star/dim_c.parquet"
     assert duckdb.connect().execute(f"SELECT count(*) FROM '{file}' WHERE c_key > 0").fetchall() == [(2,)]
-    assert len(list((project.folder / "bi").iterdir())) == 2
+    assert len(list((project.folder / "bi").glob(".*/*"))) == len(list(file.parent.iterdir()))
 
 
 @pytest.mark.parametrize("target", ["warehouse.duckdb", "mine.duckdb", "landing", "lateetl.yaml"])
@@ -42,6 +63,7 @@ def test_what_is_not_a_copy_is_never_replaced(target, project):
     project.model(MODEL % target)
     project.write("mine.duckdb", "precious")
     assert "something that lateetl did not publish is there" in load_member(project, "a", 1)
+    project.run("publish --replace", 1)
     assert project.rows(MEMBERS) == [(1,)]
     assert (project.folder / "mine.duckdb").read_text() == "precious"
 
@@ -57,3 +79,140 @@ def test_a_failure_to_publish_still_shows_what_was_loaded(project):
     (project.folder / "bi").unlink()
     project.run("load")
     assert (project.folder / "bi/copy.duckdb").exists()
+
+
+def test_one_target_that_fails_stops_no_other(project):
+    project.model(MODEL % "[mine.duckdb, bi/copy.duckdb, bi/star]")
+    project.write("mine.duckdb", "precious")
+    assert "mine.duckdb could not be published" in load_member(project, "a", 1)
+    assert published(project) == published(project, "bi/star") == ["A"]
+
+
+@pytest.mark.parametrize(
+    "target", ["{url: 'postgresql://127.0.0.1/dw', schema: bi}", "[a.duckdb, 's3://b/star']"]
+)
+def test_a_database_or_a_store_is_refused(target, project):
+    project.model(MODEL % target)
+    assert "does not publish to a database or an object store" in project.run("load", 2)
+
+
+@pytest.mark.parametrize("target", ["bi/copy.duckdb", "bi/star"])
+@pytest.mark.parametrize("other", ["new", "clone", "rebuilt"])
+def test_another_warehouse_is_refused_until_it_takes_over(other, target, project):
+    project.model(MODEL % target)
+    load_member(project, "a")
+    if other == "clone":
+        shutil.copy(project.folder / "warehouse.duckdb", project.folder / "dev.duckdb")
+    if other == "rebuilt":
+        (project.folder / "warehouse.duckdb").unlink()
+    else:
+        project.model("warehouse: dev.duckdb\n" + MODEL % target)
+    assert "lateetl publish --replace" in load_member(project, "b", 1)
+    project.run("publish", 1)
+    assert published(project, target) == ["A"]
+    project.run("publish --replace")
+    load_member(project, "c")
+    assert published(project, target) == ["A", "B", "C"]
+
+
+def test_a_project_that_is_moved_keeps_its_copy(tmp_path):
+    old = Folder(tmp_path / "old")
+    old.model(MODEL % "bi/copy.duckdb")
+    load_member(old, "a")
+    load_member(new := Folder(old.folder.rename(tmp_path / "new")), "b")
+    assert published(new) == ["A", "B"]
+
+
+def test_forget_reaches_every_copy_that_was_published(project):
+    project.model(MODEL % "[bi/old.duckdb, bi/old, bi/moved.duckdb, bi/reused.duckdb]")
+    deliver(project, "a", "Quintessa")
+    for name in ("moved", "reused"):
+        (project.folder / f"bi/{name}.duckdb").unlink()
+    duckdb.connect(project.folder / "bi/reused.duckdb").close()
+    project.write("bi/.old.duckdb.draft", "Quintessa")
+    project.model(MODEL % "bi/copy.duckdb")
+    project.run("load")
+    printed = project.run("forget c a")
+    assert "old.duckdb had forgotten values, and was removed" in printed
+    assert "moved.duckdb has gone" in printed
+    assert "reused.duckdb is no longer this warehouse's copy" in printed
+    assert traces(project, "Quintessa") == [*project.folder.rglob("*.parquet")] == []
+    assert published(project) == [None]
+    assert (project.folder / "bi/reused.duckdb").exists()
+    assert ".duckdb" not in project.run("load")
+
+
+def test_a_copy_that_forget_could_not_remove_fails_each_run_until_it_goes(project, monkeypatch):
+    def deny(*_):
+        raise PermissionError("denied")
+
+    project.model(MODEL % "bi/old.duckdb")
+    deliver(project, "a", "Quintessa")
+    project.model(MODEL % "[]")
+    with monkeypatch.context() as patch:
+        patch.setattr("lateetl_assets.publishing.files._remove", deny)
+        for command in ("forget c a", "load"):
+            assert "old.duckdb still has forgotten values" in project.run(command, 1)
+    project.run("load")
+    assert traces(project, "Quintessa") == []
+
+
+def test_a_check_that_the_model_makes_an_error_holds_the_copy(project):
+    project.model(GATED % "bi/copy.duckdb")
+    load_member(project, "a")
+    project.deliver("c/bad.csv", "id,name\nb,B\n,Nobody\n")
+    for command in ("load", "load", "publish", "replay", "migrate", "check"):
+        assert "c: the check rejects failed" in project.run(command, 1)
+    with pytest.raises(IncompleteLoadError, match="the check rejects failed"):
+        Project.from_file(project.folder).load()
+    job = build_definitions(project.folder).resolve_job_def("lateetl_load")
+    assert not job.execute_in_process(raise_on_error=False).success
+    assert (published(project), project.rows(MEMBERS)) == (["A"], [(2,)])
+
+    project.deliver("c/bad.csv", "id,name\nb,B\nc,C\n")
+    project.run("load")
+    assert published(project) == ["A", "B", "C"]
+
+
+def test_forget_removes_a_copy_that_is_held(project):
+    project.model(GATED % "bi/copy.duckdb")
+    deliver(project, "a", "Quintessa")
+    project.deliver("c/bad.csv", "id,name\nb,B\n,Nobody\n")
+    project.run("load", 1)
+    assert "copy.duckdb had forgotten values, and was removed" in project.run("forget c a", 1)
+    assert traces(project, "Quintessa") == []
+
+
+def test_check_exits_with_1_only_for_an_error(project):
+    project.model(MODEL % "[]")
+    assert "nothing has been loaded yet" in project.run("check", 2)
+    project.deliver("c/bad.csv", "id,name\nb,B\n,Nobody\n")
+    project.run("load")
+    failed = [each for each in json.loads(project.run("check --json"))["checks"] if not each["passed"]]
+    assert [(each["table"], each["name"], each["severity"]) for each in failed] == [("c", "rejects", "warn")]
+    project.deliver("c/refused.csv", "other\n1\n")
+    project.run("load", 1)
+    assert not json.loads(project.run("check --json", 1))["ok"]
+    assert [each.name for each in Project.from_file(project.folder).check() if each.is_error] == [
+        "refused_files"
+    ]
+
+
+def test_under_the_rules_of_windows_no_link_is_made_and_no_read_only_file_replaced(project, monkeypatch):
+    def unless_read_only(change):
+        def changed(*paths, **options):
+            if paths[-1].is_file() and not paths[-1].stat().st_mode & 0o200:
+                raise PermissionError(paths[-1])
+            return change(*paths, **options)
+
+        return changed
+
+    monkeypatch.setattr("lateetl_assets.publishing.files.ON_WINDOWS", True)
+    monkeypatch.delattr(Path, "symlink_to")
+    for name in ("replace", "unlink"):
+        monkeypatch.setattr(Path, name, unless_read_only(getattr(Path, name)))
+    project.model(MODEL % "[bi/copy.duckdb, bi/star]")
+    load_member(project, "a")
+    load_member(project, "b")
+    assert published(project) == published(project, "bi/star") == ["A", "B"]
+    assert len([*project.folder.rglob("dim_c.parquet")]) == 1

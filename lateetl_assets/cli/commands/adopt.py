@@ -40,10 +40,11 @@ def adopt(
     Do it before DIMENSION's first load. FILE is in any format that a delivery can have.
     """
     from lateetl_assets.audit.execution import Run
+    from lateetl_assets.inspection.checks.gate import gated
     from lateetl_assets.model.reading import read_model
     from lateetl_assets.operations import adopt as adopting
 
-    history, run = adopting.History(file, **names), Run("adopt", now=now)
+    history, run = adopting.History(file, **names), gated(Run("adopt", now=now))
     done = adopting.adopt(read_model(model), dimension, history, merge=merge, run=run)
     say(f"Adopted into dim_{dimension}. Members: {done.members:,}. Versions: {done.versions:,}.")
     say(f"Keys kept: {done.keys_kept:,}. New keys: {done.versions - done.keys_kept:,}.")

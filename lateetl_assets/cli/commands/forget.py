@@ -18,11 +18,12 @@ def forget(dimension: str, key: tuple[str, ...], model: Path, now: datetime) -> 
     KEY is the member's natural key, with one argument for each of its columns.
     """
     from lateetl_assets.audit.execution import Run
+    from lateetl_assets.inspection.checks.gate import gated
     from lateetl_assets.model.reading import read_model
     from lateetl_assets.operations import forget as forgetting
 
     star = read_model(model)
     with progress("Forgetting"):
-        result = forgetting.forget(star, dimension, key, run=Run("forget", now=now))
+        result = forgetting.forget(star, dimension, key, run=gated(Run("forget", now=now)))
     say(f"Forgot {dimension} {', '.join(key)}. Delivered files, reports and backups still have its values.")
     print_result(star, result)

@@ -18,6 +18,7 @@ def load(tables: tuple[str, ...] | None, model: Path, now: datetime) -> None:
     TABLES are names from the model. With none, every table loads.
     """
     from lateetl_assets.audit.execution import Run
+    from lateetl_assets.inspection.checks.gate import gated
     from lateetl_assets.model.reading import read_model
     from lateetl_assets.operations import loader
 
@@ -27,7 +28,7 @@ def load(tables: tuple[str, ...] | None, model: Path, now: datetime) -> None:
         result = loader.load(
             star,
             tables=tables,
-            run=Run(now=now),
+            run=gated(Run(now=now)),
             on_table=lambda table: show(f"Loading {table.name} ({next(turns)} of {total})"),
         )
     print_result(star, result)

@@ -18,12 +18,13 @@ def migrate(drop: tuple[str, ...], model: Path, now: datetime) -> None:
     `load` applies it too, but never drops anything.
     """
     from lateetl_assets.audit.execution import Run
+    from lateetl_assets.inspection.checks.gate import gated
     from lateetl_assets.model.reading import read_model
     from lateetl_assets.operations import migrate as migrating
 
     star = read_model(model)
     with progress("Applying the model"):
-        steps, result = migrating.migrate(star, drop=drop, run=Run("migrate", now=now))
+        steps, result = migrating.migrate(star, drop=drop, run=gated(Run("migrate", now=now)))
     for step in steps:
         say(str(step))
     print_result(star, result)

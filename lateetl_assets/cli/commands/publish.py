@@ -7,15 +7,19 @@ from lateetl_assets.cli.output import progress, say
 
 
 @click.command()
+@click.option("--replace", is_flag=True, help="Take over a copy that another warehouse published.")
 @model_option
-def publish(model: Path) -> None:
-    """Write the read-only copy that the model's `publish` names.
+def publish(replace: bool, model: Path) -> None:
+    """Write the read-only copies that the model's `publish` names.
 
     Each load that changes something does this too.
     """
+    from lateetl_assets.audit.execution import Run
+    from lateetl_assets.inspection.checks.gate import gated
     from lateetl_assets.model.reading import read_model
-    from lateetl_assets.publishing import copies as publishing
+    from lateetl_assets.operations import publish as publishing
 
     with progress("Publishing"):
-        target = publishing.publish(read_model(model))
-    say(f"Published {target}")
+        targets = publishing.publish(read_model(model), gated(Run("publish")), takes_over=replace)
+    for target in targets:
+        say(f"Published {target}")

@@ -21,6 +21,7 @@ def replay(
     TABLES are names from the model. With none, every table's rows are replayed.
     """
     from lateetl_assets.audit.execution import Run
+    from lateetl_assets.inspection.checks.gate import gated
     from lateetl_assets.loading.warnings import rows as counted
     from lateetl_assets.model.reading import read_model
     from lateetl_assets.operations import replay as replaying
@@ -29,7 +30,7 @@ def replay(
     chosen = [state for state, is_chosen in (("discarded", discarded), ("rejected", rejected)) if is_chosen]
     states = chosen or replaying.STATES
     with progress("Replaying"):
-        result = replaying.replay(star, tables=tables, states=states, run=Run("replay", now=now))
+        result = replaying.replay(star, tables=tables, states=states, run=gated(Run("replay", now=now)))
     if replayed := sum(table.counts.get("rows_replayed", 0) for table in result.tables.values()):
         say(f"Replayed {counted(replayed)}.")
     elif result.ok:

@@ -19,10 +19,11 @@ def retract(path: str, delivery: int | None, every: bool, model: Path, now: date
     PATH is the file's, or relative to the landing folder. The file need not be there any more.
     """
     from lateetl_assets.audit.execution import Run
+    from lateetl_assets.inspection.checks.gate import gated
     from lateetl_assets.model.reading import read_model
     from lateetl_assets.operations import retract as retracting
 
-    star, run = read_model(model), Run("retract", now=now)
+    star, run = read_model(model), gated(Run("retract", now=now))
     with progress("Retracting"):
         result = retracting.retract(star, path, delivery=delivery, every=every, run=run)
     say(f"Retracted {path}. The file is not loaded again unless it changes.")

@@ -30,7 +30,15 @@ def checks_of(star: Star, table: StarTable) -> list[Check]:
     candidates = (*_of_deliveries(table), *_of_lookups(table), *own, *_of_expectations(table))
     timer_of = dict(timers(table))
     return [
-        Check(table, check_name(name), f"Fails when {fails_when}.", limit.severity, gauge, timer_of.get(name))
+        Check(
+            table,
+            check_name(name),
+            f"Fails when {fails_when}.",
+            limit.severity,
+            gauge,
+            timer_of.get(name),
+            limit.is_gate,
+        )
         for name, fails_when, limit, gauge in candidates
         if limit.severity != "off"
     ]

@@ -41,6 +41,8 @@ class Check:
     severity: Severity
     gauge: Gauge = field(repr=False)
     timer: Timer | None = field(default=None, repr=False)
+    # The model itself makes it an error, so it fails a load and holds back publishing.
+    is_gate: bool = False
 
     def measure(self, warehouse: Warehouse, now: datetime | None = None) -> Measurement:
         """`now`, in zone-less UTC, is the time up to which ages are counted."""

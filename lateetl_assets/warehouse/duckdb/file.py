@@ -34,6 +34,34 @@ def warehouse_path(star: Star) -> Path:
     return (star.folder / star.model.warehouse.expanduser()).resolve()
 
 
+def replaced_path(path: Path) -> Path:
+    """Where `restore` keeps the warehouse that it replaced."""
+    return path.with_name(f"{path.name}.replaced")
+
+
+def with_log(path: Path) -> tuple[Path, Path]:
+    return path, path.with_name(f"{path.name}.wal")
+
+
+def drafts_folder(path: Path) -> Path:
+    return path.with_name(f"{path.name}.locks") / "drafts"
+
+
+class Unreadable(WarehouseError):
+    """The file cannot be opened, and not because another program has it."""
+
+
+@contextmanager
+def turn_to_write(star: Star) -> Iterator[None]:
+    """Keep loads and readers waiting, without opening the file."""
+    lock = Lock(warehouse_path(star), writes=True)
+    try:
+        _take_turn(lock, _Wait(star), read_only=False, or_last_state=False)
+        yield
+    finally:
+        lock.release()
+
+
 @contextmanager
 def open_file(
     star: Star, *, read_only: bool, or_last_state: bool = False
@@ -53,6 +81,9 @@ def open_file(
             closing(_stand_in(holder) if holder else _FileEngine(star, read_only)) as engine,
         ):
             if not read_only:
+                # What a killed load spilled, and what a killed restore was preparing.
+                for leftover in (f"{path}.tmp", drafts_folder(path)):
+                    shutil.rmtree(leftover, ignore_errors=True)
                 engine.after_commit = lambda: lock.share_state(_state_rows(engine))
                 engine.after_commit()
             yield engine, holder
@@ -62,11 +93,8 @@ def open_file(
 
 class _FileEngine(DuckDBEngine):
     def __init__(self, star: Star, read_only: bool) -> None:
-        super().__init__(_connect(star, read_only))
-        self._star = star
-
-    def is_kept_in(self, file: Path) -> bool:
-        return file.samefile(warehouse_path(self._star))
+        super().__init__(wait_and_connect(star, read_only))
+        self._star, self.location = star, str(warehouse_path(star))
 
     def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
         """A copy is as private as the warehouse."""
@@ -81,13 +109,17 @@ class _FileEngine(DuckDBEngine):
         """Freed blocks and statistics keep old values, so the live rows move to a new file."""
         path = warehouse_path(self._star)
         draft = _draft(path)
+        for former in with_log(replaced_path(path)):
+            if former.exists():
+                former.unlink()
+                log.warning("%s had forgotten values, and was removed", former)
         self._execute("CHECKPOINT")
         self.copy_to(draft)
         self.local.close()
         try:
             draft.replace(path)
         finally:
-            self.local = _connect(self._star, read_only=False)
+            self.local = wait_and_connect(self._star, read_only=False)
 
 
 class _Wait:
@@ -127,7 +159,7 @@ def _take_turn(lock: Lock, wait: _Wait, read_only: bool, or_last_state: bool) ->
     return None
 
 
-def _connect(star: Star, read_only: bool) -> duckdb.DuckDBPyConnection:
+def wait_and_connect(star: Star, read_only: bool) -> duckdb.DuckDBPyConnection:
     wait = _Wait(star)
     while True:
         try:
@@ -136,7 +168,7 @@ def _connect(star: Star, read_only: bool) -> duckdb.DuckDBPyConnection:
             return connect(wait.path, read_only=read_only, memory_limit=star.model.memory_limit)
         except (duckdb.Error, OSError) as error:
             if not (holder := _foreign_holder(str(error))):
-                raise WarehouseError(f"cannot open {wait.path}: {error}") from error
+                raise Unreadable(f"cannot open {wait.path}: {error}") from error
         wait.pause(holder)
 
 
@@ -146,7 +178,7 @@ def _create(path: Path) -> None:
     draft.unlink(missing_ok=True)
     connect(draft).close()
     # The log of a deleted warehouse would be replayed into this one.
-    path.with_name(f"{path.name}.wal").unlink(missing_ok=True)
+    with_log(path)[1].unlink(missing_ok=True)
     draft.replace(path)
 
 

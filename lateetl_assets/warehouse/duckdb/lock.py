@@ -4,6 +4,7 @@ The operating system frees a turn when its holder dies. The holder leaves a note
 """
 
 import json
+import shutil
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -18,7 +19,7 @@ class Lock:
         self._folder = warehouse.with_name(f"{warehouse.name}.locks")
         self._turn = FileLock(self._folder / "turn", thread_local=False)
         self._note = self._folder / "holder.json"
-        self._writes = writes
+        self._warehouse, self._writes = warehouse, writes
         self._me: Holder | None = None
 
     def take(self) -> Holder | None:
@@ -47,12 +48,23 @@ class Lock:
                 self._write_note(replace(self._me, state=rows))
 
     def release(self) -> None:
-        self._turn.release()
+        """The note goes too, because the state in it may quote delivered values."""
+        try:
+            if self._me:
+                with suppress(OSError), self._gate():
+                    self._note.unlink()
+                    self._turn.release()
+        finally:
+            self._turn.release()
 
     def _gate(self) -> FileLock:
         return FileLock(self._folder / "gate")
 
     def _write_note(self, holder: Holder) -> None:
         draft = self._note.with_suffix(".draft")
+        draft.touch()
+        # It is as private as the warehouse.
+        with suppress(FileNotFoundError):
+            shutil.copymode(self._warehouse, draft)
         draft.write_text(json.dumps(asdict(holder)), encoding="utf-8")
         draft.replace(self._note)

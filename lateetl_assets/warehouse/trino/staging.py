@@ -3,13 +3,15 @@
 import re
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import duckdb
 import fsspec
+from fsspec.implementations.local import LocalFileSystem
 from sqlglot import exp
 
 from lateetl_assets.errors import WarehouseError
+from lateetl_assets.model.address import Address
+from lateetl_assets.warehouse.scratch import ScratchFolder
 from lateetl_assets.warehouse.sql import Sql, render, sql, text
 from lateetl_assets.warehouse.trino.client import Client, literal
 from lateetl_assets.warehouse.trino.dialect import render_for_trino
@@ -18,11 +20,10 @@ from lateetl_assets.warehouse.trino.dialect import render_for_trino
 class Staging:
     def __init__(self, client: Client, folder: Path) -> None:
         self._client, settings = client, client.settings
-        location = settings.staging.location
-        if "://" not in location:
-            location = f"file://{folder / Path(location).expanduser()}"
+        given = Address(settings.staging.location)
+        location = given.reveal() if given.is_remote else f"file://{folder / Path(given).expanduser()}"
         # Warehouses may share a location, and each clears only its own part.
-        self._root = f"{location.rstrip('/')}/lateetl-{settings.catalog}.{settings.schema_name}"
+        self._root = Address(f"{location.rstrip('/')}/lateetl-{settings.catalog}.{settings.schema_name}")
 
     def stage(self, local: duckdb.DuckDBPyConnection, query: Sql, table: str) -> Sql:
         """Gives the same rows as a query for Trino."""
@@ -36,8 +37,10 @@ class Staging:
                 "SELECT $value AS $place FROM $rows AS staged", value=values, place=places, rows=query
             )
             self._write(local, typed, table)
-        except (duckdb.Error, OSError, ImportError, ValueError) as error:
-            raise WarehouseError(f"rows could not be staged in {self._root}: {error}") from error
+        except Exception as error:  # Each store's client has exceptions of its own.
+            raise WarehouseError(
+                f"rows could not be staged in {self._root}: {self._root.scrub(error)}"
+            ) from None
         catalog = self._client.settings.staging.catalog
         columns = ", ".join(
             f"{place} {render_for_trino(value.to)}" for place, value in zip(places, values, strict=True)
@@ -51,16 +54,19 @@ class Staging:
 
     def clear(self) -> None:
         try:
-            store, root = fsspec.url_to_fs(self._root)
+            store, root = fsspec.url_to_fs(self._root.reveal())
             with suppress(FileNotFoundError):
                 store.rm(root, recursive=True)
-        except (OSError, ImportError, ValueError) as error:
-            raise WarehouseError(f"staged rows could not be removed from {self._root}: {error}") from error
+        except Exception as error:  # Each store's client has exceptions of its own.
+            cause = self._root.scrub(error)
+            raise WarehouseError(f"staged rows could not be removed from {self._root}: {cause}") from None
 
     def _write(self, local: duckdb.DuckDBPyConnection, query: Sql, table: str) -> None:
-        store, folder = fsspec.url_to_fs(f"{self._root}/{table}")
-        store.makedirs(folder, exist_ok=True)
-        with TemporaryDirectory(prefix="lateetl-") as scratch:
+        store, folder = fsspec.url_to_fs(f"{self._root.reveal()}/{table}")
+        # An object store has no folders, and would make a mistyped bucket.
+        if isinstance(store, LocalFileSystem):
+            store.makedirs(folder, exist_ok=True)
+        with ScratchFolder() as scratch:
             file = f"{scratch}/rows.parquet"
             local.execute(f"COPY ({render(query)}) TO {render(text(file))} (FORMAT parquet)")
             store.put_file(file, f"{folder}/rows.parquet")

@@ -1,0 +1,68 @@
+"""Going back to a backup. Members that were forgotten since stay forgotten."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from lateetl_assets.errors import LateEtlError, UsageError, WarehouseError
+from lateetl_assets.model.star import Star
+from lateetl_assets.operations.forget import forget
+from lateetl_assets.operations.forgetting.forgotten import FORGOTTEN
+from lateetl_assets.publishing.copies import PLACES
+from lateetl_assets.publishing.labels import ERASURE, first_run
+from lateetl_assets.schema.applied import applied_star
+from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
+from lateetl_assets.warehouse.restoring import put_in_place
+
+
+def restore(star: Star, backup: Path) -> Path | None:
+    """Gives where the former warehouse is kept, if there was one."""
+    return put_in_place(star, backup, partial(_prepare, backup))
+
+
+def _prepare(backup: Path, draft: Star, former: Warehouse | None) -> None:
+    try:
+        with open_warehouse(draft) as restored:
+            if (applied := applied_star(restored)) is None:
+                raise UsageError(f"{backup} is no backup of a warehouse. A published copy lacks the records")
+            # Copying reads every block, and so finds any damage.
+            restored.engine.purge(())
+            is_same = former is not None and first_run(former) == first_run(restored)
+            places, known = restored.state.get(PLACES, []), restored.state.get(FORGOTTEN, {})
+            # The draft is in another place, from which no copy would look like its own.
+            _set(restored, {PLACES: []})
+    except WarehouseError as error:
+        raise WarehouseError(f"nothing was changed, because {backup} cannot be read: {error}") from error
+    carried: dict[str, object] = {PLACES: places}
+    if former and is_same:
+        forgotten = former.state.get(FORGOTTEN, {})
+        _forget_again(applied, forgotten, known)
+        carried = {
+            PLACES: sorted({*places, *former.state.get(PLACES, [])}),
+            ERASURE: former.state.get(ERASURE),
+            FORGOTTEN: known | {name: _united(known.get(name, []), keys) for name, keys in forgotten.items()},
+        }
+    with open_warehouse(draft) as restored:
+        _set(restored, carried)
+
+
+def _forget_again(star: Star, due: dict[str, list[list[str]]], done: dict[str, list[list[str]]]) -> None:
+    unpublished = replace(star, model=star.model.model_copy(update={"publish": ()}))
+    for dimension, keys in due.items():
+        for key in keys:
+            if key not in done.get(dimension, []):
+                # The backup may be older than the member.
+                with suppress(UsageError):
+                    if failure := forget(unpublished, dimension, key).failure:
+                        raise LateEtlError(f"nothing was changed, because {failure}")
+
+
+def _united(keys: list[list[str]], others: list[list[str]]) -> list[list[str]]:
+    return keys + [key for key in others if key not in keys]
+
+
+def _set(warehouse: Warehouse, values: dict[str, object]) -> None:
+    with warehouse.transaction():
+        for name, value in values.items():
+            warehouse.state.set(name, value)

@@ -1,0 +1,70 @@
+"""The small file beside a copy that says which warehouse it is a copy of, and as of when.
+
+It is not inside the copy, because a reader's lock on that must not stop a load.
+"""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from lateetl_assets.audit.execution import AUDIT
+from lateetl_assets.version import __version__
+from lateetl_assets.warehouse.opening import Warehouse
+from lateetl_assets.warehouse.sql import sql
+
+# In the warehouse's state. It changes whenever values are erased.
+ERASURE = "erasure"
+
+
+@dataclass(frozen=True)
+class Label:
+    # The warehouse's first run, which a restored backup shares and a rebuilt warehouse does not.
+    first_run: str | None
+    # A clone shares that too, so the file counts: by its whole path, or as seen from the copy.
+    warehouse: str
+    warehouse_from_copy: str
+    # None while the copy is being written.
+    edition: str | None
+    erasure: str | None
+
+    @classmethod
+    def for_copy(cls, path: Path, warehouse: Warehouse) -> "Label":
+        """What a copy made now would have. Every execution that changes a row is in dim_audit."""
+        file, folder = Path(warehouse.engine.location), path.parent.resolve()
+        relative = os.path.relpath(file, folder) if file.drive == folder.drive else str(file)
+        last = "SELECT max(audit_key), arg_max(run_id, audit_key) FROM $audit"
+        [(key, run)] = warehouse.engine.rows(sql(last, audit=AUDIT))
+        edition = f"{key} {run} {warehouse.star.version} {__version__}"
+        return cls(first_run(warehouse), str(file), relative, edition, warehouse.state.get(ERASURE))
+
+    @classmethod
+    def beside(cls, path: Path) -> "Label | None":
+        try:
+            return cls(**json.loads(_label_file(path).read_bytes()))
+        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+            return None
+
+    def is_of(self, own: "Label") -> bool:
+        is_same_file = self.warehouse == own.warehouse or self.warehouse_from_copy == own.warehouse_from_copy
+        return is_same_file and self.first_run in (None, own.first_run)
+
+    def put_beside(self, path: Path) -> None:
+        draft = _label_file(path).with_suffix(".new")
+        draft.write_text(json.dumps(asdict(self), indent=2), encoding="utf-8")
+        draft.replace(_label_file(path))
+
+
+def remove_label(path: Path) -> None:
+    _label_file(path).unlink(missing_ok=True)
+
+
+def first_run(warehouse: Warehouse) -> str | None:
+    run: str | None = warehouse.engine.value(
+        sql("SELECT arg_min(run_id, audit_key) FROM $audit", audit=AUDIT)
+    )
+    return run
+
+
+def _label_file(path: Path) -> Path:
+    return path.with_name(f".{path.name}.json")

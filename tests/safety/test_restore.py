@@ -1,0 +1,82 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.safety.test_forget import traces
+from tests.safety.test_publish import MODEL, deliver, published
+
+NAMES = "SELECT name FROM dim_c WHERE c_key > 0 ORDER BY id"
+
+
+@pytest.fixture
+def backed_up(project):
+    project.model(MODEL % "bi/copy.duckdb")
+    deliver(project, "a", "Ann")
+    project.run("backup b.duckdb")
+    deliver(project, "b", "Bo")
+    return project
+
+
+def test_the_next_load_catches_up_and_publishes_afresh(backed_up):
+    (backed_up.folder / "landing/c/b.csv").unlink()
+    assert "warehouse.duckdb.replaced" in backed_up.run("restore b.duckdb")
+    assert backed_up.rows(NAMES) == [("Ann",)]
+    # It reaches the audit key that the copy was made at, with other rows.
+    deliver(backed_up, "c", "Cy")
+    assert published(backed_up) == ["Ann", "Cy"]
+
+    backed_up.run("restore warehouse.duckdb.replaced")
+    assert backed_up.rows(NAMES) == [("Ann",), ("Bo",)]
+
+
+@pytest.mark.parametrize("content", [None, b"garbage" * 5000])
+def test_a_lost_or_damaged_warehouse_is_restored(content, backed_up):
+    file = backed_up.folder / "warehouse.duckdb"
+    file.write_bytes(content) if content else file.unlink()
+    (backed_up.folder / "warehouse.duckdb.wal").write_bytes(b"a stale log")
+    backed_up.run("restore b.duckdb")
+    backed_up.run("load")
+    assert published(backed_up) == ["Ann", "Bo"]
+
+
+@pytest.mark.parametrize(
+    "name", ["none.duckdb", "warehouse.duckdb", "bi/copy.duckdb", "lateetl.yaml", "torn.duckdb"]
+)
+def test_what_is_no_sound_backup_changes_nothing(name, backed_up):
+    whole = (backed_up.folder / "b.duckdb").read_bytes()
+    (backed_up.folder / "torn.duckdb").write_bytes(whole[: len(whole) // 2])
+    assert name in backed_up.run(f"restore {name}", 1 if name in ("lateetl.yaml", "torn.duckdb") else 2)
+    assert backed_up.rows(NAMES) == [("Ann",), ("Bo",)]
+
+
+def test_a_program_that_has_the_warehouse_open_is_waited_for(backed_up):
+    backed_up.model(MODEL % "bi/copy.duckdb" + "\nlock_timeout: 0s")
+    holding = "import duckdb; held = duckdb.connect('warehouse.duckdb', True); print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", holding], cwd=backed_up.folder, **pipes) as holder:
+        holder.stdout.readline()
+        assert f"PID {holder.pid}" in backed_up.run("restore b.duckdb", 1)
+        holder.communicate(b"\n")
+    assert backed_up.rows(NAMES) == [("Ann",), ("Bo",)]
+
+
+def test_members_forgotten_since_the_backup_stay_forgotten(backed_up):
+    deliver(backed_up, "c", "Quintessa")
+    backed_up.run("backup c.duckdb")
+    deliver(backed_up, "d", "Zebedee")
+    backed_up.run("forget c c")
+    backed_up.run("forget c d")
+    backed_up.run("restore c.duckdb")
+    (backed_up.folder / "c.duckdb").unlink()
+    assert traces(backed_up, "Quintessa") == []
+    backed_up.run("load")
+    assert published(backed_up) == ["Ann", "Bo", None, None]
+
+
+def test_forget_removes_the_warehouse_that_was_replaced(backed_up):
+    deliver(backed_up, "c", "Quintessa")
+    backed_up.run("restore b.duckdb")
+    backed_up.run("load")
+    assert "warehouse.duckdb.replaced had forgotten values" in backed_up.run("forget c c")
+    assert traces(backed_up, "Quintessa") == []
