@@ -1,9 +1,12 @@
 """Rows as their source has them, before they are typed."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from lateetl_assets.warehouse.sql import Sql, sql, text
+from sqlglot import exp
+
+from lateetl_assets.warehouse.sql import Sql, constant, sql, text
 
 
 class Refusal(Exception):
@@ -39,11 +42,26 @@ class Batch:
     has_faults: bool = False
     has_typed_cells: bool = False
     # For rejects that are replayed: the spellings that their files had, by header.
-    remembered: Mapping[str, str] | None = field(default=None)
+    remembered: Mapping[str, str] | None = None
 
     @property
     def headers(self) -> tuple[str, ...]:
         return tuple(column.header for column in self.columns)
+
+    @property
+    def is_of_sheets(self) -> bool:
+        """Whether a typed number may be a serial date. A replay has only the paths to go by."""
+        return bool(self.delimiter) or any(".xls" in path.lower() for path in self.paths.values())
+
+    def by_delivery(self, values: Sequence[str | None], sql_type: str = "VARCHAR") -> Sql:
+        """For each row, the value of its delivery. They are in the order of `paths`."""
+        if len(set(values)) == 1:
+            return exp.cast(constant(values[0]), sql_type)
+        # One literal, because a node for each of 10,000 files is slow to copy.
+        first, given = min(self.paths), dict(zip(self.paths, values, strict=True))
+        listed = text(json.dumps([given.get(key) for key in range(first, max(self.paths) + 1)]))
+        pick = f"CAST(CAST($listed AS JSON) AS {sql_type}[])[datafeed_key - $first + 1]"
+        return sql(pick, listed=listed, first=first)
 
     def only(self, keys: Collection[int]) -> "Batch":
         if len(keys) == len(self.paths):

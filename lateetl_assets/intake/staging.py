@@ -1,24 +1,25 @@
 """Types batches, and gathers their rows, refusals and notes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import duckdb
 
-from lateetl_assets.intake.batch import Batch, Refusal
+from lateetl_assets.intake.batch import Batch, Refusal, SourceColumn
 from lateetl_assets.intake.contract import Staged
-from lateetl_assets.intake.paths import date_in_path
+from lateetl_assets.intake.paths import columns_in_path, date_in_path
 from lateetl_assets.intake.rows import staged_rows
 from lateetl_assets.intake.values import spelling
 from lateetl_assets.intake.values.cells import Cells
 from lateetl_assets.intake.values.fields import NO_PATH_DATE, takes_path_date
-from lateetl_assets.intake.values.headers import Wanted
+from lateetl_assets.intake.values.headers import Wanted, header_key
 from lateetl_assets.intake.values.layout import Layout
 from lateetl_assets.intake.values.local import LocalFields
 from lateetl_assets.intake.values.spelling import Spelling
 from lateetl_assets.intake.workspace import LARGE, Workspace
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.warehouse.sql import Sql, sql, text, union_all
+from lateetl_assets.warehouse.sql import Sql, select, sql, text, union_all
 
 
 class Staging:
@@ -33,10 +34,11 @@ class Staging:
 
     def add(self, batch: Batch) -> None:
         """Stage each delivery of a batch, or refuse it. If DuckDB cannot read the batch, nothing is kept."""
-        try:
-            self._parts += self._typed(batch)
-        except Refusal as refusal:
-            self.refuse(batch.paths, refusal)
+        for part in self._with_path_columns(batch):
+            try:
+                self._parts += self._typed(part)
+            except Refusal as refusal:
+                self.refuse(part.paths, refusal)
 
     def result(self) -> Staged:
         notes = {key: told for key, told in self.notes.items() if told and key not in self.refusals}
@@ -47,6 +49,22 @@ class Staging:
             parts[0] if len(parts) == 1 else sql("SELECT * FROM $all", all=self.space.view(union_all(parts)))
         )
         return Staged(rows, self.refusals, notes)
+
+    def _with_path_columns(self, batch: Batch) -> Iterator[Batch]:
+        """A `name=value` folder gives a column that the feed reads and the files lack."""
+        lacking = self.wanted.keys.difference(map(header_key, batch.headers))
+        groups: dict[tuple[str, ...], dict[int, dict[str, str | None]]] = defaultdict(dict)
+        for key, path in batch.paths.items():
+            given = columns_in_path(path)
+            groups[tuple(name for name in given if header_key(name) in lacking)][key] = given
+        for names, files in groups.items():
+            part = batch.only(files)
+            for name in names:
+                column = SourceColumn(name, f"c{len(part.columns)}")
+                value = part.by_delivery([given[name] for given in files.values()])
+                rows = select({column.name: value}, part.rows, keep_all=True)
+                part = replace(part, rows=rows, columns=(*part.columns, column))
+            yield part
 
     def _typed(self, batch: Batch) -> list[Sql]:
         # A replay has no file to refuse, so there a missing column rejects the rows instead.
@@ -135,7 +153,8 @@ class Staging:
     def _without_undated(self, rows: Sql, layout: Layout) -> Sql | None:
         """Refuse the deliveries that need a date from a path which has none."""
         fields = [field for field in self.feed.fields if takes_path_date(field)]
-        undated = [key for key, path in layout.batch.paths.items() if fields and not date_in_path(path)]
+        paths, date_format = layout.batch.paths if fields else {}, self.feed.source.date_format
+        undated = [key for key, path in paths.items() if not date_in_path(path, date_format)]
         if not undated:
             return rows
         if all(field.derive or any(layout.of_field[field.name]) for field in fields):

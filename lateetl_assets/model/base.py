@@ -101,4 +101,5 @@ Description = Annotated[
 Duration = Annotated[timedelta, BeforeValidator(_duration), WithJsonSchema({"type": "string"})]
 TimeZone = Annotated[str, AfterValidator(_time_zone)]
 TableName = Annotated[str, AfterValidator(_table_name)]
+Headers = str | Annotated[tuple[str, ...], Field(min_length=1)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]

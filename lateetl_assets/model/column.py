@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, ValidationInfo, field_validator
 
-from lateetl_assets.model.base import Declaration, Description, Names, Prose
+from lateetl_assets.model.base import Declaration, Description, Headers, Names, Prose
 from lateetl_assets.model.expression import Expression
 from lateetl_assets.model.types import ColumnType, DeclaredType
 
@@ -26,7 +26,7 @@ class Allocation(Declaration):
 class Column(Declaration):
     type: DeclaredType
     description: Description = Field(default_factory=Prose)
-    from_: str | None = Field(None, alias="from")
+    from_: Headers | None = Field(None, alias="from")
     derive: Expression | None = None
     optional: bool = False
     nulls: Names = ()

@@ -11,6 +11,7 @@ from lateetl_assets.model.base import (
     Declaration,
     Description,
     Duration,
+    Headers,
     Mistake,
     Names,
     Prose,
@@ -98,7 +99,7 @@ class Values(Policy):
 class FactSource(Declaration):
     """How one of a fact's several sources differs from the fact's own declaration."""
 
-    from_: dict[str, str] = Field(default_factory=dict, alias="from")
+    from_: dict[str, Headers] = Field(default_factory=dict, alias="from")
     without: Names = ()
     values: Values | None = None
 

@@ -136,7 +136,7 @@ def _as_this_source_gives(
         if is_absent and not field.identifies:
             required = field.when_empty if name == fact.event_at else None
             return replace(field, header=None, derive=None, when_empty=required)
-        return replace(field, header=own.from_[name], derive=None) if name in own.from_ else field
+        return field.named(own.from_[name]) if name in own.from_ else field
 
     read = {name: adapted(name, field, name in absent) for name, field in fields.items()}
     grouped = [

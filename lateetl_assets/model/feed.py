@@ -1,6 +1,6 @@
 """What one table reads from one source: the contract between the model and intake."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from lateetl_assets.model.column import Bounds, Column, Scalar
@@ -32,13 +32,24 @@ class FeedField:
     dates_the_row: bool = False
     # The text is a list with this separator, and is staged as a list of `type`.
     split: str | None = None
+    # Further names that the source may have for it. A delivery gives the first that it has.
+    other_headers: tuple[str, ...] = ()
+
+    @property
+    def headers(self) -> tuple[str, ...]:
+        return (self.header, *self.other_headers) if self.header else ()
+
+    def named(self, names: str | tuple[str, ...]) -> "FeedField":
+        """The field as it is read from a source's column, by one name or by several."""
+        header, *others = (names,) if isinstance(names, str) else names
+        return replace(self, header=header, other_headers=tuple(others), derive=None)
 
     @classmethod
     def of(cls, name: str, column: Column) -> "FeedField":
-        return cls(
+        field = cls(
             name,
             column.type,
-            header=None if column.derive else column.from_ or name,
+            header=None,
             derive=column.derive,
             optional=column.optional,
             nulls=column.nulls,
@@ -47,6 +58,7 @@ class FeedField:
             bounds=column.bounds,
             when_empty=column.when_empty,
         )
+        return field if column.derive else field.named(column.from_ or name)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
@@ -17,6 +18,8 @@ from lateetl_assets.model.variables import Variables
 
 MODEL_FILE = "lateetl.yaml"
 
+_MAX_DEPTH = 50
+_MAX_VALUES = 200_000
 _POLICIES = "Choose infer or queue if the member is expected later, and unknown or discard if it is not"
 
 
@@ -24,6 +27,37 @@ class _TextLoader(yaml.SafeLoader):
     """Leaves scalars as text for the model to type: YAML would read the code NO as false, and 010 as 8."""
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+
+    def __init__(self, stream: bytes) -> None:
+        super().__init__(stream)
+        self._depth = 0
+        self._extents: dict[yaml.Node, tuple[int, int]] = {}
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        """An alias counts as all that it stands for, since a few of them can stand for billions of values."""
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        too_deep = f"the model is nested over {_MAX_DEPTH} levels deep, which is the limit"
+        self._depth += 1
+        if self._depth > _MAX_DEPTH:
+            raise yaml.MarkedYAMLError(problem=too_deep, problem_mark=event.start_mark)
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        if isinstance(node, yaml.CollectionNode) and not isinstance(event, yaml.AliasEvent):
+            parts = chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value
+            # A collection that has no extent yet holds an alias of itself.
+            inside = [
+                (1, 1) if part.id == "scalar" else self._extents.get(part, (0, _MAX_DEPTH)) for part in parts
+            ]
+            size, depth = (
+                sum(size for size, _ in inside) + 1,
+                max((depth for _, depth in inside), default=0) + 1,
+            )
+            if size > _MAX_VALUES or depth > _MAX_DEPTH:
+                too_large = f"the model has over {_MAX_VALUES:,} values with its aliases, which is the limit"
+                problem = too_deep if depth > _MAX_DEPTH else too_large
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+            self._extents[node] = size, depth
+        return node
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()

@@ -15,7 +15,7 @@ from lateetl_assets.model.variables import WithPlaces
 Format = Literal["csv", "tsv", "excel", "json", "jsonl", "parquet"]
 
 _DIRECTIVE = r"%-?[dmyHIMSj]|%[aAbBYfgnpzZ%]"
-_KEYS_OF_FILES = ("files", "format", "header", "encoding", "delimiter", "sheet")
+_KEYS_OF_FILES = ("files", "format", "header", "encoding", "delimiter", "escape", "sheet")
 
 
 def _encoding(name: str) -> str:
@@ -28,7 +28,7 @@ def _encoding(name: str) -> str:
 
 def _delimiter(mark: str) -> str:
     mark = "\t" if mark in ("tab", r"\t") else mark
-    if len(mark) != 1 or mark in '"\r\n':
+    if len(mark) != 1 or mark in '"\r\n\0' or mark.isalnum():
         raise ValueError(f'{mark!r} cannot separate fields. Give one character, such as ";", or tab')
     return mark
 
@@ -55,6 +55,7 @@ class Source(WithPlaces):
     header: Names | None = None
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
+    escape: Literal["backslash", "none"] | None = None
     sheet: str | None = None
 
     table: str | None = None

@@ -147,7 +147,8 @@ def test_a_closed_pipe_ends_quietly(shop):
 
 
 def test_users_text_cannot_steer_the_terminal(shop):
-    odd = "[red]\x1b]0;title\x07\x9b2J\u202e"
+    # A load keeps marks of direction only in text that has a use for them, such as Hebrew.
+    odd = "[red]\x1b]0;title\x07\x9b2J\u202e\u05d0"
     shop.deliver(f"sales/0{odd}.csv", SALES + f'4,2024-03-04,"{odd}\rx"\n5,{odd},P1\n')
     for arguments in (
         ["load"],

@@ -76,8 +76,8 @@ class Dock:
         with intake.stage(feed, self.deliveries) as staged:
             return self._result(feed, staged)
 
-    def replay(self, result, feed):
-        rejects = [(r["datafeed_key"], r["_line"], "s/a.csv", r["_raw"]) for r in result.rows if r["_raw"]]
+    def replay(self, result, feed, path="s/a.csv"):
+        rejects = [(r["datafeed_key"], r["_line"], path, r["_raw"]) for r in result.rows if r["_raw"]]
         with Intake(self.engine, str(self.landing)).restage(feed, rejects) as staged:
             return self._result(feed, staged)
 

@@ -1,28 +1,29 @@
-"""CSV files as people save them. Each case runs through the reader of small files and that of large ones."""
+"""CSV files as people and programs save them."""
 
 import csv
 import gzip
 import io
 import json
+import re
+import zipfile
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from lateetl_assets.intake import staging
-from lateetl_assets.intake.formats import files, large_csv, packing
+from lateetl_assets.intake.formats import delimited, packing, text
 
 COLUMNS = {"item_id": "text", "name": "text", "n": "integer"}
 CLEAN = "item_id,name,n\n01,José Müller,1\n02,Zoë,2\n"
 ROWS = [("01", "José Müller", 1), ("02", "Zoë", 2)]
 
 
-@pytest.fixture(params=["small", "large"], autouse=True)
+@pytest.fixture(params=["whole", "in blocks"], autouse=True)
 def size(request, monkeypatch):
-    if request.param == "large":
-        monkeypatch.setattr(files, "LARGE", 0)
-        monkeypatch.setattr(staging, "LARGE", 0)
-        monkeypatch.setattr(large_csv, "_SAMPLE_ROWS", 1)
+    """In a large file, most lines are copied as they stand, and a value may span two blocks."""
+    if request.param == "in blocks":
+        monkeypatch.setattr(delimited, "FOOTER_ROWS", 0)
+        monkeypatch.setattr(text, "_CHUNK", 64)
 
 
 SAVINGS = {
@@ -42,7 +43,6 @@ SAVINGS = {
     "keys as formulas": CLEAN.replace("01", '="01"').replace("02", '"=""02"""'),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "windows-1252": CLEAN.encode("cp1252"),
 }
 
 
@@ -56,22 +56,22 @@ def test_any_saving_gives_the_same_rows(dock, saving):
     ("encoding", "name"),
     [("cp1252", "Niño"), ("cp1252", "£5"), ("cp1250", "Dvořák"), ("cp1251", "Москва"), ("cp932", "東京都")],
 )
-def test_a_code_page_is_found_and_reported(dock, encoding, name):
-    result = dock.read(f"item_id,name,n\n1,{name},1\n".encode(encoding), COLUMNS)
-    assert result["name"] == [name]
-    assert f"read it as {encoding}" in result.notes[0]
+def test_a_code_page_is_never_guessed(dock, encoding, name):
+    file = f"item_id,name,n\n1,a,1\n2,{name},1\n"
+    assert "line 3 is not UTF-8 text. Set `encoding`" in dock.read(file.encode(encoding), COLUMNS).refusal
+    for saved_as in (encoding, "utf-8", "utf-8-sig", "utf-16"):
+        assert dock.read(file.encode(saved_as), COLUMNS, source={"encoding": encoding})["name"] == ["a", name]
 
 
-def test_a_file_that_fits_two_code_pages_is_refused_until_the_model_chooses(dock):
-    file = "item_id,name,n\n1,Genève,1\n".encode("cp1252")
-    assert "cp1252 ('Genève') or cp1250 ('Genčve'). Set `encoding`" in dock.read(file, COLUMNS).refusal
-    assert dock.read(file, COLUMNS, source={"encoding": "cp1252"})["name"] == ["Genève"]
+def test_utf16_with_no_mark_is_read_when_the_model_says_so(dock):
+    file = "item_id,name,n\n1,a,1\n".encode("utf-16-le")
+    assert dock.read(file, COLUMNS, source={"encoding": "UTF-16LE"}).good == [("1", "a", 1)]
 
 
 @pytest.mark.parametrize("good_rows", [0, 500])
 def test_one_stray_byte_does_not_garble_a_utf8_file(dock, good_rows):
     file = (CLEAN + "3,Köln,3\n" * good_rows).encode() + b"4,caf\xe9,3\n" + "5,Zoë,5\n".encode()
-    assert r"caf\xe9" in dock.read(file, COLUMNS).refusal
+    assert f"line {good_rows + 4} is not UTF-8" in dock.read(file, COLUMNS).refusal
 
 
 @pytest.mark.parametrize("content", [CLEAN.encode("utf-16-le"), CLEAN.encode("utf-32"), b"PK\3\4\xff\0\x90"])
@@ -110,20 +110,72 @@ def test_a_malformed_row_spoils_no_other(dock):
     assert result.good == [("3", "c", 3), ("5", '12" pipe', 5)]
     assert result.rejected == {
         2: "the row has 4 fields, and the header has 3",
-        3: "the row has a quote that is not closed",
+        3: "the row has a quote that is out of place or not closed",
         5: "the row has 2 fields, and the header has 3",
     }
     assert [json.loads(raw)["_text"] for raw in result["_raw"] if raw] == ["1,a,1,9", '2,"open,2', "4,d"]
 
 
-def test_quotes_inside_a_field_are_kept(dock):
-    assert dock.read('item_id,name,n\n1,"Big" "Joe",1\n', COLUMNS)["name"] == ['"Big" "Joe"']
+def test_quotes_inside_a_field_are_kept_unless_they_may_enclose_it(dock):
+    result = dock.read('item_id,name,n\n1,"Big" Joe,1\n2,"The "Old" Mill",2\n', COLUMNS)
+    assert (result.good, list(result.rejected)) == ([("1", '"Big" Joe', 1)], [3])
 
 
-def test_a_totals_row_is_reported_and_a_remark_is_rejected(dock):
-    result = dock.read(CLEAN + "Total,,3\nExported on Monday,,\n", COLUMNS)
-    assert (result.good, list(result.rejected)) == (ROWS, [5])
-    assert result.notes == ["skipped line 4, which is a totals row"]
+def test_quotes_that_never_close_cost_a_line_each(dock):
+    result = dock.read("item_id,name,n\n" + 'x","y\n' * 5000 + "1,a,1\n", COLUMNS)
+    assert (result.good, len(result.rejected)) == ([("1", "a", 1)], 5000)
+
+
+def test_backslashes_are_escapes_only_in_a_file_that_shows_it(dock):
+    before = "item_id,name,n\n" + '0,"a\\\\b",\\N\n' * 9
+    assert dock.read(before + '1,"C:\\dir\\",1\n', COLUMNS)["name"] == ["a\\\\b"] * 9 + ["C:\\dir\\"]
+    escaped = before + '1,"Inn, \\"New\\"",1\n2,"12\\"",2\n3,"C:\\new",3\n'
+    result = dock.read(escaped, COLUMNS)
+    assert (result["name"], result.rejected) == (["a\\b"] * 9 + ['Inn, "New"', '12"', "C:\\new"], {})
+    assert list(dock.read(escaped, COLUMNS, source={"escape": "none"}).rejected) == [11, 12]
+
+
+def test_a_database_dump_is_refused_until_the_model_says_what_its_backslashes_are(dock):
+    dump = "item_id\tname\tn\n1\t\\N\t\\N\n2\tC:\\\\new\\tb\\nc\t2\n"
+    assert "line 3 has \\\\, which may be an escape. Set `escape" in dock.read(dump, COLUMNS).refusal
+    assert dock.read(dump, COLUMNS, source={"escape": "none"})["name"] == ["\\N", "C:\\\\new\\tb\\nc"]
+    result = dock.read(dump + "3\ta\\\nb\\\tc\t3\n4\td\t4\n", COLUMNS, source={"escape": "backslash"})
+    assert (result["name"], result["_line"]) == ([None, "C:\\new\tb\nc", "a\nb\tc", "d"], [2, 3, 4, 6])
+
+
+def test_totals_are_skipped_only_if_they_could_not_be_a_row(dock, monkeypatch):
+    monkeypatch.undo()
+    assert list(dock.read(CLEAN + "3,c,3\n" * 20 + "Total,,9\n", COLUMNS).rejected) == [24]
+    footer = "Total,,3\nExported on Monday,,\n"
+    result = dock.read(CLEAN + footer, COLUMNS)
+    assert (result.good, list(result.rejected), result.notes) == (ROWS, [4, 5], [])
+    for column in ({"item_id": "integer"}, {"name": ("text", {"when_empty": "reject"})}):
+        result = dock.read(CLEAN + footer, COLUMNS | column)
+        assert (list(result.rejected), result.notes) == ([5], ["skipped line 4, which is a totals row"])
+
+
+def test_a_file_with_no_header_may_lack_its_last_optional_columns(dock):
+    keys = {"source": {"header": list(COLUMNS)}}
+    columns = COLUMNS | {"n": ("integer", {"optional": True})}
+    assert dock.read("1,a\n2,\n", columns, **keys).good == [("1", "a", None), ("2", None, None)]
+    assert list(dock.read("1,a\n2,b,2\n3,c\n", columns, **keys).rejected) == [1, 3]
+
+
+def test_a_zip_is_the_one_file_that_it_holds(dock):
+    def zipped(*names):
+        with zipfile.ZipFile(dock.path("a.ZIP"), "w", zipfile.ZIP_DEFLATED) as archive:
+            for name in names:
+                archive.writestr(name, CLEAN)
+        return dock.stage(dock.feed(COLUMNS))
+
+    assert zipped("export/", "export/items.csv", "__MACOSX/export/._items.csv").good == ROWS
+    assert "it holds 2 files" in zipped("a.csv", "b.csv").refusal
+    assert "cannot be read" in dock.read(CLEAN, COLUMNS, name="a.ZIP").refusal
+
+
+def test_blank_lines_are_counted_and_not_visited(dock):
+    result = dock.read(CLEAN + "\n" * 200_000 + ",,\r\n" * 100_000 + "3,c,3\n", COLUMNS)
+    assert result["_line"] == [2, 3, 300_004]
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
@@ -194,3 +246,25 @@ def test_whatever_is_written_is_read_back(dock, rows, delimiter, quoting):
     csv.writer(file, delimiter=delimiter, quoting=quoting).writerows([COLUMNS, *numbered])
     expected = [(a.strip() or None, b.strip() or None, n) for a, b, n in numbered]
     assert dock.read(file.getvalue(), COLUMNS).good == expected
+
+
+@settings(max_examples=25, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(
+        st.lists(
+            st.sampled_from(["a", " é ", "", '"b,c"', '""', '"d""e"', '"', "%d", "\\N"]),
+            min_size=2,
+            max_size=4,
+        ),
+        max_size=30,
+    ),
+    st.sampled_from(", ;\t%§\\"),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_a_line_that_is_copied_reads_as_one_that_is_rewritten(dock, monkeypatch, rows, mark, line_end):
+    content = "".join(mark.join(row) + line_end for row in [["a", "b", "c"], *rows])
+    columns, source = dict.fromkeys("abc", "text"), {"delimiter": mark, "escape": "none"}
+    copied = dock.read(content, columns, source=source, filter="false")
+    with monkeypatch.context() as patch:
+        patch.setattr(delimited._Splitter, "_regular", lambda *_: re.compile(""))
+        assert dock.read(content, columns, source=source, filter="false") == copied

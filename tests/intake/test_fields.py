@@ -196,3 +196,33 @@ def test_two_hundred_columns(dock):
     result = dock.read("\n".join(map(",".join, rows)), columns)
     assert result.good[1] == ("a", 1, Decimal("-1.5"), date(2024, 3, 1)) * 50
     assert list(result.rejected) == [4]
+
+
+def test_a_file_gives_the_first_of_a_columns_names_that_it_has(dock):
+    dock.put("1.csv", "label\na\n")
+    dock.put("2.csv", "label,title\nb,\nc,d\n")
+    dock.put("3.csv", "name\ne\n")
+    result = dock.stage(dock.feed({"name": ("text", {"header": "title", "other_headers": ("label",)})}))
+    assert [row["name"] for row in result.rows] == ["a", None, "d"]
+    assert "the column title is missing" in result.refusal
+
+
+def test_a_folder_gives_a_column_that_its_files_lack(dock):
+    dock.put("1/shop=New%20York/n=7/a.csv", "id\n1\n")
+    dock.put("2/Shop=__HIVE_DEFAULT_PARTITION__/n=x/other=1/a.csv", "id\n2\n")
+    dock.put("3/shop=o'k/n=9/a.csv", "id\n3\n")
+    dock.parquet("4/shop=Leeds/n=8/a.parquet", "SELECT 4 AS id, 'York' AS shop")
+    result = dock.stage(dock.feed({"id": "integer", "shop": "text", "n": "integer"}))
+    assert (result.good, result.notes) == ([(1, "New York", 7), (3, "o'k", 9), (4, "York", 8)], [])
+    assert json.loads(result["_raw"][1]) == {"id": "2", "Shop": None, "n": "x"}
+
+
+def test_the_sources_format_settles_a_paths_date_and_its_order(dock):
+    for name in ("01-02-2021.csv", "12-31-2020.csv"):
+        dock.put(name, "id\n1\n")
+    columns = {"id": "text", "day": ("date", {"default": "path", "optional": True})}
+    result = dock.stage(dock.feed(columns))
+    assert [row["day"] for row in result.rows] == [date(2020, 12, 31)]
+    assert "set `date_format`" in result.refusal
+    result = dock.stage(dock.feed(columns, {"date_format": "%m/%d/%Y"}))
+    assert result["day"] == [date(2020, 12, 31), date(2021, 1, 2)]

@@ -24,8 +24,18 @@ def test_records(dock, name, content):
 
 
 def test_a_whole_number_is_the_same_key_however_it_is_written(dock):
-    result = dock.read('[{"id": 7.0}, {"id": 7}, {"id": "7.0"}]', {"id": "text"}, name="a.json")
-    assert result["id"] == ["7", "7", "7.0"]
+    result = dock.read(
+        '[{"id": 7.0}, {"id": 7}, {"id": 0.7E+1}, {"id": 7.00}, {"id": "7.0"}]', {"id": "text"}, name="a.json"
+    )
+    assert result["id"] == ["7"] * 4 + ["7.0"]
+    assert dock.read('[{"id": 1.5e12}]', {"id": "integer"}, name="a.json")["id"] == [1_500_000_000_000]
+
+
+@pytest.mark.parametrize("value", ["19787", '"19787"'])
+def test_json_has_no_serial_dates(dock, value):
+    result = dock.read(f'{{"day": {value}}}', {"day": "date"}, name="a.jsonl")
+    assert result.rejected == {1: "day: '19787' is not a date"}
+    assert dock.replay(result, dock.feed({"day": "date"}), path="s/a.jsonl").rejected == result.rejected
 
 
 def test_a_bad_line_is_rejected(dock):

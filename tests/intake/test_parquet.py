@@ -2,6 +2,8 @@ import json
 from datetime import date, datetime
 from decimal import Decimal
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from lateetl_assets.intake import staging
@@ -36,6 +38,8 @@ def size(request, monkeypatch):
         ("TIMESTAMP_NS '2024-03-01 10:00:00.5'", "timestamp", datetime(2024, 3, 1, 9, 0, 0, 500000)),
         ("TIMESTAMPTZ '2024-03-01 10:00:00+03'", "timestamp", datetime(2024, 3, 1, 7)),
         ("TIMESTAMP '9999-12-31'", "timestamp", datetime(9999, 12, 31)),
+        ("'infinity'::TIMESTAMPTZ", "timestamp", datetime(9999, 12, 31)),
+        ("'-infinity'::DATE", "date", date(1, 1, 1)),
         ("{'a': [1]}", "text", '{"a":[1]}'),
     ],
 )
@@ -54,9 +58,10 @@ def test_a_value_that_fits(dock, held, kind, expected):
         ("1000", "decimal(5,2)"),
         ("'inf'::DOUBLE", "double"),
         ("TIMESTAMP '2024-03-01 10:00:00'", "date"),
-        ("'infinity'::TIMESTAMP", "timestamp"),
         ("TIMESTAMP_NS '2024-03-01 10:00:00.000000001'", "timestamp"),
         ("2", "boolean"),
+        ("45364", "date"),
+        ("'45364'", "date"),
     ],
 )
 def test_a_value_that_does_not_fit_is_rejected(dock, held, kind):
@@ -86,3 +91,31 @@ def test_files_keep_their_own_schemas_and_a_damaged_one_is_refused_alone(dock):
         (3, 1, 3),
     ]
     assert sorted(result.refusals) == [4, 5]
+
+
+def test_a_decimal_of_over_38_digits_is_read_exactly(dock):
+    numbers = [Decimal(each) for each in ("1234567890123456.78", "0", "1.234", "7000", "1e30")]
+    wide = pa.array(numbers, pa.decimal256(76, 38))
+    pq.write_table(pa.table({"x": wide, "k": wide}), dock.path("a.parquet"))
+    result = dock.stage(dock.feed({"x": "decimal(22,3)", "k": "text"}, {"decimal": ","}))
+    assert (result["x"], list(result.rejected)) == ([*numbers[:4], None], [5])
+    assert result["k"] == ["1234567890123456.78", "0", "1.234", "7000", "1" + "0" * 30]
+
+
+def test_sparks_times_are_instants(dock):
+    times = [datetime(2024, 7, 1, 12), datetime(1500, 1, 1), datetime(9999, 12, 31)]
+    pq.write_table(pa.table({"x": times}), dock.path("a.parquet"), use_deprecated_int96_timestamps=True)
+    assert dock.stage(dock.feed({"x": "timestamp"}, timezone="America/New_York"))["x"] == times
+
+
+@pytest.mark.parametrize("files", [None, "s/**/*.parquet"])
+@pytest.mark.parametrize(
+    ("log", "name"), [("_delta_log/00.json", "a Delta"), ("metadata/v1.metadata.json", "an Iceberg")]
+)
+def test_a_tables_folder_is_refused_by_name(dock, log, name, files):
+    dock.put(f"table/{log}", "{}")
+    dock.parquet("table/data/removed.parquet", "SELECT 1 AS x")
+    dock.parquet("table_2.parquet", "SELECT 2 AS x")
+    result = dock.stage(dock.feed({"x": "integer"}, {"files": files} if files else {}))
+    assert f"s/table/ is {name} table" in result.refusal
+    assert [row["x"] for row in result.rows] == [2]

@@ -7,6 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from lateetl_assets.audit.indicators import Indicator
+from lateetl_assets.intake.values.text import normal_text
+
 examples = settings(
     max_examples=20, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )
@@ -53,7 +56,7 @@ REJECTED = {
     "decimal(4,2)": "0.005|100|1e-3|1.2.3|12,34.5|inf",
     "double": "inf|1e999|1.5f|1,2,3",
     "boolean": "2|maybe",
-    "date": "2024-02-30|epoch|infinity|2024-03-13 10:00|0000-00-00|31/04/2024|45364|2024-03|13 Foo 2024",
+    "date": "2024-02-30|epoch|2024-03-13 10:00|0000-00-00|31/04/2024|45364|2024-03|13 Foo 2024",
     "timestamp": "2024-03-13 24:00:00|2024-03-13 10:00 EST|2024-03-13 13:00 pm|10:00"
     "|2024-03-13 10:00:00.1234567",
 }
@@ -192,3 +195,40 @@ def test_any_text_is_a_value_or_a_reject(dock, kind, values):
     result = read(dock, kind, values, source={"decimal": ".", "date_format": "%d/%m/%Y"})
     for value, row in zip(values, result.rows, strict=True):
         assert (row["x"] is None) == (row["_rejection"] is not None or value.strip() in ("", "-"))
+
+
+def test_infinity_is_an_open_end_but_dates_no_row(dock):
+    values = ["infinity", "-Infinity", "2024-03-13"]
+    assert read(dock, "date", values)["x"] == [date(9999, 12, 31), date(1, 1, 1), march().date()]
+    assert list(read(dock, ("timestamp", {"dates_the_row": True}), values).rejected) == [2, 3]
+
+
+@pytest.mark.parametrize("skipped", ["2024-03-10 02:30:00", "10 Mar 2024 2:30"])
+def test_a_time_that_the_clocks_skipped_is_flagged(dock, skipped):
+    result = read(dock, "timestamp", [skipped, "2024-03-10 03:30:00"], timezone="America/New_York")
+    assert (result["x"], result["_flags"]) == ([datetime(2024, 3, 10, 7, 30)] * 2, [Indicator.is_adjusted, 0])
+    assert read(dock, "timestamp", [skipped + "Z"], timezone="America/New_York")["_flags"] == [0]
+
+
+def test_text_that_looks_the_same_is_the_same(dock):
+    alike = [
+        "caf\xe9",
+        "cafe\u0301",
+        "ca\u200bf\xad\xe9",
+        "\u202acaf\u200e\xe9\u202c\xa0",
+        "cafe\u200d\u0301",
+    ]
+    shaped = ["\u0645\u06cc\u200c\u0631\u0648\u0645", "\U0001f468\u200d\U0001f373"]
+    assert read(dock, "text", [*alike, *shaped, "\u200b"])["x"] == ["caf\xe9"] * 5 + shaped + [None]
+
+
+@examples
+@given(
+    st.lists(
+        st.text("ae\u0301 \t\xa0\u200b\u200d\u200f\ufeff\u05d0\u212b", max_size=5), min_size=1, max_size=40
+    )
+)
+def test_python_and_sql_normalise_text_alike(dock, values):
+    expected = [normal_text(value) or None for value in values]
+    assert read(dock, "text", values)["x"] == expected
+    assert [normal_text(value or "") or None for value in expected] == expected

@@ -22,7 +22,12 @@ def test_a_table_among_titles_and_totals(dock, book):
     rows = [[], [None, "Sales"], [], [None, "ID", "Sold at", "Amount"]]
     rows += [[None, 1001.0, datetime(2024, 3, 1, 8, 30), 0.1 + 0.2], [None, "007", 45352.5, "1.5"]]
     rows += [[], [None, "Total", None, 1.8]]
-    result = read(dock, book, rows, {"id": "text", "sold_at": "timestamp", "amount": "decimal(6,2)"})
+    result = read(
+        dock,
+        book,
+        rows,
+        {"id": "text", "sold_at": ("timestamp", {"when_empty": "reject"}), "amount": "decimal(6,2)"},
+    )
     assert result.good == [
         ("1001", datetime(2024, 3, 1, 8, 30), Decimal("0.3")),
         ("007", datetime(2024, 3, 1, 12), Decimal("1.5")),
@@ -97,8 +102,14 @@ def test_the_sheet_is_the_one_with_the_columns(dock, book):
 
 def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_read(dock, book):
     book.active["A1"], book.active["XFD100000"] = "x", 1
-    assert "100,000 rows by 16,384 columns" in read(dock, book, [], {"x": "text"}).refusal
+    assert "no stray cell" in read(dock, book, [], {"x": "text"}).refusal
 
 
 def test_a_file_that_is_no_workbook(dock):
     assert "cannot be read as a workbook" in dock.read("x\n1\n", {"x": "text"}, name="a.xls").refusal
+
+
+def test_a_serial_date_is_one_in_a_replay_too(dock, book):
+    first = read(dock, book, [["day", "n"], [45364, "many"]], {"day": "date", "n": "integer"})
+    again = dock.replay(first, dock.feed({"day": "date"}), path="s/a.XLSX")
+    assert again.good == [(date(2024, 3, 13),)]

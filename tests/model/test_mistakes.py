@@ -94,3 +94,28 @@ def test_dimensions_cannot_refer_to_each_other(project):
           b: {source: b, key: [b], columns: {b: text}, references: {a: {key: [a], when_missing: infer}}}
     """)
     assert "refer to each other" in project.run("load", exit_code=2)
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (
+            "".join(f"x{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12)),
+            "line 7: the model has over",
+        ),
+        ("".join(f"x{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(3000)), "line 51: the model is nested"),
+        ("timezone: " + "[" * 3000 + "]" * 3000, "line 2: the model is nested"),
+        ("timezone: &own [*own]", "line 2: the model is nested"),
+    ],
+    ids=["wide aliases", "deep aliases", "deep lists", "an alias of itself"],
+)
+def test_yaml_past_a_limit_is_refused(project, model, cause):
+    project.model("x0: &a0 a\n" + model)
+    assert cause in project.run("load", exit_code=2)
+
+
+def test_a_column_may_have_several_names_in_its_source(project):
+    project.model(MODEL.replace("scd: 2", "from: [level, grade]"))
+    assert project.star.dimensions["customer"].feeds[0].fields[2].headers == ("level", "grade")
+    project.model(MODEL.replace("scd: 2", "from: []"))
+    assert "line 10" in project.run("load", exit_code=2)

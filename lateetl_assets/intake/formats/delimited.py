@@ -1,161 +1,187 @@
-"""CSV and TSV."""
+"""CSV and TSV, of any size.
+
+DuckDB parses the rows, from the spool. It cannot tell a row's line, and one bad quote costs it the rest of
+the file, so each line is numbered on its way there, and the irregular ones are rewritten by `csv`.
+"""
 
 import csv
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from lateetl_assets.intake.batch import Refusal
-from lateetl_assets.intake.formats.grid import (
-    find_header,
-    headers_of,
-    is_blank,
-    title_notes,
-    unasked_header,
-    width_of,
-)
-from lateetl_assets.intake.formats.spool import Record
+from lateetl_assets.intake.formats.grid import FOOTER_ROWS, Table, find_header, width_of
+from lateetl_assets.intake.formats.parquet import File
+from lateetl_assets.intake.formats.spool import Record, Regular, Shape, Spool
+from lateetl_assets.intake.formats.text import Lines, blocks_of, encoding_of
 from lateetl_assets.intake.limits import MAX_LINE, ROWS_ABOVE_HEADER
+from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.headers import Wanted
 
-_DELIMITERS = (",", ";", "\t", "|")
-_SEP_LINE = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
+_SEP_LINE = re.compile(r'\A"?sep=([^\w"\r\n])"?[^\w\r\n]*(?=[\r\n])', re.IGNORECASE)
 # Exports write ="007" so that Excel keeps the zeros.
 _AS_TEXT = re.compile(r'^="([^"]*)"$')
-_TOP_SIZE = 1 << 20
+# While a row is parsed, half a surrogate pair, which no text holds, stands in for each escaped character.
+_HIDDEN = 0xD800
+_SHOWN = {_HIDDEN + code: chr(code) for code in range(128)}
+_SHOWN |= {_HIDDEN + ord(letter): meant for letter, meant in zip("tnr", "\t\n\r", strict=True)}
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 
 
-@dataclass(frozen=True)
-class Table:
-    delimiter: str
-    headers: tuple[str, ...]
-    lines_above: int
-    rows: Iterator[Record]
+class _HasEscapes(Exception):
+    """A row makes sense only if a backslash escapes its quotes."""
 
 
-def open_table(lines: Iterator[str], wanted: Wanted, notes: list[str], *, is_tsv: bool) -> Table:
-    """The model says which headers to expect, so the delimiter is the one that brings them out."""
-    source, top = wanted.feed.source, list(_top(lines))
-    if top and "\0" in top[0]:
+def spool_delimited(staging: Staging, spool: Spool, file: File, *, is_tsv: bool) -> None:
+    source = staging.feed.source
+    encoding = encoding_of(file.local, source.encoding)
+
+    def read(escape: str | None) -> None:
+        blocks = blocks_of(file.local, encoding)
+        top = next(blocks, "")
+        if "\0" in top[:100].partition("\n")[0]:
+            raise Refusal("it is not text. Set `format` for the source, or `encoding` for unmarked UTF-16")
+        stated, top = _SEP_LINE.match(top), _SEP_LINE.sub("", top)
+        marks = source.delimiter or (stated[1] if stated else "\t,;|" if is_tsv else ",;\t|")
+        mark, table = _table(top, marks, escape, staging.wanted)
+        # PostgreSQL and MySQL write NULL so, and escape with backslashes. Other files merely copy the \N.
+        is_dump = mark == "\t" and not escape and "\t\\N" in top
+        rows = _Splitter(Lines(chain([top], blocks)), mark, "unsure" if is_dump else escape).body(table)
+        spool.add(file.key, file.path, Shape(table.headers, mark), table.records(rows, mark))
+        staging.notes[file.key] += table.notes
+
+    try:
+        read(source.escape)
+    except _HasEscapes:
+        read("quotes")
+
+
+def _table(top: str, marks: str, escape: str | None, wanted: Wanted) -> tuple[str, Table]:
+    """The model says which headers to expect, so the delimiter is the first that brings them out best."""
+
+    def rows(mark: str) -> Iterator[Record]:
+        return islice(iter(_Splitter(Lines([top]), mark, escape).record, None), ROWS_ABOVE_HEADER + 1)
+
+    if not (named := wanted.feed.source.header):
+        found = {}
+        for mark in marks:
+            found[mark] = find_header(rows(mark), wanted)
+            if found[mark].named == len(wanted.keys) > 1:
+                break
+        mark = max(found, key=lambda mark: found[mark].rank)
+        return mark, Table(rows(mark), found[mark].header, wanted)
+    # An early file may lack the last columns, where the model can do without them.
+    shapes = Counter(
+        (mark, max(width_of(row.cells), min(len(row.cells), len(named))))
+        for mark in marks
+        for row in rows(mark)
+    )
+    fitting = [
+        (mark, n)
+        for mark, n in shapes
+        if n == len(named) or (1 < n < len(named) and not wanted.missing(named[:n]))
+    ]
+    if shapes and not fitting:
         raise Refusal(
-            "it is not text. Set `format` for the source, or `encoding` if it is UTF-16 with no mark"
+            f"its rows have {max(n for _, n in shapes)} fields, and the source's `header` names {len(named)}"
         )
-    stated = _SEP_LINE.fullmatch(top[0]) if top else None
-    above = 1 if stated else 0
-    candidates = _candidates(source.delimiter or (stated[1] if stated else None), is_tsv=is_tsv)
-    if source.header:
-        delimiter = _delimiter_by_width(top[above:], candidates, len(source.header))
-        header = unasked_header(split(top[above:], delimiter, above), source.header)
-    else:
-        delimiter, header = _delimiter_by_header(top, above, candidates, wanted)
-    notes += title_notes(split(top[above:], delimiter, above), header)
-    above = header.last_line if header else above
-    rows = split(chain(top[above:], lines), delimiter, above)
-    return Table(delimiter, headers_of(header, wanted), above, rows)
+    mark = max(fitting or [(marks[0], 0)], key=shapes.__getitem__)[0]
+    width = max((n for own, n in fitting if own == mark), default=len(named))
+    return mark, Table(rows(mark), None, wanted, named[:width])
 
 
-def split(lines: Iterable[str], delimiter: str, lines_above: int = 0) -> Iterator[Record]:
-    """Split lines into records. A quote that is never closed spoils its own line and no other."""
-    queue = _Lines(lines)
-    quoted = csv.reader(queue, delimiter=delimiter, strict=True, skipinitialspace=delimiter != " ")
-    number = lines_above
-    while line := queue.begin_record():
-        number += 1
-        if '"' not in line:
-            yield Record(number, line.rstrip("\r\n\x1a").split(delimiter))
-            continue
-        queue.give_back(0)
-        try:
-            cells = next(quoted)
-            if '="' in line:
-                cells = [_AS_TEXT.sub(r"\1", cell) for cell in cells]
-            yield Record(number, cells, text="".join(queue.taken).rstrip("\r\n"))
-            number += len(queue.taken) - 1
-        except csv.Error:
-            queue.give_back(1)
-            yield _loosely_split(number, line.rstrip("\r\n"), delimiter)
+class _Splitter:
+    """Splits lines into records. A quote that is never closed spoils its own line and no other."""
 
+    def __init__(self, lines: Lines, mark: str, escape: str | None) -> None:
+        self._lines, self._mark, self._escape = lines, mark, escape
+        letters = {"quotes": "", "backslash": "tnr\r\n" + mark * mark.isascii()}.get(escape or "")
+        self._escaped = None if letters is None else re.compile(rf'\\(["\\{re.escape(letters)}])')
+        # A quote that is open above this line is known not to close.
+        self._unclosed_until = 0
 
-class _Lines:
-    """Lines that can be read again, after a quote has swallowed them."""
+    def body(self, table: Table) -> Iterator[Record | Regular]:
+        lines, width, regular = self._lines, len(table.headers), self._regular(table.headers)
+        empty = re.compile(rf"[\s{re.escape(self._mark)}]*[\r\n]")
+        while lines.number <= table.lines_above and lines.take():
+            pass
+        while True:
+            lines.take(empty)
+            first, run = lines.number, lines.take(regular)
+            run = run.replace("\r\n", "\n").replace("\r", "\n") if "\r" in run else run
+            # Its last rows may be the file's footer.
+            last = run.rsplit("\n", FOOTER_ROWS + 2)[:-1]
+            if len(last) > FOOTER_ROWS + 1:
+                yield Regular(first, last.pop(0))
+            for number, line in enumerate(last, lines.number - len(last)):
+                yield Record(number, self._parsed(line) or [], text=line)
+            if (record := self.record()) is None:
+                return
+            if not self._escaped and "\\" in record.text:
+                self._check_backslashes(record, width)
+            yield record
 
-    def __init__(self, lines: Iterable[str]) -> None:
-        self._lines = iter(lines)
-        self._again: deque[str] = deque()
-        self._size = 0
-        self.taken: list[str] = []
-
-    def __iter__(self) -> "_Lines":
-        return self
-
-    def __next__(self) -> str:
-        line = self._again.popleft() if self._again else next(self._lines)
-        self.taken.append(line)
-        self._size += len(line)
-        if self._size > MAX_LINE:
-            raise csv.Error
-        return line
-
-    def begin_record(self) -> str:
-        line = self._again.popleft() if self._again else next(self._lines, "")
-        self.taken, self._size = [line], 0
-        return line
-
-    def give_back(self, kept: int) -> None:
-        self._again.extendleft(reversed(self.taken[kept:]))
-        del self.taken[kept:]
-
-
-def _loosely_split(number: int, line: str, delimiter: str) -> Record:
-    """Accept spaces after a closing quote, and paired quotes in a field that is not quoted whole."""
-    mark = re.escape(delimiter)
-    field = re.compile(rf' *"((?:[^"]|"")*+)" *{mark}|((?:[^"{mark}]|"[^"{mark}]*+")*+){mark}')
-    cells, position, ended = [], 0, line + delimiter
-    while match := field.match(ended, position):
-        cells.append(match[2] if match[1] is None else match[1].replace('""', '"'))
-        position = match.end()
-    if position == len(ended):
+    def record(self) -> Record | None:
+        number, line = self._lines.filled()
+        if not line:
+            return None
+        taken = [line]
+        cells = self._parsed(line, self._continued(taken))
+        if cells is not None:
+            return Record(number, cells, text="".join(taken).rstrip("\r\n"))
+        self._unclosed_until = max(self._unclosed_until, number + len(taken) - 1)
+        self._lines.give_back("".join(taken[1:]))
+        line = line.rstrip("\r\n")
+        if cells := self._parsed(re.sub(rf'" +(?={re.escape(self._mark)}|$)', '"', line)):
+            return Record(number, cells, text=line)
+        # In `"Big" Joe` the quotes are part of the value. In `"The "Old" Mill"` nobody can say.
+        cells = line.split(self._mark)
+        if any(cell.count('"') % 2 or re.fullmatch(r' *".*" *', cell) for cell in cells):
+            return Record(
+                number, cells, fault="the row has a quote that is out of place or not closed", text=line
+            )
         return Record(number, cells, text=line)
-    cells += ended[position:-1].split(delimiter)
-    return Record(number, cells, fault="the row has a quote that is not closed", text=line)
 
+    def _continued(self, taken: list[str]) -> Iterator[str]:
+        """The lines of one record, for as long as the parser asks for more."""
+        may_go_on, size, start = self._lines.number > self._unclosed_until, 0, 0
+        while taken[-1] and (size := size + len(taken[-1])) <= 2 * MAX_LINE:
+            # MySQL writes a line break in a value as a backslash and the break.
+            if self._escape != "backslash" or not self._hidden(taken[-1]).endswith(chr(_HIDDEN + 10)):
+                yield "".join(taken[start:])
+                start = len(taken)
+            if not may_go_on:
+                return
+            taken.append(self._lines.take())
 
-def _top(lines: Iterator[str]) -> Iterator[str]:
-    size = 0
-    for line in islice(lines, ROWS_ABOVE_HEADER + 1):
-        yield line
-        if (size := size + len(line)) > _TOP_SIZE:
-            return
+    def _parsed(self, first: str, lines: Iterable[str] = ()) -> list[str] | None:
+        """The cells of a line, or of the lines that begin with it."""
+        is_padded = self._mark != " " and (' "' in first or first.count('"') % 2 == 1)
+        hidden = map(self._hidden, lines or [first])
+        try:
+            cells = next(csv.reader(hidden, delimiter=self._mark, strict=True, skipinitialspace=is_padded))
+        except (csv.Error, StopIteration):
+            return None
+        cells = [cell.translate(_SHOWN) for cell in cells] if self._escaped else cells
+        return [_AS_TEXT.sub(r"\1", cell) if '="' in cell else cell.rstrip("\x1a") for cell in cells]
 
+    def _hidden(self, line: str) -> str:
+        return self._escaped.sub(lambda match: chr(_HIDDEN + ord(match[1])), line) if self._escaped else line
 
-def _candidates(known: str | None, *, is_tsv: bool) -> list[str]:
-    """Of delimiters that fit equally well, the first wins."""
-    if known:
-        return [known]
-    return ["\t", *_DELIMITERS] if is_tsv else [*_DELIMITERS]
+    def _check_backslashes(self, record: Record, width: int) -> None:
+        if self._escape == "unsure" and (escape := re.search(r"\\[tnr\\]|\\$", record.text)):
+            fix = "Set `escape: backslash` for the source if a database wrote it, or else `escape: none`"
+            raise Refusal(f"line {record.line} has {escape[0]}, which may be an escape. {fix}")
+        if self._escape != "none" and '\\"' in record.text and (record.fault or len(record.cells) != width):
+            cells = _Splitter(self._lines, self._mark, "quotes")._parsed(record.text)
+            if len(cells or ()) == width:
+                raise _HasEscapes
 
-
-def _delimiter_by_header(
-    top: list[str], above: int, candidates: list[str], wanted: Wanted
-) -> tuple[str, Record | None]:
-    findings = {}
-    for mark in candidates:
-        findings[mark] = find_header(split(top[above:], mark, above), wanted)
-        if findings[mark].named == len(wanted.keys) > 1:
-            break
-    delimiter = max(findings, key=lambda mark: findings[mark].rank)
-    return delimiter, findings[delimiter].header
-
-
-def _delimiter_by_width(top: list[str], candidates: list[str], width: int) -> str:
-    rows = {mark: [row.cells for row in split(top, mark) if not is_blank(row.cells)] for mark in candidates}
-    fitting = {mark: sum(width_of(cells) <= width <= len(cells) for cells in rows[mark]) for mark in rows}
-    delimiter = max(candidates, key=fitting.__getitem__)
-    if rows[delimiter] and not fitting[delimiter]:
-        found = max(len(rows[mark][0]) for mark in rows if rows[mark])
-        raise Refusal(f"its rows have {found} fields, and the source's `header` names {width}")
-    return delimiter
+    def _regular(self, headers: Sequence[str]) -> re.Pattern[str]:
+        """Lines that are one row each, as RFC 4180 has it, and are neither empty nor the header again."""
+        mark, odd = re.escape(self._mark), r'"\r\n\0\x1a' + r"\\" * (self._escape not in (None, "none"))
+        field = rf'(?:"(?!="")[^{odd}]*+(?:""[^{odd}]*+)*+"|\\N|[^{odd}{mark}]*+)'
+        skipped = rf'(?:[^\S\r\n]|["{mark}])*+[\r\n]|\ufeff?"?{re.escape(headers[0])}["{mark}]'
+        return re.compile(rf"(?:(?!{skipped})(?:{field}{mark}){{{len(headers) - 1}}}{field}(?:\r\n?|\n))*+")

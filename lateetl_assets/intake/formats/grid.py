@@ -2,27 +2,21 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from lateetl_assets.intake.batch import Refusal
-from lateetl_assets.intake.formats.spool import Record
-from lateetl_assets.intake.limits import MAX_COLUMNS
+from lateetl_assets.intake.formats.spool import Record, Regular
+from lateetl_assets.intake.limits import MAX_COLUMNS, check_width
 from lateetl_assets.intake.values.headers import Wanted, header_key
 
-_FOOTER_ROWS = 5
+FOOTER_ROWS = 5
 _TOTAL = re.compile(
     r"((grand|sub|overall)[ -]?)?(totals?|sum|summe|gesamt(summe|ergebnis)?|totaa?le?s?|totaux"
-    r"|итого|合計|合计)"
-    r"( (g[eé]n[eé]ral|all|\(.*\)))? ?:?",
+    r"|итого|合計|合计)( (g[eé]n[eé]ral|all|\(.*\)))? ?:?",
     re.IGNORECASE,
 )
 _FIGURE = re.compile(r"[-+(]?[$€£¥₹]? ?[-\d.,'\s]*[$€£¥₹%]?\)?")
-
-
-def is_blank(cells: Sequence[str]) -> bool:
-    return not "".join(cells).strip()
 
 
 def width_of(cells: Sequence[str]) -> int:
@@ -57,39 +51,91 @@ def find_header(top: Iterable[Record], wanted: Wanted) -> Finding:
     return best
 
 
-def unasked_header(top: Iterable[Record], headers: Sequence[str]) -> Record | None:
-    """A source whose `header` is in the model may send one after all."""
-    first = next((row for row in top if not is_blank(row.cells)), None)
-    return first if first and _is_header(first.cells, headers) else None
+class Table:
+    """Turns the rows below a header into records of the header's width."""
 
+    def __init__(
+        self, top: Iterable[Record], header: Record | None, wanted: Wanted, named: Sequence[str] = ()
+    ) -> None:
+        """`named` stands in for a header, though the file may have that one after all."""
+        first = next((row for row in top if width_of(row.cells)), None)
+        if not (named or header):
+            raise Refusal("it is empty. A file with no rows still needs its header")
+        cells = header.cells if header and not named else named
+        check_width(width_of(cells))
+        self.headers = tuple(cell.strip().strip("\ufeff") for cell in cells[:MAX_COLUMNS])
+        self._wanted, self._named = wanted, width_of(self.headers)
+        if named:
+            header = first if first and self._is_header(first.cells) else None
+        self.lines_above = header.last_line if header else 0
+        has_titles = header and first and first.line < header.line
+        self.notes = (
+            [f"skipped the titles above the header on line {header.line}"] if header and has_titles else []
+        )
 
-def title_notes(top: Iterable[Record], header: Record | None) -> list[str]:
-    if header is None or all(is_blank(row.cells) for row in takewhile(lambda r: r.line < header.line, top)):
-        return []
-    return [f"skipped the titles above the header on line {header.line}"]
+    def records(self, rows: Iterable[Record | Regular], delimiter: str = ",") -> Iterator[Record | Regular]:
+        last: deque[Record] = deque()
+        for row in rows:
+            if isinstance(row, Regular):
+                yield from (self._fitted(last.popleft(), delimiter) for _ in range(len(last)))
+                yield row
+            elif row.fault or self._is_data(row):
+                last.append(row)
+                if len(last) > FOOTER_ROWS + 1:
+                    yield self._fitted(last.popleft(), delimiter)
+        yield from (self._fitted(row, delimiter) for row in self._without_footer(list(last)))
 
+    def _is_data(self, row: Record) -> bool:
+        first = row.cells[0] if row.cells else ""
+        if first.lstrip("\ufeff") == self.headers[0] and self._named > 1 and self._is_header(row.cells):
+            self.notes.append(f"skipped line {row.line}, which repeats the header")
+            return False
+        return bool(first.strip() or width_of(row.cells))
 
-def headers_of(header: Record | None, wanted: Wanted) -> tuple[str, ...]:
-    if wanted.feed.source.header:
-        return wanted.feed.source.header
-    if header is None:
-        raise Refusal("it is empty. A file with no rows still needs its header")
-    check_width(width_of(header.cells))
-    headers = tuple(cell.strip().strip("\ufeff") for cell in header.cells[:MAX_COLUMNS])
-    wanted.check(headers[: width_of(headers)])
-    return headers
+    def _is_header(self, cells: Sequence[str]) -> bool:
+        found = [header_key(cell.strip()) for cell in cells[: width_of(cells)]]
+        return found == [*map(header_key, self.headers[: self._named])]
 
+    def _without_footer(self, rows: list[Record]) -> Iterator[Record]:
+        """A footer is totals, and lone remarks that an empty row or the totals set apart."""
+        start, is_apart = len(rows), False
+        while (
+            start > max(len(rows) - FOOTER_ROWS, 0)
+            and self._named > 1
+            and _may_be_footer(rows[start - 1].cells)
+        ):
+            start -= 1
+        yield from rows[:start]
+        for place, row in enumerate(rows[start:], start):
+            is_totals = _is_totals(row.cells)
+            is_apart |= is_totals or (place > 0 and rows[place - 1].last_line < row.line - 1)
+            if is_totals and not self._could_load(row.cells):
+                self.notes.append(f"skipped line {row.line}, which is a totals row")
+            elif is_apart and not row.fault:
+                # It could be data, such as a company named Total, so it is kept where it can be seen.
+                kind = "a totals row" if is_totals else "a remark below the table"
+                yield row._replace(fault=f"the row looks like {kind}")
+            else:
+                yield row
 
-def _is_header(cells: Sequence[str], headers: Sequence[str]) -> bool:
-    found, expected = (
-        [header_key(cell.strip()) for cell in row[: width_of(row)]] for row in (cells, headers)
-    )
-    return found == expected
+    def _could_load(self, cells: Sequence[str]) -> bool:
+        """Not if it lacks a value that every row must have, or has its label among numbers or dates."""
+        given = {header_key(header): cell.strip() for header, cell in zip(self.headers, cells, strict=False)}
+        for field in self._wanted.feed.fields:
+            cell = next((given[key] for key in map(header_key, field.headers) if key in given), None)
+            is_needed = field.when_empty == "reject" and field.default is None and not field.fallback_header
+            if (cell == "" and is_needed) or (field.type.kind != "text" and _TOTAL.fullmatch(cell or "")):
+                return False
+        return True
 
-
-def check_width(columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise Refusal(f"it has over {MAX_COLUMNS:,} columns, which is the limit")
+    def _fitted(self, row: Record, delimiter: str) -> Record:
+        count, width, fault = len(row.cells), len(self.headers), row.fault
+        if count == width and not fault:
+            return row
+        if not fault and (count < self._named or width_of(row.cells) > width):
+            fault = f"the row has {count} field{'s' * (count != 1)}, and the header has {self._named}"
+        cells = [*row.cells[:width], *[""] * (width - count)]
+        return Record(row.line, cells, row.typed, fault, row.text or delimiter.join(row.cells))
 
 
 def _is_totals(cells: Sequence[str]) -> bool:
@@ -97,65 +143,7 @@ def _is_totals(cells: Sequence[str]) -> bool:
     return bool(figures and _TOTAL.fullmatch(label) and all(map(_FIGURE.fullmatch, figures)))
 
 
-class Body:
-    """Turns the rows below a header into records of the header's width."""
-
-    def __init__(self, headers: Sequence[str], note: Callable[[str], None], delimiter: str = ",") -> None:
-        self.headers, self.note, self.delimiter = headers, note, delimiter
-        self.width, self.named = len(headers), width_of(headers)
-
-    def records(self, rows: Iterable[Record]) -> Iterator[Record]:
-        last: deque[Record] = deque()
-        previous = None
-        for row in self._of_data(rows):
-            last.append(row)
-            if len(last) > _FOOTER_ROWS:
-                previous = last.popleft()
-                is_regular = len(previous.cells) == self.width and not previous.fault
-                yield previous if is_regular else self._fitted(previous)
-        yield from map(self._fitted, self._without_footer(list(last), previous))
-
-    def _of_data(self, rows: Iterable[Record]) -> Iterator[Record]:
-        """Leave out empty rows and repeats of the header. The first cell clears most rows cheaply."""
-        for row in rows:
-            first = row.cells[0] if row.cells else ""
-            if not first.strip() and is_blank(row.cells) and not row.fault:
-                continue
-            may_repeat = first.lstrip("\ufeff") == self.headers[0] and self.named > 1
-            if may_repeat and _is_header(row.cells, self.headers):
-                self.note(f"skipped line {row.line}, which repeats the header")
-            else:
-                yield row
-
-    def _without_footer(self, rows: list[Record], previous: Record | None) -> list[Record]:
-        """A footer is totals, and lone remarks that an empty row or the totals set apart."""
-        start = len(rows)
-        while start and self.named > 1 and may_be_footer(rows[start - 1].cells):
-            start -= 1
-        kept, is_apart = rows[:start], False
-        for place, row in enumerate(rows[start:], start):
-            above = rows[place - 1] if place else previous
-            is_apart |= _is_totals(row.cells) or (above is not None and above.last_line < row.line - 1)
-            if _is_totals(row.cells) and sum(bool(cell.strip()) for cell in row.cells) < self.named:
-                self.note(f"skipped line {row.line}, which is a totals row")
-            elif is_apart and not row.fault:
-                # It could be data, such as a company named Total, so it is kept where it can be seen.
-                kind = "a totals row" if _is_totals(row.cells) else "a remark below the table"
-                kept.append(row._replace(fault=f"the row looks like {kind}"))
-            else:
-                kept.append(row)
-        return kept
-
-    def _fitted(self, row: Record) -> Record:
-        count, fault = len(row.cells), row.fault
-        if not fault and (count < self.named or width_of(row.cells) > self.width):
-            fault = f"the row has {count} field{'s' * (count != 1)}, and the header has {self.named}"
-        written = (row.text or self.delimiter.join(row.cells)) if fault else ""
-        cells = [*row.cells[: self.width], *[""] * (self.width - count)]
-        return Record(row.line, cells, row.typed, fault, written)
-
-
-def may_be_footer(cells: Sequence[str]) -> bool:
+def _may_be_footer(cells: Sequence[str]) -> bool:
     filled = [cell.strip() for cell in cells if cell.strip()]
     is_remark = len(filled) == 1 and (" " in filled[0] or bool(_TOTAL.fullmatch(filled[0])))
     return is_remark or _is_totals(cells)

@@ -1,17 +1,21 @@
 """JSON and JSON Lines."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from decimal import Decimal
+from typing import Any
 
 from lateetl_assets.intake.batch import Refusal
-from lateetl_assets.intake.formats.grid import check_width
-from lateetl_assets.intake.formats.spool import Record
-from lateetl_assets.intake.formats.text import lines_of
-from lateetl_assets.intake.limits import MAX_IN_MEMORY, MAX_JSON_DEPTH, MAX_LINE
+from lateetl_assets.intake.formats.parquet import File
+from lateetl_assets.intake.formats.spool import Record, Shape, Spool
+from lateetl_assets.intake.formats.text import Lines, blocks_of, encoding_of
+from lateetl_assets.intake.limits import MAX_IN_MEMORY, MAX_JSON_DEPTH, MAX_LINE, check_width
+from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.headers import Wanted, header_key
 
 _USUAL_LISTS = ("data", "items", "records", "results", "rows", "value")
+_TWO_LINES = re.compile(r"\s*+.*[}\]][ \t]*+\n\s*+{")
 _TOO_DEEP = f"it is nested over {MAX_JSON_DEPTH} levels deep, which is the limit"
 
 
@@ -20,13 +24,7 @@ class Number(str):
 
 
 class _Malformed(ValueError):
-    """Why an item is no record."""
-
-    def __init__(self, fault: str, text: str = "") -> None:
-        self.fault, self.text = fault, text
-
-
-Items = Iterable[tuple[int, object]]
+    """Why an item is no record, and its text."""
 
 
 def decode(written: str) -> Any:
@@ -36,14 +34,17 @@ def decode(written: str) -> Any:
         raise Refusal(_TOO_DEEP) from None
 
 
-def open_records(
-    file: IO[str], wanted: Wanted, size: int, *, has_lines: bool
-) -> tuple[tuple[str, ...], Iterator[Record]]:
+def spool_json(staging: Staging, spool: Spool, file: File, *, has_lines: bool) -> None:
     """Every key of any record is a column, so the records are gone through twice."""
-    listed = None if _has_a_record_per_line(file, is_expected=has_lines) else _document(file, wanted, size)
+    wanted, encoding = staging.wanted, encoding_of(file.local, staging.feed.source.encoding)
+    with file.local.open(encoding=encoding) as text:
+        top = text.read(2 * MAX_LINE).removeprefix("\ufeff")
+        # Many tools write JSON Lines under the name .json, and some do the reverse.
+        has_lines = bool(_TWO_LINES.match(top)) or (has_lines and not top.lstrip().startswith("["))
+        listed = None if has_lines else _document(top + text.read(MAX_IN_MEMORY >> 2), wanted)
 
-    def items() -> Items:
-        return _lines(file) if listed is None else enumerate(listed, 1)
+    def items() -> Iterable[tuple[int, object]]:
+        return _lines(Lines(blocks_of(file.local, encoding))) if listed is None else enumerate(listed, 1)
 
     places: dict[str, int] = {}
     headers: list[str] = []
@@ -53,8 +54,8 @@ def open_records(
         if isinstance(item, dict):
             _add_columns(flattened(item, wanted), places, headers)
     headers = wanted.headers if is_empty else headers
-    wanted.check(headers)
-    return tuple(headers), (_record(line, item, wanted, places, len(headers)) for line, item in items())
+    records = (_record(line, item, wanted, places, len(headers)) for line, item in items())
+    spool.add(file.key, file.path, Shape(tuple(headers)), records)
 
 
 def flattened(item: dict[str, Any], wanted: Wanted, above: str = "", depth: int = 1) -> dict[str, Any]:
@@ -77,9 +78,10 @@ def cells_of(values: Iterable[object]) -> tuple[list[str], str]:
 
 
 def _cell(value: object) -> str:
-    if isinstance(value, Number):
-        # pandas writes the key 7 as 7.0 once its column has a gap.
-        return value.removesuffix(".0")
+    if isinstance(value, Number) and not value.isdigit():
+        # 7000, 7000.0 and 7E+3 are one key. pandas writes the second once its column has a gap.
+        plain = format(Decimal(value), "f") if re.search(r"[eE][-+]?\d\d?$", value) else value
+        return re.sub(r"\.0+$", "", plain)
     return value if isinstance(value, str) else "" if value is None else _encode(value)
 
 
@@ -115,7 +117,7 @@ def _add_columns(record: dict[str, Any], places: dict[str, int], headers: list[s
 
 def _record(line: int, item: object, wanted: Wanted, places: dict[str, int], width: int) -> Record:
     if isinstance(item, _Malformed):
-        return Record(line, [""] * width, fault=item.fault, text=item.text)
+        return Record(line, [""] * width, fault=item.args[0], text=item.args[1])
     if not isinstance(item, dict):
         return Record(line, [""] * width, fault="the row is not a JSON object", text=_encode(item))
     values: list[object] = [None] * width
@@ -128,40 +130,26 @@ def _record(line: int, item: object, wanted: Wanted, places: dict[str, int], wid
     return Record(line, *cells_of(values))
 
 
-def _has_a_record_per_line(file: IO[str], *, is_expected: bool) -> bool:
-    """Many tools write JSON Lines under the name .json, and some do the reverse."""
-    first, rest = file.readline(MAX_LINE).strip("\ufeff \t\r\n"), file.read(MAX_LINE).lstrip()
-    file.seek(0)
-    if rest.startswith("{") and first.endswith(("}", "]")):
-        return True
-    return is_expected and not first.startswith("[")
+def _lines(lines: Lines) -> Iterator[tuple[int, object]]:
+    while (found := lines.filled())[1]:
+        number, line = found[0], found[1].strip()
+        try:
+            yield number, decode(line)
+        except json.JSONDecodeError as error:
+            yield number, _Malformed(f"the row is not JSON: {error.msg}, at character {error.colno}", line)
+        except _Malformed as error:
+            yield number, _Malformed(str(error), line)
 
 
-def _lines(file: IO[str]) -> Items:
-    file.seek(0)
-    for number, line in enumerate(lines_of(file), 1):
-        if written := line.strip():
-            yield number, _item(written)
-
-
-def _item(line: str) -> object:
-    try:
-        return decode(line)
-    except json.JSONDecodeError as error:
-        return _Malformed(f"the row is not JSON: {error.msg}, at character {error.colno}", line)
-    except _Malformed as error:
-        return _Malformed(error.fault, line)
-
-
-def _document(file: IO[str], wanted: Wanted, size: int) -> list[object]:
-    if size > MAX_IN_MEMORY // 4:
+def _document(text: str, wanted: Wanted) -> list[object]:
+    if len(text) > MAX_IN_MEMORY >> 2:
         raise Refusal(f"it is over {MAX_IN_MEMORY >> 22} MB, the limit for one JSON document. Use JSON Lines")
     try:
-        document = decode(file.read().removeprefix("\ufeff"))
+        document = decode(text)
     except json.JSONDecodeError as error:
         raise Refusal(f"it is not JSON: {error.msg}, at line {error.lineno}, column {error.colno}") from None
     except _Malformed as error:
-        raise Refusal(error.fault) from None
+        raise Refusal(str(error)) from None
     if isinstance(document, dict):
         return _unwrapped(document, wanted)
     return document if isinstance(document, list) else [document]

@@ -4,17 +4,28 @@ import glob
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import duckdb
 from sqlglot import exp
 
 from lateetl_assets.intake.batch import Batch, Refusal, SourceColumn, key_list
-from lateetl_assets.intake.formats.grid import check_width
+from lateetl_assets.intake.limits import check_width
 from lateetl_assets.intake.staging import Staging
+from lateetl_assets.intake.values.cells import ZONED
 from lateetl_assets.intake.workspace import Workspace, is_our_failure
 from lateetl_assets.warehouse.sql import Sql, sql, text
+
+_SCHEMAS = """
+    SELECT
+        file_name,
+        md5(string_agg(concat_ws(' ', name, duckdb_type, type, logical_type, num_children, precision, scale),
+            ',' ORDER BY column_id)),
+        coalesce(list(name) FILTER (type = 'INT96'), []),
+        coalesce(list(name) FILTER (precision > 38), [])
+    FROM parquet_schema($files) GROUP BY file_name
+"""
 
 
 @dataclass(frozen=True)
@@ -29,14 +40,18 @@ class File:
 def stage_parquet(staging: Staging, files: Sequence[File]) -> None:
     """Files of one schema are read together. If that fails, halving finds the damaged ones."""
     try:
-        groups = _by_schema(staging.space, files) if len(files) > 1 else [files]
+        by_schema = defaultdict(list)
+        schemas = {name: rest for name, *rest in staging.space.rows(sql(_SCHEMAS, files=_names(files)))}
+        for file in files:
+            by_schema[schemas[str(file.local)][0]].append(file)
+        groups: list[Sequence[File]] = [*by_schema.values()]
         if len(groups) == 1:
-            staging.add(parquet_batch(staging.space, files))
+            staging.add(_batch(staging.space, files, *schemas[str(files[0].local)][1:]))
             return
     except Refusal as refusal:
         staging.refuse((file.key for file in files), refusal)
         return
-    except (duckdb.Error, UnicodeError) as error:
+    except (duckdb.Error, ValueError, OSError) as error:
         if is_our_failure(error):
             raise
         if len(files) == 1:
@@ -48,36 +63,43 @@ def stage_parquet(staging: Staging, files: Sequence[File]) -> None:
         stage_parquet(staging, group)
 
 
-def parquet_batch(space: Workspace, files: Sequence[File], *, lines_above: int = 0) -> Batch:
+def _batch(space: Workspace, files: Sequence[File], instants: list[str], wide: list[str]) -> Batch:
+    """DuckDB takes Spark's instants for local times, and a decimal of over 38 digits for a float."""
+    if wide:
+        files = [replace(file, local=_with_text_for(wide, file.local, space)) for file in files]
     described = space.types(sql("SELECT * FROM $file", file=_read(files[:1])))
     check_width(len(described))
-    columns = tuple(SourceColumn(header, f"c{n}", sql_type) for n, (header, sql_type) in enumerate(described))
+    columns, values = [], []
+    for place, (header, held) in enumerate(described):
+        is_instant = header in instants and held.startswith("TIMESTAMP")
+        held = ZONED if is_instant else "DECIMAL" if header in wide and held == "VARCHAR" else held
+        columns.append(SourceColumn(header, f"c{place}", held))
+        values.append(sql("CAST($name AS TIMESTAMPTZ)" if is_instant else "$name", name=f"c{place}"))
     # Renamed by position, so that no header can hide the two virtual columns.
-    names = [exp.to_identifier(column.name) for column in columns]
-    relation = _read(files)
-    relation.set("alias", exp.TableAlias(this=exp.to_identifier("parquet"), columns=names))
+    names, relation = [column.name for column in columns], _read(files)
+    aliases = [*map(exp.to_identifier, names)]
+    relation.set("alias", exp.TableAlias(this=exp.to_identifier("parquet"), columns=aliases))
     keys = [file.key for file in files]
     key = sql("$keys[CAST(file_index AS BIGINT) + 1]", keys=key_list(keys)) if len(keys) > 1 else keys[0]
-    query = "SELECT CAST($key AS BIGINT) AS datafeed_key, file_row_number + $first AS _line, * FROM $parquet"
-    return Batch(
-        sql(query, key=key, first=lines_above + 1, parquet=relation),
-        columns,
-        {file.key: file.path for file in files},
-        sum(file.local.stat().st_size for file in files),
+    query = "SELECT $key::BIGINT AS datafeed_key, file_row_number + 1 AS _line, $value AS $name FROM $rows"
+    rows = sql(query, key=key, value=values, name=names, rows=relation)
+    size = sum(file.local.stat().st_size for file in files)
+    return Batch(rows, tuple(columns), {file.key: file.path for file in files}, size)
+
+
+def _with_text_for(wide: list[str], file: Path, space: Workspace) -> Path:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    source, copy = pq.ParquetFile(file, coerce_int96_timestamp_unit="us"), space.new_file(".parquet")
+    schema = pa.schema(
+        f.with_type(pa.string()) if f.name in wide and pa.types.is_decimal(f.type) else f
+        for f in source.schema_arrow
     )
-
-
-def _by_schema(space: Workspace, files: Sequence[File]) -> list[Sequence[File]]:
-    schemas = """
-        SELECT file_name, md5(string_agg(concat_ws(' ', name, duckdb_type, type, logical_type, num_children),
-            ',' ORDER BY column_id))
-        FROM parquet_schema($files) GROUP BY file_name
-    """
-    schema_of = dict(space.rows(sql(schemas, files=_names(files))))
-    groups = defaultdict(list)
-    for file in files:
-        groups[schema_of[str(file.local)]].append(file)
-    return list(groups.values())
+    with source, pq.ParquetWriter(copy, schema) as writer:
+        for rows in source.iter_batches():
+            writer.write(rows.cast(schema))
+    return copy
 
 
 def _read(files: Sequence[File]) -> Sql:

@@ -1,8 +1,7 @@
-"""Rows that Python has split into cells, gathered by shape so that DuckDB reads many files as one."""
+"""Rows of text, gathered by shape in a file that DuckDB parses, so that it reads many deliveries as one."""
 
 import csv
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -10,19 +9,21 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from lateetl_assets.intake.batch import Batch, text_columns
+from lateetl_assets.intake.formats.text import count_lines
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.workspace import file_name
-from lateetl_assets.warehouse.sql import Sql, Value, node, sql, text
+from lateetl_assets.warehouse.sql import sql, text
 
-_OWN_COLUMNS = {
-    "datafeed_key": "BIGINT",
-    "_line": "BIGINT",
-    "_typed": "VARCHAR",
-    "_fault": "VARCHAR",
-    "_text": "VARCHAR",
-}
-_SMALLEST_BUFFER = 1 << 16
+_OWN_COLUMNS = dict.fromkeys(("datafeed_key", "_line"), "BIGINT") | dict.fromkeys(
+    ("_typed", "_fault", "_text"), "VARCHAR"
+)
 _BYTES_PER_CHARACTER = 4
+# Nothing is sniffed, because DuckDB's sniffer drops rows that it does not expect.
+_READ = """SELECT * FROM read_csv(
+    $file, columns := $columns, delim := $delimiter, quote := '"', escape := '"', new_line := '\\n',
+    header := FALSE, auto_detect := FALSE, strict_mode := TRUE, hive_partitioning := FALSE,
+    max_line_size := $longest, buffer_size := $buffer, parallel := $is_parallel
+)"""
 
 
 class Record(NamedTuple):
@@ -31,12 +32,19 @@ class Record(NamedTuple):
     # A 1 for each cell that the source held as a number, a date or a boolean, and a 0 for the others.
     typed: str = ""
     fault: str = ""
-    # The row as it was written, where it has a quote or a fault.
+    # The row as it was written. It is kept only with a fault.
     text: str = ""
 
     @property
     def last_line(self) -> int:
-        return self.line + len(re.findall(r"\r\n?|\n", self.text))
+        return self.line + count_lines(self.text)
+
+
+class Regular(NamedTuple):
+    """Lines of CSV that are a row each, with a field for every header, and so are copied as they stand."""
+
+    line: int
+    text: str
 
 
 class Shape(NamedTuple):
@@ -49,9 +57,10 @@ class Shape(NamedTuple):
 class _Part:
     file: Path
     paths: dict[int, str] = field(default_factory=dict)
-    longest: int = 0
+    longest: int = 1 << 14
     has_faults: bool = False
     has_typed_cells: bool = False
+    has_line_breaks: bool = False
 
 
 class Spool:
@@ -59,22 +68,32 @@ class Spool:
         self._staging = staging
         self._parts: dict[Shape, _Part] = {}
 
-    def add(self, key: int, path: str, shape: Shape, records: Iterable[Record]) -> None:
+    def add(self, key: int, path: str, shape: Shape, records: Iterable[Record | Regular]) -> None:
         """Keep all of a delivery's records, each with a cell for every header, or none if reading fails."""
         if shape not in self._parts:
             self._parts[shape] = _Part(self._staging.space.new_file(".csv"))
-        part = self._parts[shape]
+        part, mark = self._parts[shape], shape.delimiter or ","
+        before = mark.replace("%", "%%").join([str(key), "%d", "", "", "", ""]).encode()
         with part.file.open("a", encoding="utf-8", newline="") as file:
             start = file.tell()
-            write = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow
+            write = csv.writer(file, delimiter=mark, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow
             try:
-                for line, cells, typed, fault, written in records:
-                    length = write((key, line, typed, fault, written, *cells))
-                    if length > part.longest:
-                        part.longest = length
-                    if fault or typed:
+                for record in records:
+                    if isinstance(record, Regular):
+                        # One call numbers all the lines, several times faster than a loop.
+                        rows = record.text.encode().replace(b"%", b"%%")
+                        marked = b"".join([before, rows.replace(b"\n", b"\n" + before), b"\n"])
+                        count = (len(marked) - len(rows)) // len(before)
+                        file.flush()
+                        file.buffer.write(marked % tuple(range(record.line, record.line + count)))
+                        length = len(record.text) + 50
+                    else:
+                        line, cells, typed, fault, written = record
+                        length = write((key, line, typed, fault, fault and written, *cells))
                         part.has_faults |= bool(fault)
                         part.has_typed_cells |= "1" in typed
+                        part.has_line_breaks |= count_lines("".join(cells) + written) > 0
+                    part.longest = max(part.longest, length)
             except BaseException:
                 file.truncate(start)
                 raise
@@ -87,11 +106,21 @@ class Spool:
 
 
 def _batch(shape: Shape, part: _Part) -> Batch:
-    columns = text_columns(shape.headers)
+    columns, longest = text_columns(shape.headers), part.longest * _BYTES_PER_CHARACTER
     types = _OWN_COLUMNS | {column.name: column.sql_type for column in columns}
-    longest = part.longest * _BYTES_PER_CHARACTER
+    pairs = [exp.PropertyEQ(this=text(name), expression=text(kind)) for name, kind in types.items()]
+    rows = sql(
+        _READ,
+        file=file_name(part.file),
+        columns=exp.Struct(expressions=pairs),
+        delimiter=text(shape.delimiter or ","),
+        longest=longest,
+        buffer=longest * 2,
+        # A thread that starts inside a value would take its lines for rows.
+        is_parallel=not part.has_line_breaks,
+    )
     return Batch(
-        read_csv(part.file, types, longest, new_line=text(r"\n"), parallel=False),
+        rows,
         columns,
         part.paths,
         part.file.stat().st_size,
@@ -101,21 +130,3 @@ def _batch(shape: Shape, part: _Part) -> Batch:
         has_typed_cells=part.has_typed_cells,
         remembered=None if shape.remembered is None else dict(shape.remembered),
     )
-
-
-def read_csv(file: Path, types: Mapping[str, str], longest: int, **options: Value) -> Sql:
-    """Nothing is sniffed, because DuckDB's sniffer drops rows that it does not expect."""
-    pairs = [exp.PropertyEQ(this=text(name), expression=text(kind)) for name, kind in types.items()]
-    longest = max(longest + 16, _SMALLEST_BUFFER)
-    call = """read_csv(
-        $file, columns := $columns, quote := '"', escape := '"', header := FALSE, auto_detect := FALSE,
-        strict_mode := TRUE, hive_partitioning := FALSE, max_line_size := $longest, buffer_size := $buffer
-    )"""
-    named = [
-        exp.PropertyEQ(this=exp.to_identifier(name), expression=node(it)) for name, it in options.items()
-    ]
-    reader = sql(
-        call, file=file_name(file), columns=exp.Struct(expressions=pairs), longest=longest, buffer=longest * 2
-    )
-    reader.set("expressions", [*reader.expressions, *named])
-    return exp.Table(this=reader)

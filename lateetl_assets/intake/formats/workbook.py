@@ -1,159 +1,146 @@
-"""Excel workbooks."""
+"""Excel workbooks. Calamine reads the values, and openpyxl what calamine drops: formats and formulas."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    CellError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+import python_calamine as calamine
 
 from lateetl_assets.intake.batch import Refusal
-from lateetl_assets.intake.formats.grid import (
-    check_width,
-    find_header,
-    headers_of,
-    title_notes,
-    unasked_header,
-)
-from lateetl_assets.intake.formats.spool import Record
-from lateetl_assets.intake.formats.xlsx import Storage, check_size, storage_of
-from lateetl_assets.intake.limits import ROWS_ABOVE_HEADER
+from lateetl_assets.intake.formats.grid import Table, find_header
+from lateetl_assets.intake.formats.parquet import File
+from lateetl_assets.intake.formats.spool import Record, Shape, Spool
+from lateetl_assets.intake.limits import MAX_CELLS, MAX_IN_MEMORY, ROWS_ABOVE_HEADER, check_width
+from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.headers import Wanted, header_key
 from lateetl_assets.model.base import choices
 
 _DAYS_FROM_1900_TO_1904 = 1462
 
 
-@dataclass(frozen=True)
-class _Sheet:
-    cells: CalamineSheet
-    storage: Storage
-
-    @property
-    def first_column(self) -> int:
-        return self.cells.start[1] if self.cells.start else 0
-
-    def rows(self, serials: Sequence[int] = ()) -> Iterator[Record]:
-        """`serials` are the columns in which a bare number is a date."""
-        if self.cells.start is None:
-            return
-        check_width(self.cells.width)
-        rows: Iterator[list[Any]] = self.cells.iter_rows(preserve_errors=True)
-        for line, values in enumerate(rows, 1):
-            for place in serials if self.storage.is_1904 else ():
-                if isinstance(days := values[place], float):
-                    values[place] = days + _DAYS_FROM_1900_TO_1904
-            typed = "".join("0" if isinstance(value, str | CellError) else "1" for value in values)
-            yield Record(line, self._as_shown(line, list(map(_written, values)), typed), typed)
-
-    def _as_shown(self, line: int, cells: list[str], typed: str) -> list[str]:
-        """Put back what Excel shows and calamine drops: a code's leading zeros, and 1900-02-29."""
-        digits, sixties = self.storage.digits, self.storage.sixties
-        for place, cell in enumerate(cells if digits or sixties else ()):
-            if typed[place] == "0":
-                continue
-            if cell.isdigit() and digits:
-                cells[place] = cell.zfill(digits.get((line, self.first_column + place), 0))
-            elif cell.startswith("1900-02-28") and (line, self.first_column + place) in sixties:
-                cells[place] = cell.replace("-28", "-29")
-        return cells
+def spool_sheet(staging: Staging, spool: Spool, file: File) -> None:
+    wanted = staging.wanted
+    sheet, header = _chosen(_sheets(file.local, wanted.feed.source.sheet), wanted)
+    table = Table(_records(sheet), header, wanted, wanted.feed.source.header or ())
+    rows = _records(sheet, _as_shown(file.local, sheet, table, wanted))
+    body = table.records(row for row in rows if row.line > table.lines_above)
+    # A workbook's text may have either decimal mark, like that of a tab-separated file.
+    spool.add(file.key, file.path, Shape(table.headers, delimiter="\t"), body)
+    staging.notes[file.key] += table.notes
 
 
-def open_sheet(file: Path, wanted: Wanted, notes: list[str]) -> tuple[tuple[str, ...], Iterator[Record]]:
-    """The headers and the rows of the one sheet that has the feed's columns."""
-    sheet, header = _chosen(_sheets(file, wanted.feed.source.sheet), wanted)
-    headers = headers_of(header, wanted)
-    if wanted.feed.source.header:
-        header = unasked_header(sheet.rows(), headers)
-    above = header.line if header else 0
-    notes += title_notes(sheet.rows(), header)
-    keys = [header_key(name) for name in headers[: sheet.cells.width]]
-    _check_formulas(sheet, keys, above, wanted)
-    times = {
-        header_key(name)
-        for field in wanted.feed.fields
-        for name in (field.header, field.fallback_header)
-        if name and field.type.is_time
-    }
-    serials = [place for place, key in enumerate(keys) if key in times]
-    return headers, (row for row in sheet.rows(serials) if row.line > above)
-
-
-def _sheets(file: Path, named: str | None) -> list[_Sheet]:
+def _sheets(file: Path, named: str | None) -> list[calamine.CalamineSheet]:
     try:
-        with ExitStack() as stack:
-            archive = stack.enter_context(ZipFile(file)) if is_zipfile(file) else None
-            if archive:
-                check_size(archive)
-            book = stack.enter_context(CalamineWorkbook.from_filelike(stack.enter_context(file.open("rb"))))
-            stored = {
-                name: storage_of(archive, name) if archive else Storage() for name in _names(book, named)
-            }
-            return [
-                _Sheet(book.get_sheet_by_name(name, load_merged_cells=False), stored[name]) for name in stored
-            ]
-    except (CalamineError, BadZipFile, ParseError, NotImplementedError) as error:
-        raise Refusal(
-            f"it cannot be read as a workbook ({error}). Save it as .xlsx, with no password"
-        ) from None
+        if is_zipfile(file):
+            with ZipFile(file) as archive:
+                if sum(part.file_size for part in archive.infolist()) > MAX_IN_MEMORY:
+                    raise Refusal(f"it unpacks to over {MAX_IN_MEMORY >> 20} MB, the limit. Save it as CSV")
+        with file.open("rb") as content, calamine.CalamineWorkbook.from_filelike(content) as book:
+            return [book.get_sheet_by_name(name, load_merged_cells=False) for name in _names(book, named)]
+    except (calamine.CalamineError, BadZipFile, NotImplementedError) as error:
+        fix = "Save it as .xlsx, with no password and no stray cell"
+        raise Refusal(f"it cannot be read as a workbook ({error}). {fix}") from None
 
 
-def _names(book: CalamineWorkbook, named: str | None) -> list[str]:
-    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+def _names(book: calamine.CalamineWorkbook, named: str | None) -> list[str]:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
     if named is None and names:
-        return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
+        return [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible] or names
     if alike := [name for name in names if header_key(name) == header_key(named or "")]:
         return [name for name in alike if name == named] or alike
     raise Refusal(f"it has no sheet named {named!r}. {choices(named, names)}")
 
 
-def _chosen(sheets: list[_Sheet], wanted: Wanted) -> tuple[_Sheet, Record | None]:
+def _chosen(
+    sheets: list[calamine.CalamineSheet], wanted: Wanted
+) -> tuple[calamine.CalamineSheet, Record | None]:
     """The sheet that has the feed's columns, else the one that comes closest, with its header."""
-    filled = [sheet for sheet in sheets if sheet.cells.start] or sheets[:1]
-    found = [(sheet, find_header(islice(sheet.rows(), ROWS_ABOVE_HEADER + 1), wanted)) for sheet in filled]
+    filled = [sheet for sheet in sheets if sheet.start] or sheets[:1]
+    found = [(sheet, find_header(islice(_records(sheet), ROWS_ABOVE_HEADER + 1), wanted)) for sheet in filled]
     fitting = [
         (sheet, finding)
         for sheet, finding in found
         if wanted.feed.source.header or (finding.header and not wanted.missing(finding.header.cells))
     ]
     if len(fitting) > 1:
-        names = ", ".join(repr(sheet.cells.name) for sheet, _ in fitting)
+        names = ", ".join(repr(sheet.name) for sheet, _ in fitting)
         raise Refusal(f"the sheets {names} could each be meant. Set `sheet` for the source")
     sheet, finding = max(fitting or found, key=lambda pair: pair[1].rank)
     return sheet, finding.header
 
 
-def _check_formulas(sheet: _Sheet, keys: Sequence[str], above: int, wanted: Wanted) -> None:
+def _values(sheet: calamine.CalamineSheet) -> Iterator[list[Any]]:
+    check_width(sheet.width)
+    if sheet.total_height * sheet.width > MAX_CELLS:
+        raise Refusal(
+            f"it spans over {MAX_CELLS:,} cells, the limit. Clear any stray cell, or save it as CSV"
+        )
+    return sheet.iter_rows(preserve_errors=True, empty_as_none=True) if sheet.start else iter(())
+
+
+def _records(sheet: calamine.CalamineSheet, shown: Mapping[int, Mapping[int, str]] = {}) -> Iterator[Record]:
+    for line, values in enumerate(_values(sheet), 1):
+        if values.count(None) < len(values):
+            cells = [shown.get(line, {}).get(place) or _written(value) for place, value in enumerate(values)]
+            typed = ("0" if isinstance(value, str | calamine.CellError | None) else "1" for value in values)
+            yield Record(line, cells, "".join(typed))
+
+
+def _as_shown(
+    file: Path, sheet: calamine.CalamineSheet, table: Table, wanted: Wanted
+) -> dict[int, dict[int, str]]:
+    """By line and place, the cells that Excel shows otherwise than calamine reads them."""
+    from openpyxl import load_workbook
+    from openpyxl.utils.datetime import MAC_EPOCH
+
+    fields = [field for field in wanted.feed.fields if field.type.is_time]
+    times = {header_key(name) for each in fields for name in (*each.headers, each.fallback_header) if name}
+    keys = [header_key(header) for header in table.headers]
     takes_all = wanted.feed.values and wanted.feed.values.takes_other_columns
-    for place, key in enumerate(keys):
-        line, cell = sheet.storage.uncalculated.get(sheet.first_column + place, (0, ""))
-        if line > above and (takes_all or key in wanted.keys):
-            raise Refusal(f"its formula in {cell} was never calculated. Open the workbook and save it again")
+    shown: dict[int, dict[int, str]] = {}
+    uncalculated = None
+    # It opens no .xls file, and fails in many ways on styles that it does not expect.
+    with file.open("rb") as content, warnings.catch_warnings(action="ignore"), suppress(Exception):
+        book = load_workbook(content, read_only=True, keep_links=False)
+        # Counted from 1904, day 60 can be told from day 59.
+        is_1904, book.epoch = book.epoch == MAC_EPOCH, MAC_EPOCH
+        left = sheet.start[1] if sheet.start else 0
+        cells = book[sheet.name].iter_rows(1, sheet.total_height + 1, left + 1, left + sheet.width)
+        rows = enumerate(zip(cells, _values(sheet), strict=False), 1)
+        for line, (row, values) in islice(rows, table.lines_above, None):
+            for place, (key, cell, value) in enumerate(zip(keys, row, values, strict=False)):
+                if value is None and cell.data_type == "f" and (takes_all or key in wanted.keys):
+                    uncalculated = cell.coordinate
+                elif isinstance(value, float) and is_1904 and key in times:
+                    shown.setdefault(line, {})[place] = _written(value + _DAYS_FROM_1900_TO_1904)
+                elif isinstance(value, float) and re.fullmatch("0{2,40}", cell.number_format):
+                    shown.setdefault(line, {})[place] = _written(value).zfill(len(cell.number_format))
+                elif cell.data_type == "d" and not is_1904 and str(cell.value).startswith("1904-03-01"):
+                    shown.setdefault(line, {})[place] = _written(value).replace("02-28", "02-29")
+    if uncalculated:
+        raise Refusal(
+            f"its formula in {uncalculated} was never calculated. Open the workbook and save it again"
+        )
+    return shown
 
 
 def _written(value: object) -> str:
-    if isinstance(value, str):
-        return value
+    if isinstance(value, str | None):
+        return value or ""
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, float):
         return _number(value)
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
-    return value.value if isinstance(value, CellError) else str(value)
+    return value.value if isinstance(value, calamine.CellError) else str(value)
 
 
 def _number(value: float) -> str:

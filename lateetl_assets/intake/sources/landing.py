@@ -12,7 +12,7 @@ from zlib import crc32
 
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.contract import Landed
-from lateetl_assets.intake.paths import in_natural_order
+from lateetl_assets.intake.paths import TABLE_LOG, in_natural_order
 from lateetl_assets.model.source import Source
 
 EPOCH = datetime(1970, 1, 1)
@@ -21,7 +21,7 @@ _Identity = tuple[int, int]
 
 _NOT_A_DELIVERY = re.compile(
     r"""\.|~\$
-    | (_success|_temporary|_delta_log|_spark_metadata|_(common_)?metadata|__macosx|thumbs\.db|desktop\.ini)$
+    | (_success|_temporary|_spark_metadata|_(common_)?metadata|__macosx|thumbs\.db|desktop\.ini)$
     | _(started|committed)_\d+$
     | .*(\.(tmp|temp|part|partial|filepart|crdownload|download|swp|_copying_)|~|_\$folder\$)$""",
     re.IGNORECASE | re.VERBOSE,
@@ -36,12 +36,19 @@ def list_landed(landing: str, source_name: str, source: Source) -> list[Landed]:
     for pattern in [pattern.split("/") for pattern in source.files] or [[source_name]]:
         fixed = takewhile(lambda part: not re.search(r"[*?[]", part), pattern[:-1])
         folder = "/".join(fixed) if source.files else source_name
-        for path, size, modified_at, stamp in _walk(landing, folder):
+        walked = list(_walk(landing, folder))
+        # A table's first log file stands in for all its files, and is refused.
+        logs = {log["table"]: file for file in sorted(walked)[::-1] if (log := TABLE_LOG.match(file[0]))}
+        for file in walked:
+            path = file[0]
             if not source.files or _matches(path.lower().split("/"), [part.lower() for part in pattern]):
                 if not path.isascii() and path != path.encode(errors="replace").decode():
                     raise LateEtlError(f"The name of {path!a} in {landing} is not UTF-8. Rename the file")
-                found[path] = Landed(source_name, path, size, modified_at, stamp)
-    return [found[path] for path in sorted(found, key=in_natural_order)]
+                file = next((logs[table] for table in logs if file[0].startswith(table)), file)
+                found[file[0]] = Landed(source_name, *file)
+    return [
+        found[path] for path in sorted(found, key=lambda path: in_natural_order(path, source.date_format))
+    ]
 
 
 def is_remote(landing: str) -> bool:

@@ -73,11 +73,11 @@ CASE
     THEN TIMESTAMP '1899-12-30' + to_seconds(round(TRY_CAST(replace(written, ',', '.') AS DOUBLE) * 86400))
 END;
 
-CREATE OR REPLACE TEMPORARY MACRO usual_time(written, parts, spelling, is_typed) AS
+CREATE OR REPLACE TEMPORARY MACRO usual_time(written, parts, spelling, may_be_serial) AS
 coalesce(
     iso_time(written),
     date_in(parts, spelling) + clock_in(parts),
-    CASE WHEN is_typed OR spelling = 'serial' THEN serial_time(written) END
+    CASE WHEN may_be_serial THEN serial_time(written) END
 );
 
 -- strptime alone would take 24 for the year 24, and the word `epoch` for 1970. A cell that held a date

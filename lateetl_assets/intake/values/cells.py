@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from lateetl_assets.intake.batch import SourceColumn
+from lateetl_assets.intake.values.text import normalised
 from lateetl_assets.model.types import ColumnType
 from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text
 
 # In a column that is not text, these are empty, whatever their case.
 EMPTY_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "(null)", "none", "nil", r"\n", "-")
 
-_SPACE = r"[\s\pZ\x{feff}\x{200b}\x{85}\x{0b}]"
 _WHOLE_DIGITS = {
     **dict.fromkeys(("TINYINT", "UTINYINT", "SMALLINT", "USMALLINT"), 5),
     **dict.fromkeys(("INTEGER", "UINTEGER"), 10),
     "BIGINT": 19,
     **dict.fromkeys(("UBIGINT", "HUGEINT", "UHUGEINT"), 39),
 }
-_ZONED = "TIMESTAMP WITH TIME ZONE"
+ZONED = "TIMESTAMP WITH TIME ZONE"
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Cells:
     type: ColumnType
     nulls: tuple[str, ...] = ()
     split: str | None = None
+    # PostgreSQL's `infinity` is an open end here, and no fault.
+    may_be_endless: bool = False
 
     @property
     def is_native(self) -> bool:
@@ -43,7 +45,7 @@ class Cells:
 
     @property
     def is_zoned(self) -> bool:
-        return self.column.sql_type == _ZONED
+        return self.column.sql_type == ZONED
 
     @property
     def has_spelling(self) -> bool:
@@ -58,6 +60,9 @@ class Cells:
             return sql("CAST(to_json($name) AS VARCHAR)", name=name)
         if held in ("DOUBLE", "FLOAT"):
             return sql(r"regexp_replace(CAST($name AS VARCHAR), '\.0$|^-?nan$', '')", name=name)
+        if held == "DECIMAL":
+            # It is too wide for DuckDB, and came as text with some 38 decimals.
+            return sql(r"regexp_replace($name, '(\.\d*[1-9])0+$|\.0+$|^(0)E.*', '\1\2')", name=name)
         if held.startswith("DECIMAL"):
             return sql(r"regexp_replace(CAST($name AS VARCHAR), '\.0+$', '')", name=name)
         if held == "BLOB":
@@ -71,7 +76,7 @@ class Cells:
         is_word = exp.In(this=exp.Lower(this=node(trimmed)), expressions=list(map(text, EMPTY_WORDS)))
         return sql("CASE WHEN NOT ($a OR $b) THEN $text END", a=is_listed, b=is_word, text=trimmed)
 
-    def is_plain(self, *, is_utc: bool, trusts_point: bool = False) -> Sql:
+    def is_plain(self, *, is_utc: bool) -> Sql:
         """Whether a cast alone reads this value rightly. Most columns have no other values."""
         if self.is_native:
             return self._is_plain_native()
@@ -79,11 +84,11 @@ class Cells:
             return sql("FALSE")
         written = self.written()
         if self.type.kind == "text":
-            is_plain = sql("NOT $is_padded", is_padded=_may_be_padded(written))
+            is_plain = _is_tidy(written)
         elif self.type.kind == "boolean":
             is_plain = sql("lower($text) IN ('true', 'false')", text=written)
         else:
-            is_plain = self._is_plain_text(written, is_utc, trusts_point)
+            is_plain = self._is_plain_text(written, is_utc)
         if not self.nulls:
             return is_plain
         is_listed = exp.In(this=written, expressions=list(map(text, self.nulls)))
@@ -123,7 +128,7 @@ class Cells:
             return sql("$value >= DATE '0001-01-01' AND $value < DATE '10000-01-01'", value=value)
         return sql("isfinite($value)" if self.type.kind == "double" else "TRUE", value=value)
 
-    def _is_plain_text(self, written: Sql, is_utc: bool, trusts_point: bool) -> Sql:
+    def _is_plain_text(self, written: Sql, is_utc: bool) -> Sql:
         if self.type.is_time:
             clock = r"([ T]([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,6})?" + (r"(Z|\+00(:00)?)?)?" if is_utc else ")?")
             shape = r"[1-9]\d{3}-\d\d-\d\d" + (clock if self.type.kind == "timestamp" else "")
@@ -134,22 +139,21 @@ class Cells:
         whole = rf"-?(0|[1-9]\d{{0,{digits - 1}}})" if digits else "-?0"
         shape = whole + (rf"(\.\d{{1,{decimals}}})?" if decimals else "")
         is_plain = sql("regexp_full_match($text, $shape)", text=written, shape=text(shape))
-        if trusts_point or decimals < 3 or not self.column.is_text:
+        if decimals < 3 or not self.column.is_text:
             return is_plain
         unsure = r"$is_plain AND NOT regexp_full_match($text, '-?[1-9]\d{0,2}\.\d{3}')"
         return sql(unsure, is_plain=is_plain, text=written)
 
 
 def trimmed(written: Value) -> Sql:
-    trim = "CASE WHEN $is_padded THEN regexp_replace($text, $ends, '', 'g') ELSE $text END"
-    return sql(trim, is_padded=_may_be_padded(written), text=written, ends=text(f"^{_SPACE}+|{_SPACE}+$"))
+    tidied = "CASE WHEN $is_tidy THEN $text ELSE $normal END"
+    return sql(tidied, is_tidy=_is_tidy(written), text=written, normal=normalised(written))
 
 
 def try_cast(value: Value, column_type: ColumnType) -> Sql:
     return exp.TryCast(**cast(value, column_type).args)
 
 
-def _may_be_padded(written: Value) -> Sql:
-    # Far cheaper than trimming. Every space is below "!" or outside ASCII.
-    ends = "NOT ($text BETWEEN '!' AND '~' AND $text[-1] BETWEEN '!' AND '~')"
-    return sql(ends, text=written)
+def _is_tidy(written: Value) -> Sql:
+    """ASCII with no space at either end, which is far cheaper to see than to bring about."""
+    return sql("$text >= '!' AND $text[-1] >= '!' AND strlen($text) = length($text)", text=written)

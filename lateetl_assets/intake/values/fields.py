@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
+from functools import cached_property
 
 from sqlglot import exp
 
@@ -20,7 +21,8 @@ from lateetl_assets.model.feed import FeedField
 from lateetl_assets.model.types import TEXT, TIMESTAMP, ColumnType
 from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, node, sql, text
 
-NO_PATH_DATE = "its path has no date. Name the file or its folder with one, such as 2024-03-01"
+NO_PATH_DATE = "its path has no date. Name the file or its folder with one, such as 2024-03-01. "
+NO_PATH_DATE += "For one such as 01-03-2024, set `date_format` for the source"
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,10 @@ class Fields(ABC):
     """The rules are the same on any engine. How a cell is read is not."""
 
     def __init__(self, layout: Layout) -> None:
-        self.layout, self.batch, self.wanted, self.feed = (
-            layout,
-            layout.batch,
-            layout.wanted,
-            layout.wanted.feed,
-        )
+        self.layout, self.batch = layout, layout.batch
+        self.wanted, self.feed = layout.wanted, layout.wanted.feed
         self.declared = {field.name: field for field in self.feed.fields}
-        needs_dates = any(map(takes_path_date, self.feed.fields))
-        self.steps = Steps(self.rows_with_path_dates() if needs_dates else self.batch.rows)
+        self.steps = Steps(self.batch.rows)
         self._built: dict[str, Field | None] = {}
 
     @abstractmethod
@@ -60,9 +57,9 @@ class Fields(ABC):
     def raw(self) -> Sql:
         """The row's source values as a JSON object."""
 
-    @abstractmethod
-    def rows_with_path_dates(self) -> Sql:
-        """The batch with the date in each path: `_path_date` as written, and `_path_time` in UTC."""
+    @cached_property
+    def _path_dates(self) -> list[datetime | None]:
+        return [date_in_path(path, self.feed.source.date_format) for path in self.batch.paths.values()]
 
     def __getitem__(self, name: str) -> Field:
         if name not in self._built:
@@ -97,8 +94,10 @@ class Fields(ABC):
         if field.when_empty == "flag":
             flags.append((Indicator.has_missing_value, reading.is_empty))
         if field.default is not None and reading.is_empty is not None:
-            if takes_path_date(field) and not all(map(date_in_path, self.batch.paths.values())):
-                is_undated = sql("$is_empty AND _path_date IS NULL", is_empty=reading.is_empty)
+            if takes_path_date(field) and None in self._path_dates:
+                is_undated = sql(
+                    "$is_empty AND $date IS NULL", is_empty=reading.is_empty, date=self._default(field)
+                )
                 breaches.append((is_undated, text(f"{label} is empty, and {NO_PATH_DATE}")))
             flags += [(indicator, reading.is_empty) for indicator in _flags_of_default(field)]
             reading, _ = _or_else(reading, Reading(self._default(field)))
@@ -113,7 +112,7 @@ class Fields(ABC):
             reading = self._derived(field)
         else:
             reading = self.read(own, may_round=field.round) if own else Reading(_null(field), is_empty=True)
-        flags: list[tuple[Indicator, Value]] = [(Indicator.is_adjusted, reading.is_rounded)]
+        flags: list[tuple[Indicator, Value]] = [(Indicator.is_adjusted, reading.is_adjusted)]
         if fallback and reading.is_empty is not None:
             reading, is_used = _or_else(reading, self.read(fallback, may_round=field.round))
             flags.append((Indicator.is_adjusted, is_used))
@@ -135,7 +134,10 @@ class Fields(ABC):
 
     def _default(self, field: FeedField) -> Sql:
         if takes_path_date(field):
-            return cast("_path_time" if field.type == TIMESTAMP else "_path_date", field.type)
+            dates = map(self.in_utc, self._path_dates) if field.type == TIMESTAMP else self._path_dates
+            return cast(
+                self.batch.by_delivery([str(day) if day else None for day in dates], "TIMESTAMP"), field.type
+            )
         value = self._constant(field.default, field.type)
         return exp.Array(expressions=[value]) if field.split else value
 

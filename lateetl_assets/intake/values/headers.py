@@ -54,7 +54,7 @@ class Wanted:
     def required(self) -> list[tuple[str, ...]]:
         """Each need, as the headers that can meet it."""
         needs = [
-            (field.header, field.fallback_header) if field.fallback_header else (field.header,)
+            (*field.headers, field.fallback_header) if field.fallback_header else field.headers
             for field in self.feed.fields
             if field.header and not field.optional and not field.derive
         ]
@@ -65,7 +65,7 @@ class Wanted:
 
     @cached_property
     def headers(self) -> list[str]:
-        named = [header for field in self.feed.fields for header in (field.header, field.fallback_header)]
+        named = [header for field in self.feed.fields for header in (*field.headers, field.fallback_header)]
         return list(dict.fromkeys([*filter(None, named), *(need[0] for need in self.required)]))
 
     @cached_property

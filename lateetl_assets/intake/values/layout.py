@@ -1,5 +1,6 @@
 """Where, in one batch, each thing that a feed reads is."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from lateetl_assets.intake.batch import Batch
@@ -17,7 +18,7 @@ class Layout:
         feed = wanted.feed
         # A field's own column, then its fallback. Either is None where the batch lacks it.
         self.of_field = {
-            field.name: (self._of(field, field.header), self._of(field, field.fallback_header))
+            field.name: (self._of(field, *field.headers), self._of(field, field.fallback_header))
             for field in feed.fields
             if not field.derive
         }
@@ -53,11 +54,14 @@ class Layout:
             if (written := self._cells(header, TEXT)) and (number := self._cells(header, DOUBLE)):
                 self.observed[header] = written, number
 
-    def _of(self, field: FeedField, header: str | None) -> Cells | None:
-        return self._cells(header, field.type, field.nulls, field.split)
+    def _of(self, field: FeedField, *headers: str | None) -> Cells | None:
+        found = (self._cells(header, field.type, field.nulls, field.split) for header in headers)
+        may_be_endless = field.type.is_time and not (field.identifies or field.dates_the_row)
+        return next((replace(cells, may_be_endless=may_be_endless) for cells in found if cells), None)
 
     def _cells(
         self, header: str | None, kind: ColumnType, nulls: tuple[str, ...] = (), split: str | None = None
     ) -> Cells | None:
-        column = find(self.batch.columns, header)
-        return Cells(column, kind, (*self.wanted.feed.source.nulls, *nulls), split) if column else None
+        source, column = self.wanted.feed.source, find(self.batch.columns, header)
+        nulls = (*source.nulls, *nulls, *[r"\N"] * (source.escape == "backslash"))
+        return Cells(column, kind, nulls, split) if column else None

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-from lateetl_assets.intake.batch import key_list
-from lateetl_assets.intake.paths import date_in_path
 from lateetl_assets.intake.values.cells import Cells
 from lateetl_assets.intake.values.fields import Fields
 from lateetl_assets.intake.values.layout import Layout
@@ -11,7 +9,7 @@ from lateetl_assets.intake.values.raw import raw_values
 from lateetl_assets.intake.values.reading import Reader, Reading
 from lateetl_assets.intake.values.spelling import Spelling, declared
 from lateetl_assets.intake.workspace import Workspace
-from lateetl_assets.warehouse.sql import Sql, sql, text
+from lateetl_assets.warehouse.sql import Sql
 
 
 class LocalFields(Fields):
@@ -37,6 +35,7 @@ class LocalFields(Fields):
             spelling=self._spellings.get(cells) or (declared(cells, source) if is_text else None),
             date_format=source.date_format if is_text or source.date_format == "%s" else None,
             may_round=may_round,
+            has_serials=self.batch.is_of_sheets,
         )
         return reader.plain(may_be_empty=self._plain[cells]) if cells in self._plain else reader.careful()
 
@@ -45,17 +44,3 @@ class LocalFields(Fields):
 
     def raw(self) -> Sql:
         return raw_values(self.batch, self._spellings)
-
-    def rows_with_path_dates(self) -> Sql:
-        local = [date_in_path(path) for path in self.batch.paths.values()]
-        dated = """
-            SELECT * FROM $rows AS batch JOIN (
-                SELECT unnest($keys) AS datafeed_key, unnest(CAST($dates AS TIMESTAMP[])) AS _path_date,
-                    unnest(CAST($times AS TIMESTAMP[])) AS _path_time
-            ) AS paths USING (datafeed_key)
-        """
-        dates, times = (
-            text(f"[{', '.join(repr(str(moment)) if moment else 'NULL' for moment in moments)}]")
-            for moments in (local, map(self.in_utc, local))
-        )
-        return sql(dated, rows=self.batch.rows, keys=key_list(self.batch.paths), dates=dates, times=times)

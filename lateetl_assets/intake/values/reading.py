@@ -10,13 +10,14 @@ from lateetl_assets.intake.values.spelling import Spelling, is_year_day_month
 from lateetl_assets.intake.values.steps import Steps
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.types import DOUBLE, ColumnType
-from lateetl_assets.warehouse.sql import Sql, Value, node, sql, text
+from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text
 
 TRUE_WORDS = r"true|t|yes|y|1(\.0)?|on|x|wahr|ja|vrai|oui|verdadero|s[ií]"
 FALSE_WORDS = r"false|f|no?|0(\.0)?|off|falsch|nein|faux|non|falso"
 LOST_DIGITS = "has lost digits, as when a spreadsheet saves a long number. Export the column as text"
 
 _NOUNS = {"integer": "a whole number", "boolean": "true or false", "date": "a date", "timestamp": "a time"}
+_OPEN_END = "CASE lower($written) WHEN 'infinity' THEN '9999-12-31' WHEN '-infinity' THEN '0001-01-01' END"
 _TO_ROUND = "Mend it, change the type, or set `round: true`"
 
 
@@ -29,7 +30,8 @@ class Reading:
     is_empty: Value = None
     # Conditions, each with the reason that it gives for rejecting the row.
     faults: list[tuple[Sql, Sql]] = field(default_factory=list)
-    is_rounded: Value = None
+    # It was rounded, or is a local time that the clocks skipped.
+    is_adjusted: Value = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class _Attempt:
     # Conditions under which the value is not what was written, each with its explanation.
     flaws: list[tuple[Sql, str]] = field(default_factory=list)
     is_inexact: Sql | None = None
+    is_skipped: Value = False
 
 
 @dataclass(frozen=True)
@@ -53,11 +56,13 @@ class Reader:
     spelling: Spelling = None
     date_format: str | None = None
     may_round: bool = False
+    has_serials: bool = False
 
     def plain(self, *, may_be_empty: bool) -> Reading:
         is_empty = sql("$name IS NULL", name=self.cells.column.name) if may_be_empty else None
         value = self.cells.plain_value()
-        return Reading(value if self.cells.is_zoned else self._in_utc(value), is_empty)
+        utc, is_skipped = self._in_utc(value)
+        return Reading(utc, is_empty, is_adjusted=is_skipped or None)
 
     def careful(self) -> Reading:
         if self.cells.is_native:
@@ -78,20 +83,25 @@ class Reader:
     def _judged(self, attempt: _Attempt) -> Reading:
         kind = self.cells.type
         value = self.steps.let("$value", value=attempt.value)
+        if self.cells.may_be_endless:
+            end = self.steps.let(_OPEN_END, written=attempt.written)
+            value = self.steps.let("coalesce($value, $end)", value=value, end=cast(end, kind))
+        unread = f"is not {_NOUNS.get(kind.kind, 'a number')}"
         is_unread = sql("$value IS NULL AND $written IS NOT NULL", value=value, written=attempt.written)
-        flaws = [*attempt.flaws, (is_unread, f"is not {_NOUNS.get(kind.kind, 'a number')}")]
+        flaws = [*attempt.flaws, (is_unread, _too_large(kind) if self.cells.is_native else unread)]
         if attempt.is_inexact and not self.may_round:
             flaws.append((attempt.is_inexact, f"{_excess(kind)}. {_TO_ROUND}"))
         faults = [
             (node(self.steps.let("$flaw", flaw=flaw)), reason(self.cells.column.header, attempt.written, why))
             for flaw, why in flaws
         ]
+        changes = [change for change in (self.may_round and attempt.is_inexact, attempt.is_skipped) if change]
         sound = "CASE WHEN any_of($fault) THEN NULL ELSE $value END"
         return Reading(
             self.steps.let(sound, fault=[fault for fault, _ in faults], value=value),
             sql("$written IS NULL", written=attempt.written),
             faults,
-            attempt.is_inexact if self.may_round else None,
+            sql("any_of($change)", change=changes) if changes else None,
         )
 
     def _native(self) -> _Attempt:
@@ -101,9 +111,8 @@ class Reader:
         # Text is costly to make, and only a rejected row needs it.
         shown = "CASE WHEN $value IS NULL OR $is_inexact THEN nullif($written, '') ELSE '' END"
         written = self.steps.let(shown, value=value, is_inexact=is_inexact, written=cells.written())
-        is_too_large = sql("$value IS NULL AND $written IS NOT NULL", value=value, written=written)
-        utc = value if cells.is_zoned else self._in_utc(value)
-        return _Attempt(written, utc, [(is_too_large, _too_large(cells.type))], is_inexact)
+        utc, is_skipped = self._in_utc(value)
+        return _Attempt(written, utc, [], is_inexact, is_skipped)
 
     def _number(self, written: str) -> _Attempt:
         self.space.define("numbers")
@@ -127,9 +136,8 @@ class Reader:
         self.space.define("times")
         parts = self.steps.let("time_parts($written)", written=written)
         holes: dict[str, Value] = {"written": written, "parts": parts, "spelling": self._spelling}
-        local = self.steps.let(
-            "usual_time($written, $parts, $spelling, $typed)", typed=self.is_typed, **holes
-        )
+        usual = "usual_time($written, $parts, $spelling, ($has_serials AND $typed) OR $spelling = 'serial')"
+        local = self.steps.let(usual, typed=self.is_typed, has_serials=self.has_serials, **holes)
         offset = self.steps.let("offset_in($parts)", parts=parts)
         if self.date_format:
             local, offset = self._by_format(written, self.date_format, local, offset)
@@ -138,8 +146,10 @@ class Reader:
         if self.cells.type.kind == "date":
             day = sql("CAST($local AS DATE)", local=local)
             return _Attempt(written, day, flaws, sql("$day <> $local", day=day, local=local))
-        utc = sql("coalesce($local - $offset, $zoned)", local=local, offset=offset, zoned=self._in_utc(local))
-        return _Attempt(written, utc, flaws, sql("has_nanoseconds($parts)", parts=parts))
+        zoned, is_skipped = self._in_utc(local)
+        utc = sql("coalesce($local - $offset, $zoned)", local=local, offset=offset, zoned=zoned)
+        is_skipped = is_skipped and sql("$offset IS NULL AND $skipped", offset=offset, skipped=is_skipped)
+        return _Attempt(written, utc, flaws, sql("has_nanoseconds($parts)", parts=parts), is_skipped)
 
     def _by_format(self, written: str, date_format: str, usual: str, offset: str) -> tuple[str, str]:
         """The declared format comes first. Spellings that cannot be mistaken for it are still read."""
@@ -182,13 +192,16 @@ class Reader:
         is_empty = sql("$value IS NULL AND $fault IS NULL", value=value, fault=fault)
         return Reading(value, is_empty, [(sql("$fault IS NOT NULL", fault=fault), fault)])
 
-    def _in_utc(self, local: Value) -> Value:
-        if self.timezone == "UTC" or self.cells.type.kind != "timestamp":
-            return local
+    def _in_utc(self, local: Value) -> tuple[Value, Value]:
+        """The time, and whether the clocks skipped it."""
+        if self.timezone == "UTC" or self.cells.type.kind != "timestamp" or self.cells.is_zoned:
+            return local, False
         # The first and last years stand for "always", and have no zone to leave.
-        shift = """CASE WHEN year($local) BETWEEN 2 AND 9998
-            THEN timezone('UTC', timezone($zone, $local)) ELSE $local END"""
-        return sql(shift, local=local, zone=text(self.timezone))
+        zoned = "CASE WHEN year($local) BETWEEN 2 AND 9998 THEN timezone($zone, $local) END"
+        holes: dict[str, Value] = {"local": local, "zone": text(self.timezone)}
+        holes["instant"] = self.steps.let(zoned, **holes)
+        utc = sql("coalesce(timezone('UTC', $instant), $local)", **holes)
+        return utc, sql("timezone($zone, $instant) <> $local", **holes)
 
     def _misspelling(self, what: str, setting: str) -> str:
         if self.spelling:

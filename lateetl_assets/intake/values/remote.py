@@ -14,6 +14,7 @@ from lateetl_assets.intake.values.fields import Fields
 from lateetl_assets.intake.values.headers import Wanted
 from lateetl_assets.intake.values.layout import Layout
 from lateetl_assets.intake.values.reading import Reading, reason
+from lateetl_assets.intake.values.text import normalised
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.types import DOUBLE, TEXT, TIMESTAMP
 from lateetl_assets.warehouse.engine import Engine
@@ -65,10 +66,6 @@ class _RemoteFields(Fields):
         pairs = _call("map", exp.Array(expressions=keys), exp.Array(expressions=values))
         return _call("json_format", sql("CAST($pairs AS JSON)", pairs=pairs))
 
-    def rows_with_path_dates(self) -> Sql:
-        undated = "SELECT *, $none AS _path_date, $none AS _path_time FROM $rows AS batch"
-        return sql(undated, none=cast(None, TIMESTAMP), rows=self.batch.rows)
-
     def read_in(self, cells: Cells, timezone: str, may_round: bool) -> Reading:
         kind, held = cells.type, _kind(cells.column)
         if cells.split:
@@ -89,15 +86,18 @@ class _RemoteFields(Fields):
         is_kept = sql(
             "coalesce($kept, FALSE)", kept=sql("$value IS NOT NULL", value=value) if may_round else is_exact
         )
+        changes = [sql("NOT $is_exact", is_exact=is_exact)] * may_round
         if kind == TIMESTAMP and timezone != "UTC" and not _is_zoned(cells.column):
             shift = "CASE WHEN year($time) BETWEEN 2 AND 9998 THEN to_utc($time, $zone) ELSE $time END"
-            value = self.steps.let(shift, time=value, zone=text(timezone))
+            local, value = value, self.steps.let(shift, time=value, zone=text(timezone))
+            skipped = "year($local) BETWEEN 2 AND 9998 AND to_local($utc, $zone) <> $local"
+            changes.append(sql(skipped, local=local, utc=value, zone=text(timezone)))
         is_faulty = sql("NOT $is_empty AND NOT $is_kept", is_empty=is_empty, is_kept=is_kept)
         return Reading(
             sql("CASE WHEN $is_kept THEN $value END", is_kept=is_kept, value=value),
             is_empty,
             [(is_faulty, reason(cells.column.header, written, f"does not fit {kind} exactly"))],
-            sql("NOT $is_exact", is_exact=is_exact) if may_round else None,
+            sql("any_of($change)", change=changes) if changes else None,
         )
 
     def _list(self, cells: Cells) -> Reading:
@@ -107,7 +107,7 @@ class _RemoteFields(Fields):
         items = sql(
             "list_transform($parts, lambda part: $item)",
             parts=parts,
-            item=_unless_empty(_trimmed("part"), cells),
+            item=_unless_empty(normalised("part"), cells),
         )
         kept = self.steps.let("list_filter($items, lambda item: item IS NOT NULL)", items=items)
         value = sql("CASE WHEN array_length($kept) > 0 THEN $kept END", kept=kept)
@@ -156,13 +156,7 @@ def _written(column: SourceColumn) -> Sql:
         return _call("regexp_replace", written, text(r"(\.\d*[1-9])0+$|\.0+$"), text("$1"))
     if kind == "number":
         return _call("regexp_replace", written, text(r"\.0+$"), text(""))
-    return _trimmed(written)
-
-
-def _trimmed(written: Value) -> Sql:
-    return _call(
-        "regexp_replace", written, text("^[\\s\\p{Z}\ufeff\u200b]+|[\\s\\p{Z}\ufeff\u200b]+$"), text("")
-    )
+    return normalised(written)
 
 
 def _unless_empty(written: Sql, cells: Cells) -> Sql:

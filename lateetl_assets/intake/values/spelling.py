@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from lateetl_assets.intake.batch import Batch, Refusal
+from lateetl_assets.intake.paths import comes_first
 from lateetl_assets.intake.values.cells import Cells, trimmed
 from lateetl_assets.intake.values.steps import Steps
 from lateetl_assets.intake.workspace import Workspace
@@ -37,11 +38,7 @@ Clues = Mapping[str, Clue]
 
 
 def declared(cells: Cells, source: Source) -> Spelling:
-    if cells.type.is_number:
-        return source.decimal
-    if order := re.match(r"[^%]*%-?([dm])[^%]*%-?[dm]", source.date_format or ""):
-        return "day" if order[1] == "d" else "month"
-    return None
+    return source.decimal if cells.type.is_number else comes_first(source.date_format)
 
 
 def is_declared(cells: Cells, source: Source) -> bool:
@@ -111,7 +108,7 @@ def settle(file: Mapping[Cells, Clues], delimiter: str | None) -> dict[Cells, Sp
         shown = {clue for seen in kin for clue in seen if clue in (".", ",", "day", "month")}
         agreed = shown.pop() if len(shown) == 1 else None
         if cells.type.is_time:
-            spellings[cells] = _date_order(cells, clues, agreed)
+            spellings[cells] = _date_order(cells, clues, agreed, delimiter)
         else:
             spellings[cells] = _decimal_mark(cells, clues, agreed, delimiter)
     return spellings
@@ -143,7 +140,7 @@ def _is_point_by_custom(cells: Cells, clues: Clues, delimiter: str | None) -> bo
     return delimiter == "," or (delimiter is None and cells.type.kind != "integer")
 
 
-def _date_order(cells: Cells, clues: Clues, agreed: Spelling) -> Spelling:
+def _date_order(cells: Cells, clues: Clues, agreed: Spelling, delimiter: str | None) -> Spelling:
     column = f"the column {cells.column.header}"
     fix = 'Set `date_format` for the source, such as "%d/%m/%Y" or "%m/%d/%Y"'
     if short := clues.get("short year"):
@@ -159,4 +156,5 @@ def _date_order(cells: Cells, clues: Clues, agreed: Spelling) -> Spelling:
     if unsure or "either." in clues:
         # Those who write dates with dots put the day first.
         return agreed if unsure else "day"
-    return "serial" if set(clues) == {"serial"} else None
+    # Only a sheet, or a CSV file saved from one, counts days from 1900.
+    return "serial" if delimiter and set(clues) == {"serial"} else None

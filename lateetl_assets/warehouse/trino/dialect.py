@@ -10,7 +10,7 @@ from lateetl_assets.errors import WarehouseError
 from lateetl_assets.warehouse.sql import Sql, render, sql, text
 
 _TIMESTAMPS = (exp.DataType.Type.TIMESTAMP, exp.DataType.Type.TIMESTAMPNTZ)
-_RENAMED = {"arg_min_null": "min_by", "arg_max_null": "max_by"}
+_RENAMED = {"arg_min_null": "min_by", "arg_max_null": "max_by", "nfc_normalize": "normalize"}
 _DIGESTS: dict[type[Sql], str] = {exp.MD5: "md5", exp.SHA: "sha1", exp.SHA2: "sha256"}
 
 
