@@ -4,18 +4,23 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 INSTALL := "$(BIN)/uv" pip install --quiet --python "$(BIN)/python" --compile-bytecode -c constraints.txt
 EXTRAS := ui,expectations,trino,azure,s3,flights
+DEMO := "$(BIN)/lateetl" demo --folder .demo examples/retail examples/clinical
 export PATH := $(BIN):$(PATH)
 
-.PHONY: help demo dev test lint test-system test-trino bench setup pins
+.PHONY: help demo demo-flights dev test lint test-system test-trino bench setup pins
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
 
-demo: $(VENV)/.core ## Play the retail example into .demo/
-	"$(BIN)/lateetl" demo --folder .demo
+demo: $(VENV)/.core ## Play the retail and clinical examples into .demo/
+	$(DEMO)
+
+demo-flights: $(VENV)/.all ## Play those, and a year of real flights
+	"$(BIN)/python" examples/flights/prepare.py
+	$(DEMO) examples/flights
 
 dev: $(VENV)/.all ## Open Dagster's UI on the demo
-	@test -d .demo/dagster || "$(BIN)/lateetl" demo --folder .demo
+	@test -d .demo/dagster || $(DEMO)
 	DAGSTER_HOME="$(CURDIR)/.demo/dagster" "$(BIN)/dg" dev -w workspace.yaml
 
 test: $(VENV)/.all ## Run the quick tests and the doctests

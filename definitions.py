@@ -1,26 +1,28 @@
-"""This repository's Dagster code location: the examples' models, with the resources of resources/."""
-
-from dataclasses import replace
-from pathlib import Path
+"""This repository's Dagster code location: the played examples, with the resources of resources/."""
 
 import dagster as dg
 
-from lateetl_assets import Project, build_definitions
-from lateetl_assets.model.reading import read_model
+from lateetl_assets import build_definitions
 from resources import DATA, resources_for
 
-EXAMPLES = Path(__file__).parent / "examples"
+# What plays each example.
+COMMANDS = {
+    "retail": "make demo",
+    "clinical": "make demo",
+    "flights": "make demo-flights",
+}
 
 
 def example(name: str) -> dg.Definitions:
-    star = replace(read_model(EXAMPLES / name), folder=DATA / name)
-    return build_definitions(Project(star=star), resources_for(name), name=name)
+    """The model is the copy beside the data, which the commands read too."""
+    if (model := DATA / name / "lateetl.yaml").exists():
+        return build_definitions(model, resources_for(name), name=name)
+    advice = f"This example has not been played. Stop Dagster, and run `{COMMANDS[name]}`."
+    return dg.Definitions([dg.AssetSpec([name, "not_played"], description=advice, group_name=name)])
 
 
 defs = dg.Definitions.merge(
-    example("retail"),
-    example("flights"),
-    example("clinical"),
+    *map(example, COMMANDS),
     # Each star is one step, so a process for each step would only add its start-up time.
     dg.Definitions(executor=dg.in_process_executor),
 )

@@ -11,7 +11,7 @@ from lateetl_assets.orchestration.resources import (
     WarehouseResource,
 )
 
-# Each star's landing folder and DuckDB file are under here, where `make demo` leaves them.
+# Each star's model, landing folder and DuckDB file are under here, where `make demo` leaves them.
 DATA = Path(os.environ.get("LATEETL_DATA") or Path(__file__).parent.parent / ".demo")
 
 

@@ -12,7 +12,7 @@ concurrency:
 run_queue:
   dequeue_interval_seconds: 1
 
-# Ends a run that never starts. A run that is killed later is ended by the sensors.
+# Ends a run that never starts. A run that is killed later is ended by the retry sensor.
 run_monitoring:
   enabled: true
   start_timeout_seconds: 180

@@ -1,5 +1,8 @@
 # A clinic, with made-up patients. A new laboratory test is a new mapping, and no new column.
 
+sources:
+  laboratory: {window: {every: 1d}}  # Its files are loaded each midnight, and not as they come.
+
 codesets:
   organisms:  # The laboratory's own codes. More can be delivered.
     codes: {SAUR: Staphylococcus aureus}
@@ -31,7 +34,9 @@ facts:
           - {key: [other_diagnoses], role: secondary, split: ";"}
 
   results:
+    description: The latest report of each test on each specimen.
     source: laboratory
+    freshness: 3d
     grain: [specimen, test]
     event_at: taken_at
     version_at: reported_at

@@ -4,7 +4,7 @@
   delivery: 1_visits
   text: >
     Patient A2 has not registered, so visit 2 loads with an inferred member. Each visit's charge is shared
-    among its diagnoses by weight.
+    among its diagnoses by weight. The laboratory's file waits for the end of its window.
   show:
     - >
       SELECT diagnosis, CAST(sum(charge * weight) AS DECIMAL(8, 2)) AS charge
@@ -15,6 +15,9 @@
 
 - title: The first results come after their correction
   delivery: 2_results
+  text: Yesterday's window has loaded the correction. Today's file waits for midnight.
+
+- title: The window runs
   text: The potassium of 6.8 was reported earlier, so it arrives superseded. The local code ECOL waits.
   show:
     - &results >

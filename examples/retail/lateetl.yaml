@@ -21,6 +21,7 @@ dimensions:
 
 facts:
   orders:
+    description: What customers ordered. An order is sent again when it ships.
     source: orders
     grain: [order_id]
     event_at: ordered_on
@@ -31,13 +32,14 @@ facts:
       store: {key: [store_id], when_missing: unknown}
 
   order_lines:
+    description: The products of each order, with their share of its freight.
     source: order_lines
     grain: [order_id, line]
     parent: {fact: orders, key: [order_id], inherit: [customer, freight], when_missing: queue}
     columns:
       order_id: integer
       line: integer
-      amount: decimal(8,2)
+      amount: {type: "decimal(8,2)", description: What the customer pays for the line.}
       freight: {type: "decimal(8,2)", allocate: {by: amount}}
     references:
       product: {key: [product_id], when_missing: queue, max_wait: 7d, then: infer}

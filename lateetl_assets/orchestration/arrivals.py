@@ -77,7 +77,7 @@ class _Tick:
         standing = list(
             troubles(self.deployment, self.instance, last_reported(self.deployment, self.instance))
         )
-        quiet = "No further delivery has come." if standing else "Nothing is new."
+        quiet = "No new delivery has come." if standing else "Nothing is new."
         return dg.SkipReason(
             " ".join([*standing, f"Files are still being written: {growing}." if growing else quiet])
         )

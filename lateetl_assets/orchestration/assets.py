@@ -30,9 +30,7 @@ def table_assets(deployment: Deployment, checks: Checks, kind: str) -> dg.Assets
         required_resource_keys={deployment.resource_key},
         pool=deployment.resource_key,
     )
-    def tables(
-        context: dg.AssetExecutionContext, config: LoadConfig
-    ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult | Event]:
+    def tables(context: dg.AssetExecutionContext, config: LoadConfig) -> Iterator[Event]:
         def accept(feed: Feed, landed: Landed) -> bool:
             return config.limits is None or config.limits.accept(feed, landed, deployment.clock())
 
@@ -45,10 +43,7 @@ def table_assets(deployment: Deployment, checks: Checks, kind: str) -> dg.Assets
                 outcome = step.perform(
                     "load", lambda loader: loader.load(chosen, accept), checks, chosen_checks
                 )
-                yield from outcome.materializations
-                yield from outcome.observations
-                for each in outcome.checks:
-                    yield as_result(each) if each.asset_check_key in chosen_checks else each
+                yield from outcome.events(context.selected_asset_keys, chosen_checks)
                 step.conclude(outcome)
             else:
                 with step.resource.open(deployment.star, read_only=True) as warehouse:

@@ -6,9 +6,10 @@ from datetime import datetime
 import dagster as dg
 
 from lateetl_assets.inspection.checks import Check, checks_of, measure_all
+from lateetl_assets.model.address import without_credentials
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.orchestration.deployment import Deployment
-from lateetl_assets.orchestration.metadata import Metadata, as_table, without_credentials
+from lateetl_assets.orchestration.metadata import Metadata, as_table
 from lateetl_assets.warehouse.opening import Warehouse
 
 Checks = dict[dg.AssetCheckKey, Check]

@@ -60,7 +60,7 @@ def _of_dimension(table: DimensionTable) -> Iterator[tuple[str, str]]:
 def _of_fact(table: FactTable) -> Iterator[tuple[str, str]]:
     for key, column in table.dates.items():
         day = column.name if column and not column.name.startswith("_") else "the event"
-        yield key, f"The day of {day}, as YYYYMMDD. Joins to dim_{key.removesuffix('_key')}."
+        yield key, f"The date of {day}, as YYYYMMDD. Joins to dim_{key.removesuffix('_key')}."
     for each in table.translations:
         yield each.key[0].name, f"{each.standard.name} as it came, before {each.target.table} translated it."
     for link in table.profiled:

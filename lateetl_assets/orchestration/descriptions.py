@@ -9,7 +9,6 @@ from lateetl_assets.model.reference import WhenMissing
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
-from lateetl_assets.orchestration.metadata import without_credentials
 
 
 def describe_table(star: Star, table: StarTable) -> str:
@@ -28,13 +27,13 @@ def describe_table(star: Star, table: StarTable) -> str:
 
 def describe_source(star: Star, name: str, source: Source) -> str:
     if source.is_files:
-        places = (without_credentials(f"{star.landing}/{each}") for each in source.files or [f"{name}/"])
+        places = (f"{star.landing}/{each}" for each in source.files or [f"{name}/"])
         return f"the files in {_listed(places)}"
     return f"the table {_code(source.table)}" if source.table else f"the query {_code(str(source.query))}"
 
 
 def _of_dimension(table: DimensionTable) -> str:
-    key = f"A member's key is {_listed(table.declared.key)}, and facts join on {_code(table.surrogate_key)}."
+    key = f"Its key is {_listed(table.declared.key)}, and its surrogate key {_code(table.surrogate_key)}."
     if not table.has_versions:
         return f"One row per member. {key}"
     tracked = _listed(column.name for column in table.of_type(2, 6))
@@ -52,11 +51,11 @@ def _of_fact(table: FactTable) -> Iterator[str]:
 
 
 def _policy(table: StarTable, lookup: Lookup) -> str:
-    policy, what = lookup.policy, lookup.target.name if isinstance(lookup, HeaderLink) else lookup.name
+    policy, what = lookup.policy, "header" if isinstance(lookup, HeaderLink) else _code(lookup.name)
     words = _meaning(table, lookup, policy.when_missing)
     if policy.max_wait is not None and policy.then:
         words += f" After {spoken(policy.max_wait)} it {_meaning(table, lookup, policy.then)}"
-    return f"A row whose {_code(what)} is missing {words}"
+    return f"A row whose {what} is missing {words}"
 
 
 def _meaning(table: StarTable, lookup: Lookup, policy: WhenMissing) -> str:
@@ -65,7 +64,7 @@ def _meaning(table: StarTable, lookup: Lookup, policy: WhenMissing) -> str:
     return {
         "infer": f"loads with an inferred member of {target}, which is filled in when the real one comes.",
         "unknown": f"loads as Unknown, {until}.",
-        "queue": f"waits in {_code(f'queue_{table.name}')}, and in no total, until {target} has it.",
+        "queue": f"is left out, and waits in {_code(f'queue_{table.name}')} until {target} has it.",
         "discard": f"goes to {_code(f'discards_{table.name}')}, and loads only if it is replayed.",
     }[policy]
 

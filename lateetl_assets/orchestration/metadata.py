@@ -1,7 +1,6 @@
 """What Dagster shows about a table. Users' text goes in tables and text, which it never reads as Markdown."""
 
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -9,21 +8,24 @@ from typing import Any
 import dagster as dg
 
 from lateetl_assets.errors import LateEtlError
-from lateetl_assets.inspection.queue import missing_keys
-from lateetl_assets.inspection.wording import without_values
+from lateetl_assets.inspection.missing import MissingKeys
+from lateetl_assets.inspection.queue import as_loaded
+from lateetl_assets.inspection.wording import counted, figure, without_values
 from lateetl_assets.loading.results import TableResult
+from lateetl_assets.model.address import without_credentials
 from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
 from lateetl_assets.orchestration.columns import column_schema
+from lateetl_assets.schema.waiting import measures, queued_rows
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import sql
 
 Metadata = dict[str, Any]
 
 LISTED_ROWS = 20
+LISTED_KEYS = 10
 _LONGEST_CELL = 500
 # A browser reads a larger whole number as the nearest float.
 _LARGEST_EXACT = 2**53
-_ADDRESS = re.compile(r"(?P<scheme>\w+://)(?:[^\s/@:]*:[^\s/]*@)?(?P<place>[^\s?]*)(?:\?\S*)?")
 
 
 def table_metadata(warehouse: Warehouse, table: StarTable, columns: Mapping[str, str]) -> Metadata:
@@ -32,11 +34,9 @@ def table_metadata(warehouse: Warehouse, table: StarTable, columns: Mapping[str,
     return {
         "dagster/row_count": totals.get("active" if isinstance(table, FactTable) else "versions", 0),
         "dagster/column_schema": column_schema(table, columns, is_vocabulary=is_vocabulary),
+        **(_queue_metadata(as_loaded(warehouse), table.name) if totals.get("queued") else {}),
         **totals,
-        **_tables(
-            waiting_for=missing_keys(warehouse, table, LISTED_ROWS),
-            preview=_preview(warehouse, table, list(columns)),
-        ),
+        **_tables(preview=_preview(warehouse, table, list(columns))),
     }
 
 
@@ -59,14 +59,6 @@ def as_table(rows: Sequence[Mapping[str, object]]) -> dg.TableMetadataValue:
     )
 
 
-def without_credentials(message: str) -> str:
-    """
-    >>> without_credentials("sftp://ann:s3cret@host/in and https://host/in?sig=s3cret could not be listed")
-    'sftp://host/in and https://host/in could not be listed'
-    """
-    return _ADDRESS.sub(r"\g<scheme>\g<place>", message)
-
-
 def fit_to_keep(message: str) -> str:
     """For a message that may quote a delivery, since `forget` cannot reach Dagster's event log."""
     return without_credentials(without_values(message))
@@ -79,6 +71,26 @@ def readable_failures() -> Iterator[None]:
         yield
     except LateEtlError as error:
         raise dg.Failure(without_credentials(str(error))) from None
+
+
+def _queue_metadata(warehouse: Warehouse, name: str) -> Metadata:
+    """How much waits, and for which keys."""
+    table = warehouse.star.tables[name]
+    keys, query = (
+        MissingKeys.of_queue(warehouse, table),
+        "SELECT count(*), sum($measure) FROM $rows AS queued",
+    )
+    [(count, *sums)] = warehouse.engine.rows(sql(query, measure=measures(table), rows=queued_rows(table)))
+    amounts = "".join(
+        f", {name} {figure(total)}"
+        for name, total in zip(measures(table), sums, strict=True)
+        if total is not None
+    )
+    owed = ", ".join(f"{counted(count, 'key')} from {source}" for source, count in keys.by_source.items())
+    return {
+        "waiting": f"{counted(count, 'row')}{amounts}. Due: {owed}. waiting_{name} lists them all",
+        "waiting_for": as_table(keys.foremost(LISTED_KEYS)),
+    }
 
 
 def _tables(**tables: Sequence[Mapping[str, object]]) -> Metadata:

@@ -10,13 +10,19 @@ from lateetl_assets.inspection.checks import next_turn
 from lateetl_assets.loading.results import LoadResult, TableResult
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.orchestration import runs
-from lateetl_assets.orchestration.checks import Checks, checks_on, evaluate
+from lateetl_assets.orchestration.checks import Checks, as_result, evaluate
 from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.orchestration.metadata import load_metadata, table_metadata
 from lateetl_assets.orchestration.progress import Progress, last_materialized, last_reported
 from lateetl_assets.warehouse.opening import Warehouse
 
-Event = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
+Event = (
+    dg.MaterializeResult[None]
+    | dg.AssetMaterialization
+    | dg.AssetObservation
+    | dg.AssetCheckResult
+    | dg.AssetCheckEvaluation
+)
 
 
 @dataclass
@@ -27,13 +33,18 @@ class Outcome:
     observations: list[dg.AssetObservation] = field(default_factory=list)
     checks: list[dg.AssetCheckEvaluation] = field(default_factory=list)
 
-    def events(self) -> Iterator[Event]:
-        """For an op, which has no outputs of its own to give to the assets."""
+    def events(
+        self, assets: Collection[dg.AssetKey] = (), checks: Collection[dg.AssetCheckKey] = ()
+    ) -> Iterator[Event]:
+        """The `assets` and `checks` that the step was selected for are its outputs. The rest is only told."""
         for each in self.materializations:
-            assert each.asset_key
-            yield dg.AssetMaterialization(each.asset_key, metadata=each.metadata, tags=each.tags)
+            assert each.asset_key and each.data_version
+            tags = {**(each.tags or {}), "dagster/data_version": each.data_version.value}
+            told = dg.AssetMaterialization(each.asset_key, metadata=each.metadata, tags=tags)
+            yield each if each.asset_key in assets else told
         yield from self.observations
-        yield from self.checks
+        for check in self.checks:
+            yield as_result(check) if check.asset_check_key in checks else check
 
 
 @dataclass(frozen=True)
@@ -45,39 +56,44 @@ class Reporter:
 
     def outcome(self, result: LoadResult, checks: Checks, chosen: Collection[dg.AssetCheckKey]) -> Outcome:
         """It covers every table, because a load also changes those in which it infers members."""
-        deployment, warehouse, outcome = self.deployment, self.warehouse, Outcome(result)
-        reported, columns = last_reported(deployment, self.context.instance), warehouse.engine.columns()
-        observed = []
+        deployment, warehouse, instance = self.deployment, self.warehouse, self.context.instance
+        materialized, reported = last_materialized(deployment, instance), last_reported(deployment, instance)
+        outcome, columns, wanted = Outcome(result), warehouse.engine.columns(), {*chosen}
         for key, table in deployment.tables_by_key.items():
-            own_checks = [check for check in checks.values() if check.table is table]
-            progress = Progress.of(table, warehouse.state, next_turn(own_checks, warehouse, self.now))
+            own_checks = {name: check for name, check in checks.items() if check.table is table}
+            progress = Progress.of(
+                table, warehouse.state, next_turn(own_checks.values(), warehouse, self.now)
+            )
             loaded = result.tables.get(table.name)
-            if loaded and self._is_materialized(table, loaded, progress):
+            is_materialized = self._is_materialized(table, loaded, progress, materialized[table])
+            if not is_materialized and progress == reported[table]:
+                continue
+            metadata = table_metadata(warehouse, table, columns[table.table])
+            if is_materialized:
                 outcome.materializations.append(
                     dg.MaterializeResult(
                         asset_key=key,
-                        metadata=table_metadata(warehouse, table, columns[table.table])
-                        | load_metadata(loaded),
+                        metadata=metadata | (load_metadata(loaded) if loaded else {}),
                         data_version=dg.DataVersion(str(progress.changed_key)),
                         tags=progress.tags,
                     )
                 )
-            elif progress != reported[table]:
-                observed.append(table)
-                metadata = table_metadata(warehouse, table, columns[table.table])
+            else:
                 outcome.observations.append(dg.AssetObservation(key, metadata=metadata, tags=progress.tags))
-        wanted = {*chosen, *checks_on(deployment, checks, observed)}
+            if not (loaded and is_materialized):
+                wanted.update(own_checks)
         outcome.checks += evaluate(checks, wanted, warehouse, self.now)
         return outcome
 
-    def _is_materialized(self, table: StarTable, result: TableResult, progress: Progress) -> bool:
+    def _is_materialized(
+        self, table: StarTable, loaded: TableResult | None, progress: Progress, last: Progress
+    ) -> bool:
         """An automated run that finds nothing must not make a table look fresh, or wake other assets."""
-        if result.status in ("waiting", "failed"):
-            return False
-        if runs.CAUSE_TAG not in self.context.run.tags:
+        if progress.has_failed or progress.is_held or progress.refused_files:
+            return bool(loaded and loaded.paths)
+        if loaded and (loaded.status == "loaded" or runs.CAUSE_TAG not in self.context.run.tags):
             return True
-        last = last_materialized(self.deployment, self.context.instance, table)
-        # Dagster calls a table unsynced until it is materialized after its inputs.
-        has_caught_up = progress.seen_key != last.seen_key and not table.declared.freshness
-        is_news = result.status == "loaded" or progress.loaded_at != last.loaded_at or has_caught_up
-        return is_news and progress.loaded_at is not None
+        # An asset's page shows its last materialization, and calls it unsynced if an input's is newer.
+        has_moved = (progress.counts, progress.seen_key) != (last.counts, last.seen_key)
+        is_news = progress.loaded_at != last.loaded_at or (has_moved and not table.declared.freshness)
+        return is_news and bool(progress.counts)

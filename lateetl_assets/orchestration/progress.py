@@ -62,19 +62,16 @@ class Progress(BaseModel):
         return {_PREFIX + name: str(value) for name, value in told.items()}
 
 
-def last_materialized(deployment: Deployment, instance: dg.DagsterInstance, table: StarTable) -> Progress:
-    return _latest(instance.fetch_materializations(deployment.key(table), limit=1).records)
+def last_materialized(deployment: Deployment, instance: dg.DagsterInstance) -> dict[StarTable, Progress]:
+    found = _materializations(deployment, instance)
+    return {table: _latest([found.get(key)]) for key, table in deployment.tables_by_key.items()}
 
 
 def last_reported(deployment: Deployment, instance: dg.DagsterInstance) -> dict[StarTable, Progress]:
     """From each table's latest materialization or observation."""
-    materialized = {
-        each.asset_entry.asset_key: record
-        for each in instance.get_asset_records(list(deployment.tables_by_key))
-        if (record := each.asset_entry.last_materialization_record)
-    }
+    found = _materializations(deployment, instance)
     return {
-        table: _latest([materialized.get(key), *instance.fetch_observations(key, limit=1).records])
+        table: _latest([found.get(key), *instance.fetch_observations(key, limit=1).records])
         for key, table in deployment.tables_by_key.items()
     }
 
@@ -94,9 +91,17 @@ def troubles(
             yield f"{table.table} has {counted(progress.refused_files, 'refused file')}{consequence}"
     if (last := runs.latest(deployment, instance)) and last.is_failure:
         yield f"The last run, {last.run_id[:8]}, failed."
-    for table, progress in reported.items():
-        if progress.queued:
-            yield f"{table.table} has {counted(progress.queued, 'queued row')}."
+    if queues := [f"{each.queued:,} in {table.table}" for table, each in reported.items() if each.queued]:
+        yield f"Rows are queued: {', '.join(queues)}."
+    if not any(each.counts for each in reported.values()):
+        yield "No row has been loaded yet."
+
+
+def _materializations(
+    deployment: Deployment, instance: dg.DagsterInstance
+) -> dict[dg.AssetKey, dg.EventLogRecord | None]:
+    entries = (each.asset_entry for each in instance.get_asset_records(list(deployment.tables_by_key)))
+    return {each.asset_key: each.last_materialization_record for each in entries}
 
 
 def _latest(records: Iterable[dg.EventLogRecord | None]) -> Progress:

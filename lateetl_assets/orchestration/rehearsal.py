@@ -1,5 +1,6 @@
 """The real sensors and jobs, run in this process on a clock that moves only when it is told to."""
 
+import warnings
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -50,7 +51,9 @@ class Rehearsal:
         self.deployment = Deployment(
             star, name or DEFAULT_NAME, [name] if name else [], clock=lambda: self.now
         )
-        self.repository = definitions_of(self.deployment).get_repository_def()
+        # Dagster warns of a parameter that it passes to itself, as it gives a sensor's jobs their resources.
+        with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+            self.repository = definitions_of(self.deployment).get_repository_def()
         # What each sensor said when it last asked for no run.
         self.skipped: dict[str, str | None] = {}
         self.cursors: dict[str, str | None] = {}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,7 @@ class DuckDBWarehouseResource(DuckDBResource):
     """A DuckDB file. Its connections take turns with loads, and let go of the file after an error."""
 
     def place(self, star: Star) -> Star:
-        return _kept_in(star, Path(self.database).expanduser().absolute())
+        return star.kept_in(Path(self.database).expanduser().absolute())
 
     @contextmanager
     def open(self, star: Star, *, read_only: bool = False) -> Iterator[Warehouse]:
@@ -71,7 +70,7 @@ class TrinoWarehouseResource(dg.ConfigurableResource["TrinoWarehouseResource"]):
             section = settings.setdefault("staging", {}) if name.startswith("staging_") else settings
             section[name.removeprefix("staging_")] = value
         try:
-            return _kept_in(star, TrinoWarehouse.model_validate(settings))
+            return star.kept_in(TrinoWarehouse.model_validate(settings))
         except ValidationError as error:
             # Pydantic's own message repeats the values, and a mistaken host may hold a password.
             faults = (f"{'_'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
@@ -90,7 +89,3 @@ def as_declared(star: Star) -> WarehouseResource:
     if isinstance(star.model.warehouse, TrinoWarehouse):
         return TrinoWarehouseResource()
     return DuckDBWarehouseResource(database=str(warehouse_path(star)))
-
-
-def _kept_in(star: Star, warehouse: Path | TrinoWarehouse) -> Star:
-    return replace(star, model=star.model.model_copy(update={"warehouse": warehouse}))

@@ -12,12 +12,13 @@ from lateetl_assets.errors import LateEtlError, UsageError
 from lateetl_assets.inspection.checks.gate import gated
 from lateetl_assets.inspection.wording import counted
 from lateetl_assets.loading.results import LoadResult, TableResult
+from lateetl_assets.model.address import without_credentials
 from lateetl_assets.operations.loader import Loader, loader_for
 from lateetl_assets.orchestration import runs
 from lateetl_assets.orchestration.checks import Checks
 from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.orchestration.liveness import heartbeat
-from lateetl_assets.orchestration.metadata import fit_to_keep, readable_failures, without_credentials
+from lateetl_assets.orchestration.metadata import fit_to_keep, readable_failures
 from lateetl_assets.orchestration.outcome import Outcome, Reporter
 from lateetl_assets.orchestration.resources import WarehouseResource
 

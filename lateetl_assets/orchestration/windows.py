@@ -68,7 +68,7 @@ class Windows:
 
     def dated(self, landed: Landed) -> datetime | None:
         """The time that a file's path gives, on the source's clock."""
-        local = date_in_path(landed.path) if self.window.dated_by == "path" else None
+        local = date_in_path(landed.path, self.source.date_format) if self.window.dated_by == "path" else None
         return local and in_utc(local, self.source.timezone or self.deployment.star.model.timezone)
 
     def belongs_at(self, landed: Landed) -> datetime:

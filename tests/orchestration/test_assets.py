@@ -5,7 +5,6 @@ import pytest
 from lateetl_assets import build_definitions
 from lateetl_assets.errors import ModelError, UsageError
 from lateetl_assets.orchestration.deployment import AssetOptions
-from lateetl_assets.orchestration.metadata import without_credentials
 from lateetl_assets.orchestration.rehearsal import RehearsedRun
 from lateetl_assets.orchestration.resources import DuckDBWarehouseResource, TrinoWarehouseResource
 from tests.orchestration.shop import PRODUCT, SALE, SHOP, VISIT
@@ -73,7 +72,7 @@ def test_a_refused_file_fails_the_run_and_holds_back_only_its_facts(unattended):
     assert "products/1.csv was refused" in run.failure
     assert "sales waits" in run.failure
     assert "fact_visits" in run.materialized
-    assert "fact_sales" not in run.materialized
+    assert not {"dim_product", "fact_sales"} & {*run.materialized}
 
 
 def test_the_replay_and_verify_jobs(unattended):
@@ -140,16 +139,11 @@ def test_a_trino_resource_overrules_the_model(project, monkeypatch):
     assert "s3cret" not in str(refusal.value)
 
 
-@pytest.mark.parametrize(
-    ("address", "shown"),
-    [
-        ("sftp://ann:s3cret@host/in", "sftp://host/in"),
-        ("https://host/in?sig=s3cret", "https://host/in"),
-        ("abfs://container@account/in", "abfs://container@account/in"),
-    ],
-)
-def test_addresses_are_shown_without_credentials(address, shown):
-    assert without_credentials(f"{address} could not be listed") == f"{shown} could not be listed"
+def test_a_sources_address_is_shown_without_its_password(project):
+    project.model(SHOP + "landing: sftp://ann:s3cret@127.0.0.1/in")
+    said = " ".join(spec.description for spec in build_definitions(project.folder).resolve_all_asset_specs())
+    assert "sftp://127.0.0.1/in/sales/" in said
+    assert "s3cret" not in said
 
 
 def test_freshness_comes_from_the_model(project):

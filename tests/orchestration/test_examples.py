@@ -24,7 +24,7 @@ def test_the_retail_story(project):
         "3 C2 False Derby Station Kiosk",
         "1 2 P3 False 20.00 2.00",
         "1 C1 False York",
-        "Sensor retries materialized fact_order_lines.",
+        "Sensor retries materialized dim_product, fact_order_lines.",
         "3 2 P9 True 10.00 1.00",
     ]
     assert sorted(in_order, key=printed.index) == in_order
@@ -78,11 +78,19 @@ def test_the_clinical_story(project):
 
 
 @pytest.mark.parametrize("environment", ["local", "production"])
-def test_the_code_location_loads(monkeypatch, environment):
+def test_the_code_location_reads_the_models_beside_the_data(monkeypatch, tmp_path, environment):
     monkeypatch.setenv("LATEETL_ENV", environment)
+    monkeypatch.setattr("resources.DATA", tmp_path)
+    for name in ("retail", "clinical"):
+        (tmp_path / name).mkdir()
+        model = (EXAMPLES / name / "lateetl.yaml").read_text()
+        (tmp_path / name / "lateetl.yaml").write_text(model.replace("  clicks:", "  taps:"))
     definitions = runpy.run_path(str(ROOT / "definitions.py"))["defs"]
     dg.Definitions.validate_loadable(definitions)
     assert {sensor.default_status for sensor in definitions.sensors} == {dg.DefaultSensorStatus.RUNNING}
+    specs = {spec.key.to_user_string(): spec for spec in definitions.resolve_all_asset_specs()}
+    assert {"retail/fact_taps", "clinical/laboratory_windows"} < specs.keys()
+    assert "make demo-flights" in specs["flights/not_played"].description
 
 
 @pytest.mark.system

@@ -32,11 +32,6 @@ facts:
 """
 
 
-def observed(shop, key):
-    [record] = shop.instance.fetch_observations(dg.AssetKey(key), limit=1).records
-    return {name: each.value for name, each in record.asset_observation.metadata.items()}
-
-
 def test_an_asset_says_its_grain_its_policies_and_what_it_reads(project):
     project.model(
         SHOP.replace("source: sales", "source: sales\n    description: Till *receipts*.")
@@ -45,7 +40,7 @@ def test_an_asset_says_its_grain_its_policies_and_what_it_reads(project):
     specs = build_definitions(project.folder).resolve_all_asset_specs()
     said = {spec.key.path[-1]: spec.description for spec in specs}
     assert said["fact_sales"].startswith("Till *receipts*.\n\nOne row per `id`.")
-    assert "`product` is missing waits in `queue_sales`" in said["fact_sales"]
+    assert "`product` is missing is left out, and waits in `queue_sales`" in said["fact_sales"]
     assert "After 2 days it loads as Unknown" in said["fact_sales"]
     assert "key is `product_id`" in said["dim_product"]
     assert "`erp.products`" in said["source_products"]
@@ -68,15 +63,18 @@ def test_every_column_of_ours_has_a_description(unattended, model):
                 assert column.description, f"{table.table}.{column.name}"
 
 
-def test_a_dimension_is_reported_and_checked_when_a_fact_infers_a_member(unattended):
-    shop = unattended(INFERRING, checks=True)
+@pytest.mark.parametrize("freshness", ["", "freshness: 999d, "])
+def test_a_dimension_is_reported_and_checked_when_a_fact_infers_a_member(unattended, freshness):
+    shop = unattended(INFERRING.replace("store: {source", f"store: {{{freshness}source"), checks=True)
     shop.drop("stores/1.csv", "store_id\nS0\n")
     assert shop.loads() == [["dim_store"]]
     shop.drop("visits/1.csv", VISIT)
     [run] = shop.settle()
     # Its own feed has brought nothing, so it must not look fresh.
-    assert run.materialized == ["fact_visits"]
-    assert [observed(shop, "dim_store")[name] for name in ("dagster/row_count", "inferred")] == [2, 1]
+    assert ("dim_store" in run.materialized) == (not freshness)
+    fetch = shop.instance.fetch_observations if freshness else shop.instance.fetch_materializations
+    told = fetch(dg.AssetKey("dim_store"), limit=1).records[0].asset_event.metadata
+    assert [told[name].value for name in ("dagster/row_count", "inferred")] == [2, 1]
 
     def overdue(run):
         found = run.result.get_asset_check_evaluations()
@@ -95,6 +93,20 @@ def test_a_change_of_a_dimension_does_not_make_a_fact_fresh(unattended, freshnes
     shop.settle()
     shop.drop("products/2.csv", "product_id\nP2\n")
     assert shop.loads() == [["dim_product", *materialized]]
+
+
+def test_a_queue_says_how_much_waits_and_whom_to_ask(unattended):
+    shop = unattended((EXAMPLES / "retail" / "lateetl.yaml").read_text())
+    shop.drop("orders/1.csv", "order_id,ordered_on,due_on,shipped_on,freight,customer_id,store_id\n")
+    lines = "".join(f"99,{line},P{line},1000.25\n" for line in range(12))
+    shop.drop("order_lines/1.csv", f"order_id,line,product_id,amount\n{lines}")
+    shop.materialize()
+    told = shop.metadata("fact_order_lines")
+    assert told["waiting"].startswith(
+        "12 rows, amount 12,003.00. Due: 12 keys from products, 1 key from orders."
+    )
+    first = told["waiting_for"].records[0].data
+    assert (first["waits_for"], first["missing_key"], first["due_from"]) == ("orders", "99", "orders")
 
 
 def test_a_run_logs_a_summary_and_no_false_complaint(unattended):

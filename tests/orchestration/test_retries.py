@@ -112,6 +112,6 @@ def test_a_check_turns_when_its_age_is_reached_and_back_when_the_member_comes(un
     assert len(shop.instance.fetch_materializations(dg.AssetKey("fact_sales"), limit=5).records) == 1
     shop.now += timedelta(days=1)
     assert queue_check() == []
-    assert "fact_sales has 1 queued row" in shop.skipped["arrivals"]
+    assert "Rows are queued: 1 in fact_sales" in shop.skipped["arrivals"]
     shop.drop("products/1.csv", PRODUCT)
     assert queue_check() == [True]

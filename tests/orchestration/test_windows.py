@@ -77,6 +77,13 @@ def test_late_early_and_absent_data(unattended):
     assert len(shop.instance.get_materialized_partitions(dg.AssetKey("sales_windows"))) == 3
 
 
+def test_a_path_is_dated_by_its_sources_format(unattended):
+    shop = unattended(SHOP + 'sources: {sales: {window: {every: 1d}, date_format: "%d/%m/%Y"}}', at("12:00"))
+    shop.drop("sales/01-02-2024.csv", SALE, at("11:00"))
+    windows = Windows(shop.deployment, "sales")
+    assert [windows.dated(each) for each in windows.settled_files(shop.now)] == [datetime(2024, 2, 1)]
+
+
 def test_a_window_can_be_backfilled_and_loads_unscheduled_dimensions_first(unattended):
     shop = unattended(SALES_HOURLY, at("12:00"))
     shop.drop("sales/2024-03-01T0900.csv", SALE, at("11:00"))

@@ -29,6 +29,6 @@ def demo(stories: tuple[Path, ...], folder: Path | None) -> None:
         for story in chosen:
             story.play(stage / story.name, instance)
     if folder:
-        say(f"The warehouse is in {folder / chosen[-1].name}. Try `lateetl status` there.")
+        say(f"The warehouse is in {folder / chosen[0].name}. Try `lateetl status` there.")
     else:
         say("To keep the warehouse and look around, run `lateetl demo --folder demo`.")
