@@ -2,7 +2,6 @@
 
 Dagster's default launcher never notices that a run's process has gone, so the run would hold its place
 in the queue for good. Our steps therefore keep touching their run, and a sensor ends those that fall silent.
-A run that has yet to start is left to the instance's run monitoring.
 """
 
 import threading
@@ -19,6 +18,8 @@ from lateetl_assets.orchestration.runs import STAR_TAG
 
 DONE = "done"
 
+_STARTING = (dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING)
+_STARTED = (dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING)
 _BEATS_PER_DEATH = 6
 # The longest that Dagster takes to tell a step that its turn in a pool has come.
 _POOL_LAG = timedelta(seconds=15)
@@ -63,19 +64,28 @@ def heartbeat(deployment: Deployment, instance: dg.DagsterInstance, run_id: str)
 
 def end_killed_runs(deployment: Deployment, instance: dg.DagsterInstance, own_jobs: Collection[str]) -> None:
     """Each of `own_jobs` is our step alone, in the run's own process."""
-    deadline = utc_now() - deployment.star.model.automation.dead_after
-    silent = dg.RunsFilter(
-        statuses=[dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING],
-        tags={STAR_TAG: deployment.name},
-    )
-    for record in instance.get_run_records(silent):
-        run = record.dagster_run
-        if in_utc(record.update_timestamp) < deadline and (
-            _is_at_work(deployment, instance, run)
-            or (run.job_name in own_jobs and not _awaits_pool(deployment, instance, run, deadline))
-        ):
-            _end(instance, run)
+    active = dg.RunsFilter(statuses=[*_STARTING, *_STARTED], tags={STAR_TAG: deployment.name})
+    for record in instance.get_run_records(active):
+        if _was_killed(deployment, instance, record, is_ours=record.dagster_run.job_name in own_jobs):
+            _end(instance, record.dagster_run)
     _free_slots(deployment, instance)
+
+
+def _was_killed(
+    deployment: Deployment, instance: dg.DagsterInstance, record: dg.RunRecord, *, is_ours: bool
+) -> bool:
+    run, heard_at = record.dagster_run, in_utc(record.update_timestamp)
+    if run.status in _STARTING:
+        # Run monitoring does this where it is on. With it off, nothing else would.
+        timeout = timedelta(seconds=instance.run_monitoring_start_timeout_seconds)
+        return (
+            is_ours and not instance.run_monitoring_enabled and timedelta() < timeout < utc_now() - heard_at
+        )
+    deadline = utc_now() - deployment.star.model.automation.dead_after
+    return heard_at < deadline and (
+        _is_at_work(deployment, instance, run)
+        or (is_ours and not _awaits_pool(deployment, instance, run, deadline))
+    )
 
 
 def _is_at_work(deployment: Deployment, instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:

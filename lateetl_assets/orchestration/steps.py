@@ -12,7 +12,6 @@ from lateetl_assets.errors import LateEtlError, UsageError
 from lateetl_assets.inspection.checks.gate import gated
 from lateetl_assets.inspection.wording import counted
 from lateetl_assets.loading.results import LoadResult, TableResult
-from lateetl_assets.model.address import without_credentials
 from lateetl_assets.operations.loader import Loader, loader_for
 from lateetl_assets.orchestration import runs
 from lateetl_assets.orchestration.checks import Checks
@@ -102,4 +101,4 @@ class _Relay(logging.Handler):
         self._run_log = run_log
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._run_log.log(record.levelno, without_credentials(record.getMessage()))
+        self._run_log.log(record.levelno, fit_to_keep(record.getMessage()))

@@ -44,7 +44,7 @@ def ended(deployment, instance, monkeypatch, after=timedelta(minutes=10)):
         # Nothing but our step could keep it busy.
         ("lateetl_load", None, Status.STARTED, True),
         ("lateetl_load", "done", Status.STARTED, True),
-        ("lateetl_load", None, Status.STARTING, False),
+        ("lateetl_export", None, Status.STARTING, False),
         ("nightly", "working in {id}", Status.STARTED, True),
         # A user's job with a name like ours: before our step has its pod, after it, and as a retry.
         ("lateetl_export", None, Status.STARTED, False),
@@ -56,6 +56,17 @@ def test_only_our_own_step_is_judged(deployment, instance, monkeypatch, job, ste
     add(instance, job, step, status)
     assert not ended(deployment, instance, monkeypatch, after=timedelta())
     assert bool(ended(deployment, instance, monkeypatch)) == is_ended
+
+
+@pytest.mark.parametrize(("monitoring", "minutes"), [(False, 31), (True, None)])
+def test_a_run_has_the_instances_time_to_start(deployment, monkeypatch, monitoring, minutes):
+    settings = {"run_monitoring": {"enabled": monitoring, "start_timeout_seconds": 1800}}
+    with dg.DagsterInstance.ephemeral(settings=settings) as instance:
+        add(instance, "lateetl_load", status=Status.STARTING)
+        ended_after = (
+            each for each in (29, 31) if ended(deployment, instance, monkeypatch, timedelta(minutes=each))
+        )
+        assert next(ended_after, None) == minutes
 
 
 def test_a_run_goes_on_if_its_executor_saw_our_step_end(deployment, instance, monkeypatch):
