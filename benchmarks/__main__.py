@@ -2,7 +2,7 @@ import compileall
 
 import click
 
-from benchmarks.formats import formats
+from benchmarks.formats import formats, irregular
 from benchmarks.harness import HERE
 from benchmarks.kinds import kinds
 from benchmarks.retail import retail
@@ -11,7 +11,7 @@ from benchmarks.snapshots import snapshots
 from benchmarks.wide import wide
 
 
-@click.group(chain=True, commands=[retail, formats, kinds, snapshots, scale, wide])
+@click.group(chain=True, commands=[retail, formats, irregular, kinds, snapshots, scale, wide])
 def main() -> None:
     """Measure lateetl, and print each figure beside its target. Name one part or several.
 

@@ -73,7 +73,8 @@ class Batch:
     def is_typed(self, column: SourceColumn) -> Sql:
         """Whether a cell is a number or a date as such, and so has no spelling."""
         if column.is_text and self.has_typed_cells and column in self.columns:
-            return sql("substring(_typed, $position, 1) = '1'", position=self.columns.index(column) + 1)
+            place = self.columns.index(column) + 1
+            return sql("coalesce(substring(_typed, $place, 1) = '1', FALSE)", place=place)
         return sql("FALSE" if column.is_text else "TRUE")
 
 

@@ -75,7 +75,8 @@ def _field(name: str, dimension: Dimension) -> FeedField:
     if name in dimension.key:
         return replace(field, when_empty="reject", identifies=True)
     if name == dimension.effective_at:
-        return replace(field, identifies=True, dates_the_row=True)
+        has_history = any(column.scd != 1 for column in dimension.columns.values())
+        return replace(field, identifies=True, dates_the_row=True, starts_a_version=has_history)
     if any(name in each.key and each.on_empty_key == "reject" for each in dimension.references.values()):
         return replace(field, when_empty="reject")
     return field

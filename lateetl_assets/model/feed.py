@@ -30,6 +30,8 @@ class FeedField:
     identifies: bool = False
     # A default taken here is also flagged as a defaulted date.
     dates_the_row: bool = False
+    # It is the effective time of a dimension that keeps history.
+    starts_a_version: bool = False
     # The text is a list with this separator, and is staged as a list of `type`.
     split: str | None = None
     # Further names that the source may have for it. A delivery gives the first that it has.

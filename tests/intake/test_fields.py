@@ -226,3 +226,21 @@ def test_the_sources_format_settles_a_paths_date_and_its_order(dock):
     assert "set `date_format`" in result.refusal
     result = dock.stage(dock.feed(columns, {"date_format": "%m/%d/%Y"}))
     assert result["day"] == [date(2020, 12, 31), date(2021, 1, 2)]
+
+
+@pytest.mark.parametrize(("scd", "names"), [(1, ["new", "old", "zero"]), (2, ["old", "zero"])])
+def test_records_before_1900_keep_their_order_or_are_rejected(project, scd, names):
+    project.model(f"""
+        timezone: Asia/Tokyo
+        dimensions:
+          c:
+            source: c
+            key: [id]
+            effective_at: since
+            columns: {{id: text, since: timestamp, name: {{type: text, scd: {scd}}}}}
+    """)
+    rows = "A,1860-01-01,new\nA,1850-01-01,first\nB,1753-01-01,old\nC,1899-12-30,zero\n"
+    project.deliver("c/1.csv", "id,since,name\n" + rows)
+    project.run("load")
+    assert project.rows("SELECT name FROM dim_c WHERE c_key > 0 ORDER BY id") == [(name,) for name in names]
+    assert len(project.rows("SELECT * FROM rejects_c")) == 2 * (scd == 2)

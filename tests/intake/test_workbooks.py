@@ -1,5 +1,6 @@
 from datetime import date, datetime
 from decimal import Decimal
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
@@ -113,3 +114,18 @@ def test_a_serial_date_is_one_in_a_replay_too(dock, book):
     first = read(dock, book, [["day", "n"], [45364, "many"]], {"day": "date", "n": "integer"})
     again = dock.replay(first, dock.feed({"day": "date"}), path="s/a.XLSX")
     assert again.good == [(date(2024, 3, 13),)]
+
+
+def test_a_formula_whose_result_is_empty_text_was_calculated(dock, book):
+    read(dock, book, [["a", "b"], [1, '=""']], {"a": "integer"})
+    with ZipFile(dock.path("a.XLSX")) as saved:
+        parts = {name: saved.read(name) for name in saved.namelist()}
+    with ZipFile(dock.path("a.XLSX"), "w") as calculated:
+        for name, part in parts.items():
+            calculated.writestr(name, part.replace(b'<c r="B2">', b'<c r="B2" t="str">'))
+    assert dock.stage(dock.feed({"a": "integer", "b": "text"})).good == [(1, None)]
+
+
+def test_a_sheets_typed_cells_do_not_unsettle_a_text_file_of_its_shape(dock, book):
+    dock.put("b.tsv", "x\ty\n1.234\t1\n2,5\t1\n")
+    assert read(dock, book, [["x", "y"], [1.234, 1]], {"x": "double", "y": "text"})["x"] == [1.234, 1234, 2.5]

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from lateetl_assets.intake.batch import Refusal
-from lateetl_assets.intake.formats.grid import FOOTER_ROWS, Table, find_header, width_of
+from lateetl_assets.intake.formats.grid import FOOTER_ROWS, Table, width_of
 from lateetl_assets.intake.formats.parquet import File
 from lateetl_assets.intake.formats.spool import Record, Regular, Shape, Spool
 from lateetl_assets.intake.formats.text import Lines, blocks_of, encoding_of
@@ -22,6 +22,8 @@ from lateetl_assets.intake.values.headers import Wanted
 _SEP_LINE = re.compile(r'\A"?sep=([^\w"\r\n])"?[^\w\r\n]*(?=[\r\n])', re.IGNORECASE)
 # Exports write ="007" so that Excel keeps the zeros.
 _AS_TEXT = re.compile(r'^="([^"]*)"$')
+_BARE = "".join(chr(code) for code in range(32, 127) if chr(code) not in '"\\')
+_STRAY_QUOTE = "the row has a quote that is out of place or not closed"
 # While a row is parsed, half a surrogate pair, which no text holds, stands in for each escaped character.
 _HIDDEN = 0xD800
 _SHOWN = {_HIDDEN + code: chr(code) for code in range(128)}
@@ -62,34 +64,24 @@ def _table(top: str, marks: str, escape: str | None, wanted: Wanted) -> tuple[st
     """The model says which headers to expect, so the delimiter is the first that brings them out best."""
 
     def rows(mark: str) -> Iterator[Record]:
-        return islice(iter(_Splitter(Lines([top]), mark, escape).record, None), ROWS_ABOVE_HEADER + 1)
+        return islice(iter(_Splitter(Lines([top]), mark, escape).record, None), 2 * ROWS_ABOVE_HEADER)
 
-    if not (named := wanted.feed.source.header):
-        found = {}
+    if not (given := wanted.feed.source.header):
+        tables = {}
         for mark in marks:
-            found[mark] = find_header(rows(mark), wanted)
-            if found[mark].named == len(wanted.keys) > 1:
+            tables[mark] = Table(rows(mark), wanted)
+            if tables[mark].rank[0] == len(wanted.keys) > 1:
                 break
-        mark = max(found, key=lambda mark: found[mark].rank)
-        return mark, Table(rows(mark), found[mark].header, wanted)
+        return max(tables.items(), key=lambda pair: pair[1].rank)
+    most = len(given)
+    shapes = Counter((m, max(width_of(r.cells), min(len(r.cells), most))) for m in marks for r in rows(m))
     # An early file may lack the last columns, where the model can do without them.
-    shapes = Counter(
-        (mark, max(width_of(row.cells), min(len(row.cells), len(named))))
-        for mark in marks
-        for row in rows(mark)
-    )
-    fitting = [
-        (mark, n)
-        for mark, n in shapes
-        if n == len(named) or (1 < n < len(named) and not wanted.missing(named[:n]))
-    ]
+    fitting = [(m, n) for m, n in shapes if n == most or (1 < n < most and not wanted.missing(given[:n]))]
     if shapes and not fitting:
-        raise Refusal(
-            f"its rows have {max(n for _, n in shapes)} fields, and the source's `header` names {len(named)}"
-        )
-    mark = max(fitting or [(marks[0], 0)], key=shapes.__getitem__)[0]
-    width = max((n for own, n in fitting if own == mark), default=len(named))
-    return mark, Table(rows(mark), None, wanted, named[:width])
+        raise Refusal(f"its rows have {max(n for _, n in shapes)} fields, and its `header` names {most}")
+    mark = max(fitting, key=shapes.__getitem__)[0] if fitting else marks[0]
+    width = max((n for m, n in fitting if m == mark), default=most)
+    return mark, Table(rows(mark), wanted, given[:width])
 
 
 class _Splitter:
@@ -139,9 +131,7 @@ class _Splitter:
         # In `"Big" Joe` the quotes are part of the value. In `"The "Old" Mill"` nobody can say.
         cells = line.split(self._mark)
         if any(cell.count('"') % 2 or re.fullmatch(r' *".*" *', cell) for cell in cells):
-            return Record(
-                number, cells, fault="the row has a quote that is out of place or not closed", text=line
-            )
+            return Record(number, cells, fault=_STRAY_QUOTE, text=line)
         return Record(number, cells, text=line)
 
     def _continued(self, taken: list[str]) -> Iterator[str]:
@@ -184,4 +174,8 @@ class _Splitter:
         mark, odd = re.escape(self._mark), r'"\r\n\0\x1a' + r"\\" * (self._escape not in (None, "none"))
         field = rf'(?:"(?!="")[^{odd}]*+(?:""[^{odd}]*+)*+"|\\N|[^{odd}{mark}]*+)'
         skipped = rf'(?:[^\S\r\n]|["{mark}])*+[\r\n]|\ufeff?"?{re.escape(headers[0])}["{mark}]'
-        return re.compile(rf"(?:(?!{skipped})(?:{field}{mark}){{{len(headers) - 1}}}{field}(?:\r\n?|\n))*+")
+        line = rf"(?!{skipped})(?:{field}{mark}){{{len(headers) - 1}}}{field}(?:\r\n?|\n)"
+        # Most have only ASCII and no quotes. Trying that first halves the time.
+        bare = rf"[{re.escape(_BARE.replace(self._mark, ''))}]*+"
+        quick = rf"(?![\s{mark}]|{re.escape(headers[0])}{mark}){mark.join([bare] * len(headers))}\r?\n"
+        return re.compile(rf"(?:{quick}|{line})*+")

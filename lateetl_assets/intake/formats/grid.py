@@ -3,11 +3,11 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from itertools import islice, takewhile
 
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.formats.spool import Record, Regular
-from lateetl_assets.intake.limits import MAX_COLUMNS, check_width
+from lateetl_assets.intake.limits import MAX_COLUMNS, ROWS_ABOVE_HEADER, check_width
 from lateetl_assets.intake.values.headers import Wanted, header_key
 
 FOOTER_ROWS = 5
@@ -27,53 +27,37 @@ def width_of(cells: Sequence[str]) -> int:
     return width
 
 
-class Finding(NamedTuple):
-    """A row that may be the header."""
-
-    header: Record | None = None
-    named: int = 0
-    width: int = 0
-
-    @property
-    def rank(self) -> tuple[int, int]:
-        return self.named, self.width
-
-
-def find_header(top: Iterable[Record], wanted: Wanted) -> Finding:
-    """The first row that names the most wanted columns. If none names any, the first of the widest."""
-    best = Finding()
-    for record in top:
-        found = Finding(record, wanted.score(record.cells), width_of(record.cells))
-        if found.named > best.named or (not best.named and found.width > best.width):
-            best = found
-        if found.named == len(wanted.keys) > 0:
-            break
-    return best
-
-
 class Table:
-    """Turns the rows below a header into records of the header's width."""
+    """Finds the header, and turns the rows below it into records of its width."""
 
-    def __init__(
-        self, top: Iterable[Record], header: Record | None, wanted: Wanted, named: Sequence[str] = ()
-    ) -> None:
-        """`named` stands in for a header, though the file may have that one after all."""
-        first = next((row for row in top if width_of(row.cells)), None)
-        if not (named or header):
-            raise Refusal("it is empty. A file with no rows still needs its header")
-        cells = header.cells if header and not named else named
-        check_width(width_of(cells))
+    def __init__(self, rows: Iterable[Record], wanted: Wanted, given: Sequence[str] | None = None) -> None:
+        """The header is the first row to name the most wanted columns, or else the first of the widest.
+
+        `given` stands in for a header, though the file may have that one after all.
+        """
+        first = header = None
+        # How many columns the header names, and its width. Of several readings of a file, the highest wins.
+        self.rank = (0, 0)
+        for row in islice(
+            (row for row in rows if width_of(row.cells)), 1 if given else ROWS_ABOVE_HEADER + 1
+        ):
+            first, rank = first or row, (wanted.score(row.cells), width_of(row.cells))
+            if rank[0] > self.rank[0] or (not self.rank[0] and rank > self.rank):
+                header, self.rank = row, rank
+            if rank[0] == len(wanted.keys) > 0:
+                break
+        cells = given or (header.cells if header else ())
         self.headers = tuple(cell.strip().strip("\ufeff") for cell in cells[:MAX_COLUMNS])
-        self._wanted, self._named = wanted, width_of(self.headers)
-        if named:
-            header = first if first and self._is_header(first.cells) else None
-        self.lines_above = header.last_line if header else 0
-        has_titles = header and first and first.line < header.line
-        self.notes = (
-            [f"skipped the titles above the header on line {header.line}"] if header and has_titles else []
-        )
+        self._wanted, self._named = wanted, width_of(cells)
+        self.lines_above = header.last_line if header and (not given or self._is_header(header.cells)) else 0
+        self.notes: list[str] = []
+        if header and header is not first:
+            self.notes.append(f"skipped the titles above the header on line {header.line}")
 
     def records(self, rows: Iterable[Record | Regular], delimiter: str = ",") -> Iterator[Record | Regular]:
+        if not self.headers:
+            raise Refusal("it is empty. A file with no rows still needs its header")
+        check_width(self._named)
         last: deque[Record] = deque()
         for row in rows:
             if isinstance(row, Regular):
@@ -98,13 +82,8 @@ class Table:
 
     def _without_footer(self, rows: list[Record]) -> Iterator[Record]:
         """A footer is totals, and lone remarks that an empty row or the totals set apart."""
-        start, is_apart = len(rows), False
-        while (
-            start > max(len(rows) - FOOTER_ROWS, 0)
-            and self._named > 1
-            and _may_be_footer(rows[start - 1].cells)
-        ):
-            start -= 1
+        footer = takewhile(_may_be_footer, rows[::-1][:FOOTER_ROWS] if self._named > 1 else ())
+        start, is_apart = len(rows) - len([*footer]), False
         yield from rows[:start]
         for place, row in enumerate(rows[start:], start):
             is_totals = _is_totals(row.cells)
@@ -143,7 +122,7 @@ def _is_totals(cells: Sequence[str]) -> bool:
     return bool(figures and _TOTAL.fullmatch(label) and all(map(_FIGURE.fullmatch, figures)))
 
 
-def _may_be_footer(cells: Sequence[str]) -> bool:
-    filled = [cell.strip() for cell in cells if cell.strip()]
+def _may_be_footer(row: Record) -> bool:
+    filled = [cell.strip() for cell in row.cells if cell.strip()]
     is_remark = len(filled) == 1 and (" " in filled[0] or bool(_TOTAL.fullmatch(filled[0])))
-    return is_remark or _is_totals(cells)
+    return is_remark or _is_totals(row.cells)

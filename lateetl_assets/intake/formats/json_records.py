@@ -116,18 +116,18 @@ def _add_columns(record: dict[str, Any], places: dict[str, int], headers: list[s
 
 
 def _record(line: int, item: object, wanted: Wanted, places: dict[str, int], width: int) -> Record:
-    if isinstance(item, _Malformed):
-        return Record(line, [""] * width, fault=item.args[0], text=item.args[1])
-    if not isinstance(item, dict):
-        return Record(line, [""] * width, fault="the row is not a JSON object", text=_encode(item))
     values: list[object] = [None] * width
-    for key, value in flattened(item, wanted).items():
+    for key, value in flattened(item, wanted).items() if isinstance(item, dict) else ():
         if values[places[key]] not in (None, value):
-            return Record(
-                line, [""] * width, fault=f"the row has {key!r} in two spellings", text=_encode(item)
-            )
+            item = _Malformed(f"the row has {key!r} in two spellings", _encode(item))
+            break
         values[places[key]] = value
-    return Record(line, *cells_of(values))
+    if isinstance(item, dict):
+        return Record(line, *cells_of(values))
+    fault = (
+        item if isinstance(item, _Malformed) else _Malformed("the row is not a JSON object", _encode(item))
+    )
+    return Record(line, [""] * width, "", *fault.args)
 
 
 def _lines(lines: Lines) -> Iterator[tuple[int, object]]:

@@ -11,12 +11,13 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import python_calamine as calamine
+from python_calamine import CalamineSheet
 
 from lateetl_assets.intake.batch import Refusal
-from lateetl_assets.intake.formats.grid import Table, find_header
+from lateetl_assets.intake.formats.grid import Table
 from lateetl_assets.intake.formats.parquet import File
 from lateetl_assets.intake.formats.spool import Record, Shape, Spool
-from lateetl_assets.intake.limits import MAX_CELLS, MAX_IN_MEMORY, ROWS_ABOVE_HEADER, check_width
+from lateetl_assets.intake.limits import MAX_CELLS, MAX_IN_MEMORY, check_width
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.headers import Wanted, header_key
 from lateetl_assets.model.base import choices
@@ -26,8 +27,7 @@ _DAYS_FROM_1900_TO_1904 = 1462
 
 def spool_sheet(staging: Staging, spool: Spool, file: File) -> None:
     wanted = staging.wanted
-    sheet, header = _chosen(_sheets(file.local, wanted.feed.source.sheet), wanted)
-    table = Table(_records(sheet), header, wanted, wanted.feed.source.header or ())
+    sheet, table = _chosen(_sheets(file.local, wanted.feed.source.sheet), wanted)
     rows = _records(sheet, _as_shown(file.local, sheet, table, wanted))
     body = table.records(row for row in rows if row.line > table.lines_above)
     # A workbook's text may have either decimal mark, like that of a tab-separated file.
@@ -35,7 +35,7 @@ def spool_sheet(staging: Staging, spool: Spool, file: File) -> None:
     staging.notes[file.key] += table.notes
 
 
-def _sheets(file: Path, named: str | None) -> list[calamine.CalamineSheet]:
+def _sheets(file: Path, named: str | None) -> list[CalamineSheet]:
     try:
         if is_zipfile(file):
             with ZipFile(file) as archive:
@@ -58,34 +58,26 @@ def _names(book: calamine.CalamineWorkbook, named: str | None) -> list[str]:
     raise Refusal(f"it has no sheet named {named!r}. {choices(named, names)}")
 
 
-def _chosen(
-    sheets: list[calamine.CalamineSheet], wanted: Wanted
-) -> tuple[calamine.CalamineSheet, Record | None]:
-    """The sheet that has the feed's columns, else the one that comes closest, with its header."""
+def _chosen(sheets: list[CalamineSheet], wanted: Wanted) -> tuple[CalamineSheet, Table]:
+    """The sheet that has the feed's columns, else the one that comes closest."""
     filled = [sheet for sheet in sheets if sheet.start] or sheets[:1]
-    found = [(sheet, find_header(islice(_records(sheet), ROWS_ABOVE_HEADER + 1), wanted)) for sheet in filled]
-    fitting = [
-        (sheet, finding)
-        for sheet, finding in found
-        if wanted.feed.source.header or (finding.header and not wanted.missing(finding.header.cells))
-    ]
-    if len(fitting) > 1:
+    found = [(sheet, Table(_records(sheet), wanted, wanted.feed.source.header)) for sheet in filled]
+    fewest = min(len(wanted.missing(table.headers)) for _, table in found)
+    fitting = [(sheet, table) for sheet, table in found if len(wanted.missing(table.headers)) == fewest]
+    if len(fitting) > 1 and fewest < max(len(wanted.required), 1):
         names = ", ".join(repr(sheet.name) for sheet, _ in fitting)
         raise Refusal(f"the sheets {names} could each be meant. Set `sheet` for the source")
-    sheet, finding = max(fitting or found, key=lambda pair: pair[1].rank)
-    return sheet, finding.header
+    return max(fitting, key=lambda pair: pair[1].rank)
 
 
-def _values(sheet: calamine.CalamineSheet) -> Iterator[list[Any]]:
+def _values(sheet: CalamineSheet) -> Iterator[list[Any]]:
     check_width(sheet.width)
     if sheet.total_height * sheet.width > MAX_CELLS:
-        raise Refusal(
-            f"it spans over {MAX_CELLS:,} cells, the limit. Clear any stray cell, or save it as CSV"
-        )
+        raise Refusal(f"it spans over {MAX_CELLS:,} cells, the limit. Clear stray cells, or save it as CSV")
     return sheet.iter_rows(preserve_errors=True, empty_as_none=True) if sheet.start else iter(())
 
 
-def _records(sheet: calamine.CalamineSheet, shown: Mapping[int, Mapping[int, str]] = {}) -> Iterator[Record]:
+def _records(sheet: CalamineSheet, shown: Mapping[int, Mapping[int, str]] = {}) -> Iterator[Record]:
     for line, values in enumerate(_values(sheet), 1):
         if values.count(None) < len(values):
             cells = [shown.get(line, {}).get(place) or _written(value) for place, value in enumerate(values)]
@@ -93,9 +85,7 @@ def _records(sheet: calamine.CalamineSheet, shown: Mapping[int, Mapping[int, str
             yield Record(line, cells, "".join(typed))
 
 
-def _as_shown(
-    file: Path, sheet: calamine.CalamineSheet, table: Table, wanted: Wanted
-) -> dict[int, dict[int, str]]:
+def _as_shown(file: Path, sheet: CalamineSheet, table: Table, wanted: Wanted) -> dict[int, dict[int, str]]:
     """By line and place, the cells that Excel shows otherwise than calamine reads them."""
     from openpyxl import load_workbook
     from openpyxl.utils.datetime import MAC_EPOCH
@@ -125,9 +115,7 @@ def _as_shown(
                 elif cell.data_type == "d" and not is_1904 and str(cell.value).startswith("1904-03-01"):
                     shown.setdefault(line, {})[place] = _written(value).replace("02-28", "02-29")
     if uncalculated:
-        raise Refusal(
-            f"its formula in {uncalculated} was never calculated. Open the workbook and save it again"
-        )
+        raise Refusal(f"its formula in {uncalculated} was never calculated. Open it and save it again")
     return shown
 
 

@@ -52,13 +52,14 @@ CREATE OR REPLACE TEMPORARY MACRO exponent_of(plain) AS coalesce(TRY_CAST(split_
 CREATE OR REPLACE TEMPORARY MACRO decimals_written(plain) AS
 length(split_part(split_part(plain, 'e', 1), '.', 2)) - exponent_of(plain);
 
--- The place of the last digit that is not 0.
-CREATE OR REPLACE TEMPORARY MACRO decimals_needed(plain) AS
+-- Whether a digit other than 0 stands past the last place that a type holds.
+CREATE OR REPLACE TEMPORARY MACRO has_more_decimals(plain, places) AS
 CASE
-    WHEN regexp_matches(plain, '^[-0.]*(e|$)') THEN 0
-    ELSE decimals_written(plain) - length(regexp_extract(replace(plain, '.', ''), '(0*)(e|$)', 1))
+    WHEN NOT contains(plain, 'e') AND instr(plain || '.', '.') + places >= strlen(plain) THEN FALSE
+    WHEN regexp_matches(plain, '^[-0.]*(e|$)') THEN FALSE
+    ELSE decimals_written(plain) - length(regexp_extract(replace(plain, '.', ''), '(0*)(e|$)', 1)) > places
 END;
 
 -- Excel saves a number of 12 digits or more as 1.23457E+11, and the other digits are gone.
 CREATE OR REPLACE TEMPORARY MACRO has_lost_digits(plain) AS
-contains(plain, 'e') AND contains(plain, '.') AND exponent_of(plain) >= 11 AND decimals_written(plain) < 0;
+if(contains(plain, 'e'), contains(plain, '.') AND exponent_of(plain) >= 11 AND decimals_written(plain) < 0, FALSE);

@@ -90,14 +90,13 @@ class Fields(ABC):
     def _build(self, field: FeedField) -> Field:
         reading, flags = self._from_source(field)
         label = field.header or field.name
-        breaches = _lost_digits(field, reading.value) if self.batch.is_spooled or self.batch.delimiter else []
+        breaches = _lost_digits(field, reading.value) if self.batch.is_spooled else []
+        breaches += _before_history(field, reading.value)
         if field.when_empty == "flag":
             flags.append((Indicator.has_missing_value, reading.is_empty))
         if field.default is not None and reading.is_empty is not None:
             if takes_path_date(field) and None in self._path_dates:
-                is_undated = sql(
-                    "$is_empty AND $date IS NULL", is_empty=reading.is_empty, date=self._default(field)
-                )
+                is_undated = sql("$empty AND $day IS NULL", empty=reading.is_empty, day=self._default(field))
                 breaches.append((is_undated, text(f"{label} is empty, and {NO_PATH_DATE}")))
             flags += [(indicator, reading.is_empty) for indicator in _flags_of_default(field)]
             reading, _ = _or_else(reading, Reading(self._default(field)))
@@ -135,9 +134,8 @@ class Fields(ABC):
     def _default(self, field: FeedField) -> Sql:
         if takes_path_date(field):
             dates = map(self.in_utc, self._path_dates) if field.type == TIMESTAMP else self._path_dates
-            return cast(
-                self.batch.by_delivery([str(day) if day else None for day in dates], "TIMESTAMP"), field.type
-            )
+            written = [str(day) if day else None for day in dates]
+            return cast(self.batch.by_delivery(written, "TIMESTAMP"), field.type)
         value = self._constant(field.default, field.type)
         return exp.Array(expressions=[value]) if field.split else value
 
@@ -179,6 +177,14 @@ def _lost_digits(field: FeedField, value: Value) -> list[tuple[Sql, Sql]]:
         return []
     is_cut = r"contains($key, '+') AND regexp_full_match($key, '\d\.\d+[eE]\+[12]\d')"
     return [(sql(is_cut, key=value), reason(field.header or field.name, value, LOST_DIGITS))]
+
+
+def _before_history(field: FeedField, value: Value) -> list[tuple[Sql, Sql]]:
+    """Versions start from 1900, so earlier ones would merge. Systems write the excepted days for "always"."""
+    is_early = """$time >= DATE '0001-01-02' AND $time < DATE '1899-12-29'
+        AND NOT $time BETWEEN DATE '1752-12-31' AND DATE '1753-01-02'"""
+    why = reason(field.header or field.name, cast(value, TEXT), "is before 1900, where history begins")
+    return [(sql(is_early, time=value), why)] if field.starts_a_version else []
 
 
 def _null(field: FeedField) -> Sql:

@@ -121,7 +121,10 @@ class Reader:
         mark = sql("if($is_typed, '.', $mark)", is_typed=self.is_typed, mark=self._spelling)
         plain = self.steps.let("plain_number($bare, $mark)", bare=bare, mark=mark)
         value = self.steps.let("$value", value=_number_of(plain, kind))
-        is_misspelled = sql("$plain IS NULL AND number_clue($bare) IS NOT NULL", plain=plain, bare=bare)
+        # Outside a WHERE, DuckDB works out both sides of an AND, but only the branch of a CASE that it takes.
+        is_misspelled = sql(
+            "if($plain IS NULL, number_clue($bare) IS NOT NULL, FALSE)", plain=plain, bare=bare
+        )
         flaws = [
             (is_misspelled, self._misspelling("decimal mark", "decimal")),
             (sql("$value IS NULL AND $plain IS NOT NULL", value=value, plain=plain), _too_large(kind)),
@@ -130,7 +133,9 @@ class Reader:
             return _Attempt(written, value, flaws)
         if kind.kind == "integer":
             flaws.append((sql("has_lost_digits($plain)", plain=plain), LOST_DIGITS))
-        return _Attempt(written, value, flaws, sql("decimals_needed($plain) > $n", plain=plain, n=kind.scale))
+        return _Attempt(
+            written, value, flaws, sql("has_more_decimals($plain, $n)", plain=plain, n=kind.scale)
+        )
 
     def _time(self, written: str) -> _Attempt:
         self.space.define("times")
@@ -141,7 +146,9 @@ class Reader:
         offset = self.steps.let("offset_in($parts)", parts=parts)
         if self.date_format:
             local, offset = self._by_format(written, self.date_format, local, offset)
-        misspelled = "$local IS NULL AND time_clue($written, $parts) NOT IN ('dated', 'serial', $spelling)"
+        misspelled = (
+            "if($local IS NULL, time_clue($written, $parts), NULL) NOT IN ('dated', 'serial', $spelling)"
+        )
         flaws = [(sql(misspelled, local=local, **holes), self._misspelling("date format", "date_format"))]
         if self.cells.type.kind == "date":
             day = sql("CAST($local AS DATE)", local=local)
