@@ -50,7 +50,7 @@ class Cluster:
     """Plain values, so that another process can use a cluster that is already up."""
 
     folder: str
-    # Of each node, of "tls" on the coordinator, and of "postgres".
+    # Of each node, of "tls" on the coordinator, of "postgres", and of "s3", which some tests serve.
     ports: dict[str, int]
     # The password of the user `etl`, and the key that signs its tokens.
     secret: str
@@ -120,7 +120,7 @@ def running_cluster():
         return
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="lateetl-trino-"))
-        cluster = Cluster(folder, _free_ports([*NODES, "tls", "postgres"]), secrets.token_hex(32))
+        cluster = Cluster(folder, _free_ports([*NODES, "tls", "postgres", "s3"]), secrets.token_hex(32))
         stack.enter_context(postgres(cluster.ports["postgres"], cluster.secret))
         _write_shared_files(cluster)
         for node in NODES:
@@ -233,6 +233,13 @@ def _configure(cluster, node):
             "hive.security": "allow-all",
         },
     }
+    for name, settings in files.items():
+        if name.startswith("catalog/"):
+            settings |= _store_settings(cluster)
+    files["catalog/in_store.properties"] = files["catalog/lake.properties"] | {
+        "iceberg.jdbc-catalog.catalog-name": "in_store",
+        "iceberg.jdbc-catalog.default-warehouse-dir": "s3://lake/tables",
+    }
     if node == "coordinator":
         files["config.properties"] |= _coordinator_settings(cluster)
         files["password-authenticator.properties"] = {
@@ -243,6 +250,16 @@ def _configure(cluster, node):
     cluster.path(node, "jvm.config").write_text("\n".join(_JVM.split()))
     for name, settings in files.items():
         cluster.path(node, name).write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+
+
+def _store_settings(cluster):
+    return {
+        "hive.s3.endpoint": f"http://127.0.0.1:{cluster.ports['s3']}",
+        "hive.s3.aws-access-key": "dummy",
+        "hive.s3.aws-secret-key": "dummy",
+        "hive.s3.path-style-access": "true",
+        "hive.s3.ssl.enabled": "false",
+    }
 
 
 def _coordinator_settings(cluster):

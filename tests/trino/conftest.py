@@ -14,6 +14,15 @@ def cluster():
 
 
 @pytest.fixture
+def store(cluster):
+    """The S3-compatible server that the cluster's catalogs point to."""
+    from tests.s3 import running_store
+
+    with running_store(cluster.ports["s3"]) as running:
+        yield running
+
+
+@pytest.fixture
 def schema():
     return new_schema()
 

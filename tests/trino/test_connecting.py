@@ -21,7 +21,8 @@ def who_am_i(cluster, on_trino, warehouse):
         on_trino.settings = warehouse(**secure | {"ca_bundle": str(cluster.path("authority.pem"))} | changes)
         on_trino.model("")
         with closing(Client(on_trino.star.model.warehouse, on_trino.folder, "tests")) as client:
-            return client.rows("SELECT current_user")
+            assert client.rows("SELECT current_user") == [(client.user,)]
+            return [(client.user,)]
 
     return ask
 
@@ -38,7 +39,7 @@ def test_a_token_comes_from_the_environment(who_am_i, cluster, monkeypatch):
     claims = b".".join(encoded(json.dumps(part).encode()) for part in ({"alg": "HS256"}, {"sub": "etl"}))
     signature = hmac.digest(base64.b64decode(cluster.secret), claims, "sha256")
     monkeypatch.setenv("TRINO_JWT", f"{claims.decode()}.{encoded(signature).decode()}\n")
-    assert who_am_i(auth="jwt") == [("etl",)]
+    assert who_am_i(auth="jwt") == who_am_i(auth="jwt", user=None) == [("etl",)]
 
 
 @pytest.mark.parametrize(
@@ -69,3 +70,11 @@ def test_a_wrong_catalog_is_named(on_trino, warehouse):
     on_trino.settings = warehouse(catalog="laek")
     on_trino.model("")
     assert "laek" in on_trino.run("load", exit_code=1)
+
+
+def test_a_mistyped_bucket_is_not_created(store, on_trino, warehouse):
+    on_trino.settings = warehouse(staging={"catalog": "hive", "location": "s3://laek/staging"})
+    on_trino.model("dimensions: {c: {source: c, key: [id], columns: {id: text}}}")
+    on_trino.deliver("c/1.csv", "id\na\n")
+    assert "rows could not be staged in s3://laek/staging" in on_trino.run("load", exit_code=1)
+    assert store.files.ls("") == ["lake"]

@@ -60,6 +60,15 @@ def test_staged_rows_keep_their_names_and_values(engine):
         ]
 
 
+def test_values_too_long_for_one_statement_are_written(engine):
+    rows = [(1, "it's refused. " * 100_000), (2, None)]
+    with engine.transaction():
+        engine.create_table("dim_a", COLUMNS)
+        engine.insert_values("dim_a", COLUMNS, rows[::-1])
+        engine.replace("dim_a", COLUMNS, ["id"], values(COLUMNS, [(2, rows[0][1])]))
+    assert listed(engine, "dim_a") == [rows[0], (2, rows[0][1])]
+
+
 def test_a_work_table_keeps_a_column_of_bare_nulls(engine):
     with engine.transaction():
         kept = engine.work_table("kept", sql("SELECT 1 AS a, NULL AS b, 2 AS c"))

@@ -34,7 +34,9 @@ def test_no_template_is_left_out(traces):
     assert sorted(due_on_the_warehouse(traces.values()) - run_by(chosen)) == [], "no scenario runs these"
 
 
-def test_both_engines_give_the_same_tables(traces, cluster, tmp_path, subtests):
+def test_both_engines_give_the_same_tables(traces, cluster, store, tmp_path, subtests):
+    """The last tour has its tables and its staged rows in an object store, as on a real cluster."""
+    in_store = {"catalog": "in_store", "staging": {"catalog": "hive", "location": "s3://lake/staging"}}
     chosen, run_on_trino = cheapest_cover(traces, TOURS), set()
     scenarios = sorted({scenario for scenario, _ in chosen}, key=lambda each: -traces[each, None].statements)
     # A single client leaves the cluster idle for much of the time.
@@ -45,7 +47,7 @@ def test_both_engines_give_the_same_tables(traces, cluster, tmp_path, subtests):
                 scenario,
                 {inspection for each, inspection in chosen if each == scenario},
                 tmp_path / str(number),
-                cluster.warehouse(new_schema()),
+                cluster.warehouse(new_schema(), **(in_store if scenario == TOURS[-1] else {})),
             )
             for number, scenario in enumerate(scenarios)
         }
@@ -53,3 +55,5 @@ def test_both_engines_give_the_same_tables(traces, cluster, tmp_path, subtests):
             with subtests.test(scenario.name):
                 run_on_trino |= play.result()
     assert sorted(run_by(traces.values()) - run_on_trino) == []
+    assert any(name.endswith(".parquet") for name in store.files.find("lake/tables"))
+    assert store.files.find("lake/staging") == []

@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -39,17 +39,19 @@ class Client:
 
     def __init__(self, settings: TrinoWarehouse, folder: Path, source: str) -> None:
         self.settings, self.source = settings, source
-        self.user = settings.user or os.environ.get("TRINO_USER") or "lateetl"
+        # A token, a ticket or a certificate names its user. Naming another would be impersonation.
+        default = "lateetl" if settings.auth in ("none", "password") else None
+        self._given_user = settings.user or os.environ.get("TRINO_USER") or default
         self._address = f"{settings.host}:{settings.port or (443 if settings.tls else 8080)}"
         self._clock_offset: float | None = None
         self._clock_read_at = 0.0
         self._connection = trino.dbapi.Connection(
             f"{'https' if settings.tls else 'http'}://{self._address}",
-            user=self.user,
+            user=self._given_user,
             source=source,
             catalog=settings.catalog,
             schema=settings.schema_name,
-            auth=_authentication(settings, self.user),
+            auth=_authentication(settings, self._given_user or ""),
             http_session=_http_session(settings, folder),
             timezone="UTC",
             session_properties={
@@ -58,6 +60,10 @@ class Client:
                 f"{settings.catalog}.collect_extended_statistics_on_write": "false",
             },
         )
+
+    @cached_property
+    def user(self) -> str:
+        return self._given_user or str(self.rows("SELECT current_user")[0][0])
 
     def rows(self, statement: str) -> list[Row]:
         return self._execute(statement)[1]

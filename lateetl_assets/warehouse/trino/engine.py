@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 # By default, one of Trino's writers fills at most 100 partitions.
 _MONTHS_PER_INSERT = 96
+# Trino's default query.max-length. The values of a longer write are staged, as a file's rows are.
+_LONGEST_STATEMENT = 1_000_000
 _NOT_PUBLISHED = "`publish` copies a DuckDB file. Trino's readers never block a load, so remove it"
 
 
@@ -53,7 +55,9 @@ class TrinoEngine(Engine):
             return []
         target = statement.this.find(exp.Table).name.lower()
         self.journal.before_writing(target)
-        return self._execute(self._render(statement))
+        if len(rendered := self._render(statement)) > _LONGEST_STATEMENT:
+            rendered = self._render(statement.transform(self._staged_if_listed))
+        return self._execute(rendered)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -196,6 +200,10 @@ class TrinoEngine(Engine):
     def _execute(self, statement: str) -> list[Row]:
         self._require_recovered()
         return self.client.rows(statement)
+
+    def _staged_if_listed(self, part: Sql) -> Sql:
+        source = part.args.get("from_") if isinstance(part, exp.Select) else None
+        return self.adopt(part.copy()) if source and isinstance(source.this, exp.Values) else part
 
     def _render(self, statement: Sql) -> str:
         return render_for_trino(statement, lambda name: self._stand_ins.get(name) or self.schema.locate(name))

@@ -68,9 +68,7 @@ class Journal:
         match step:
             case ("restore", table, snapshot):
                 if snapshot_of(self._client, table) != snapshot:
-                    settings = self._client.settings
-                    arguments = f"{literal(settings.schema_name)}, {literal(table)}, {int(snapshot)}"
-                    run(f"CALL {quoted(settings.catalog)}.system.rollback_to_snapshot({arguments})")
+                    _roll_back_table(self._client, table, int(snapshot))
             case ("drop", "TABLE" | "VIEW" as kind, catalog, table):
                 run(f"DROP {kind} IF EXISTS {name(table, catalog)}")
             case ("rename", "TABLE" | "VIEW" as kind, catalog, old, new):
@@ -80,6 +78,17 @@ class Journal:
                 raise WarehouseError(
                     f"the journal has a step that this lateetl does not know: {step}. Upgrade it"
                 )
+
+
+def _roll_back_table(client: Client, table: str, snapshot: int) -> None:
+    try:
+        client.rows(f"ALTER TABLE {client.name(table)} EXECUTE rollback_to_snapshot({snapshot})")
+    except TrinoError as error:
+        if error.code != "PROCEDURE_NOT_FOUND":
+            raise
+        # Before Trino 469 there is only the catalog's procedure, which is deprecated from then on.
+        arguments = f"{literal(client.settings.schema_name)}, {literal(table)}, {snapshot}"
+        client.rows(f"CALL {quoted(client.settings.catalog)}.system.rollback_to_snapshot({arguments})")
 
 
 def snapshot_of(client: Client, table: str) -> str:
