@@ -51,6 +51,10 @@ class Address(str):
         return {spelling for secret in found if secret for spelling in (secret, unquote(secret))}
 
 
+class DefaultFolder(Address):
+    """One that nobody has named, so it may not have been made yet."""
+
+
 def without_credentials(text: str) -> str:
     """
     >>> without_credentials("sftp://ann:s3/c@ret@host/in is wrong")

@@ -28,6 +28,8 @@ from lateetl_assets.model.source import Source
 from lateetl_assets.model.variables import WithPlaces
 from lateetl_assets.model.warehouse import Warehouse
 
+DEFAULT_LANDING = "landing"
+
 
 class Table(Scheduled, WithPlaces):
     """The keys that dimensions and facts share."""
@@ -169,7 +171,7 @@ class Model(WithPlaces):
     PLACES = ("warehouse", "landing", "publish", "memory_limit")
 
     warehouse: Warehouse = Path("warehouse.duckdb")
-    landing: Place = "landing"
+    landing: Place = DEFAULT_LANDING
     timezone: TimeZone = "UTC"
     sources: dict[str, Source] = Field(default_factory=dict)
     dimensions: dict[TableName, Dimension] = Field(default_factory=dict)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import xxhash
 
-from lateetl_assets.model.address import Address
+from lateetl_assets.model.address import Address, DefaultFolder
 from lateetl_assets.model.base import Mistake
-from lateetl_assets.model.declarations import Fact, Model
+from lateetl_assets.model.declarations import DEFAULT_LANDING, Fact, Model
 from lateetl_assets.model.dimension_plan import plan_dimension
 from lateetl_assets.model.fact_columns import all_columns
 from lateetl_assets.model.fact_draft import FactDraft
@@ -51,7 +51,11 @@ class Star:
     def landing(self) -> Address:
         """An absolute folder, or a remote address."""
         landing = Address(self.model.landing)
-        return landing if landing.is_remote else Address(str(self.folder / Path(landing).expanduser()))
+        if landing.is_remote:
+            return landing
+        return (DefaultFolder if landing == DEFAULT_LANDING else Address)(
+            str(self.folder / Path(landing).expanduser())
+        )
 
     @property
     def version(self) -> str:

@@ -43,6 +43,7 @@ class Dock:
 
     def __init__(self, engine, landing):
         self.engine, self.landing = engine, landing
+        landing.mkdir(exist_ok=True)
 
     @staticmethod
     def feed(columns, source=None, timezone="UTC", **keys):

@@ -58,7 +58,11 @@ def wait_for(port):
 
 
 def test_files_are_listed_read_and_watched(dock, store):
-    assert list_landed(LANDING, "s", Source()) == []
+    for mistyped in (LANDING, "abfs://laek"):
+        with pytest.raises(LateEtlError, match="is not there"):
+            list_landed(mistyped, "s", Source())
+    store.pipe_file("lake/landing/.keep", b"")
+    assert list_landed(LANDING, "s", Source()) == list_landed("abfs://lake", "s", Source()) == []
     dock.parquet("b.parquet", "SELECT 2 AS n")
     store.pipe_file("lake/landing/s/2024/a [1].csv", b"n\n1\n")
     store.pipe_file("lake/landing/s/b.parquet", dock.path("b.parquet").read_bytes())
