@@ -12,9 +12,10 @@ def backup(star: Star, target: Path) -> None:
         raise UsageError(f"{target} exists. A backup never replaces a file, so choose another name")
     # Opened as for a load, so that it waits its turn behind one.
     with open_warehouse(star) as warehouse:
+        copier = warehouse.engine.copier()
         if warehouse.is_new:
             raise UsageError("nothing has been loaded yet. Run `lateetl load`")
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name}.draft")
-        warehouse.engine.copy_to(draft)
+        copier.copy_to(draft)
         draft.replace(target)

@@ -66,7 +66,7 @@ class _Target:
         return (label.is_of(self._due) if label else self._is_known) and self._is_a_copy
 
     def publish(self, *, only_if_stale: bool, takes_over: bool) -> None:
-        label = Label.beside(self.path)
+        copier, label = self._warehouse.engine.copier(), Label.beside(self.path)
         if not self.copy.is_vacant:
             self._require_replaceable(label, takes_over)
             if only_if_stale and label == self._due:
@@ -78,7 +78,7 @@ class _Target:
         self._remember()
         replace(self._due, edition=None, erasure=label.erasure if label else None).put_beside(self.path)
         public = [name for name in owned_names(applied) if not name.startswith("lateetl_")]
-        self.copy.write(self._warehouse.engine, public)
+        self.copy.write(copier, public)
         self._due.put_beside(self.path)
 
     def remove_if_recalled(self) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from lateetl_assets.audit.execution import AUDIT
-from lateetl_assets.warehouse.engine import Engine
+from lateetl_assets.warehouse.engine import Copier
 
 _DATABASE_SUFFIXES = (".duckdb", ".db", ".ddb")
 _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
@@ -35,7 +35,7 @@ class Copy(ABC):
         """Publishing replaces what is there, so a slip in its name must not cost the user a file."""
 
     @abstractmethod
-    def write(self, engine: Engine, tables: Sequence[str]) -> None: ...
+    def write(self, copier: Copier, tables: Sequence[str]) -> None: ...
 
     @abstractmethod
     def remove_drafts(self) -> None:
@@ -52,10 +52,10 @@ class DatabaseCopy(Copy):
         is_file = self.path.is_file() and not self.path.is_symlink()
         return is_file and (is_expected or not self.path.stat().st_mode & _WRITABLE)
 
-    def write(self, engine: Engine, tables: Sequence[str]) -> None:
+    def write(self, copier: Copier, tables: Sequence[str]) -> None:
         self.remove_drafts()
         try:
-            engine.copy_to(self._draft, tables)
+            copier.copy_to(self._draft, tables)
             _make_read_only(self._draft)
             if self.path.exists():
                 _unprotect(self.path)
@@ -83,12 +83,12 @@ class ParquetCopy(Copy):
         has_tables = (self.path / f"{AUDIT}.parquet").exists()
         return is_expected and has_tables and all(file.suffix == ".parquet" for file in self.path.iterdir())
 
-    def write(self, engine: Engine, tables: Sequence[str]) -> None:
+    def write(self, copier: Copier, tables: Sequence[str]) -> None:
         folder = self._new_folder()
         folder.mkdir()
         try:
             for table in tables:
-                engine.export(table, file := folder / f"{table}.parquet")
+                copier.export(table, file := folder / f"{table}.parquet")
                 _make_read_only(file)
             if self.path.is_dir() and not self.path.is_symlink():
                 self.path.rename(self._new_folder())

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from duckdb import DuckDBPyConnection
 from sqlglot import exp
 
+from lateetl_assets.errors import UsageError
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.warehouse.relations import count_of
 from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, names_of, sql
@@ -30,6 +31,14 @@ class WorkTable:
 
     def __bool__(self) -> bool:
         return self.rows > 0
+
+
+class Copier(Protocol):
+    def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
+        """Write a new DuckDB file with everything, or with these tables and views as tables."""
+
+    def export(self, table: str, path: Path) -> None:
+        """Write a table or a view to a new Parquet file."""
 
 
 class Engine(ABC):
@@ -77,13 +86,11 @@ class Engine(ABC):
     def maintain(self, tables: Iterable[str], keep: timedelta) -> None:
         """Outside a transaction, compact these tables and drop their snapshots that are older than `keep`."""
 
-    @abstractmethod
-    def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
-        """Write a new DuckDB file with everything, or with these tables and views as tables."""
-
-    @abstractmethod
-    def export(self, table: str, path: Path) -> None:
-        """Write a table or a view to a new Parquet file."""
+    def copier(self) -> Copier:
+        raise UsageError(
+            "`publish` and `backup` copy a DuckDB file. On Trino, readers never block a load, "
+            "and a backup is of the catalog and its storage"
+        )
 
     def has_table(self, name: str) -> bool:
         return name in self.columns()

@@ -21,12 +21,15 @@ def check(tables: tuple[str, ...] | None, as_json: bool, model: Path, now: datet
     fails.
     """
     from lateetl_assets.inspection.checks.gate import run_checks
+    from lateetl_assets.inspection.status import model_changed
     from lateetl_assets.model.reading import read_model
     from lateetl_assets.warehouse.opening import open_warehouse
 
     star = read_model(model)
     with progress("Checking"), open_warehouse(star, read_only=True) as warehouse:
         results = run_checks(warehouse, tables, now)
+        if model_changed(warehouse):
+            warn("The model has changed since the last load, so a check may not fit the tables yet.")
     is_ok = not any(each.is_error for each in results)
     if as_json:
         click.echo(json.dumps({"ok": is_ok, "checks": [asdict(each) for each in results]}, indent=2))

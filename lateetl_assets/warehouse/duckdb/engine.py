@@ -12,7 +12,7 @@ from sqlglot import exp
 
 from lateetl_assets.errors import UsageError, WarehouseError
 from lateetl_assets.model.types import BOOLEAN, TableColumn
-from lateetl_assets.warehouse.engine import Engine, Row, WorkTable
+from lateetl_assets.warehouse.engine import Copier, Engine, Row, WorkTable
 from lateetl_assets.warehouse.sql import Sql, node, render, sql, text
 
 log = logging.getLogger(__name__)
@@ -144,6 +144,9 @@ class DuckDBEngine(Engine):
 
     def maintain(self, tables: Iterable[str], keep: timedelta) -> None:
         raise UsageError("maintenance is for a warehouse on Trino. A DuckDB file reuses its own space")
+
+    def copier(self) -> Copier:
+        return self
 
     def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
         for stale in (path, path.with_name(f"{path.name}.wal")):

@@ -9,7 +9,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 from sqlglot import exp
 
-from lateetl_assets.errors import UsageError, WarehouseError
+from lateetl_assets.errors import WarehouseError
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.warehouse.engine import Engine, Row, WorkTable
 from lateetl_assets.warehouse.sql import Sql, Value, data_type, select, sql
@@ -27,7 +27,6 @@ log = logging.getLogger(__name__)
 _MONTHS_PER_INSERT = 96
 # Trino's default query.max-length. The values of a longer write are staged, as a file's rows are.
 _LONGEST_STATEMENT = 1_000_000
-_NOT_PUBLISHED = "`publish` copies a DuckDB file. Trino's readers never block a load, so remove it"
 
 
 class TrinoEngine(Engine):
@@ -157,14 +156,6 @@ class TrinoEngine(Engine):
         for table in tables:
             self._claim.ensure_held()
             maintain(self.client, table.lower(), keep)
-
-    def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
-        if tables is None:
-            raise UsageError("backup copies a DuckDB file. On Trino, back up the catalog and its storage")
-        raise UsageError(_NOT_PUBLISHED)
-
-    def export(self, table: str, path: Path) -> None:
-        raise UsageError(_NOT_PUBLISHED)
 
     def purge(self, tables: Iterable[str]) -> None:
         for table in tables:

@@ -11,6 +11,8 @@ from lateetl_assets.model.warehouse import TrinoWarehouse
 from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine, connect
 from lateetl_assets.warehouse.engine import Engine, Row
 from lateetl_assets.warehouse.holder import Holder
+from lateetl_assets.warehouse.scratch import ScratchFolder
+from lateetl_assets.warehouse.sql import render, text
 from lateetl_assets.warehouse.state import STATE, STATE_COLUMNS
 from lateetl_assets.warehouse.trino.client import Client, literal, quoted
 from lateetl_assets.warehouse.trino.engine import TrinoEngine
@@ -25,6 +27,8 @@ def open_trino(star: Star, read_only: bool) -> Iterator[Engine]:
     with ExitStack() as stack:
         control = stack.enter_context(closing(_client(star)))
         local = stack.enter_context(closing(connect(None, memory_limit=star.model.memory_limit)))
+        # By default it spills into the current folder, where a killed load's rows would stay.
+        local.execute(f"SET temp_directory = {render(text(str(stack.enter_context(ScratchFolder()))))}")
         if not _has_schemas(control, may_create=not read_only):
             yield DuckDBEngine(local)
             return
