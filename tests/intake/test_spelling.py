@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lateetl_assets.audit.indicators import Indicator
-from lateetl_assets.intake.values.text import normal_text
+from lateetl_assets.warehouse.text import normal_text
 
 examples = settings(
     max_examples=20, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]

@@ -50,3 +50,24 @@ def test_its_rows_are_typed_in_the_cluster_and_never_staged(cluster, schema, on_
     deliver("('C', 3, TIMESTAMP '2024-03-01 00:00 UTC'), ('C', 3.005, TIMESTAMP '2024-03-02 00:00 UTC')")
     assert on_trino.rows("SELECT price FROM dim_product WHERE sku = 'C'") == [(None,)]
     assert on_trino.rows("SELECT count(*) FROM rejects_product WHERE raw LIKE '%3.005%'") == [(0,)]
+
+
+def test_its_text_and_times_are_read_as_a_files_are(cluster, schema, on_trino):
+    table = f"lake.{schema}_odd.people"
+    cluster.query(f"CREATE SCHEMA lake.{schema}_odd")
+    cluster.query(f"CREATE TABLE {table} (id VARCHAR, name VARCHAR, seen_at TIMESTAMP(6))")
+    shaped = "\U0001f468\u200d\U0001f373"
+    cluster.query(f"""INSERT INTO {table} VALUES
+        ('caf\xe9', 'old', TIMESTAMP '2024-01-01 00:00:00'),
+        ('\u202aca\u200bfe\u200e\u0301\xa0', ' {shaped}\n', TIMESTAMP '2024-03-10 02:30:00')""")
+    on_trino.model(f"""
+        sources:
+          people: {{table: {table}, cursor: seen_at, timezone: America/New_York}}
+        dimensions:
+          person: {{source: people, key: [id], columns: {{id: text, name: text, seen_at: timestamp}}}}
+    """)
+    on_trino.run("load")
+    audited = "dim_person JOIN dim_audit ON audit_key = updated_audit_key"
+    assert on_trino.rows(f"SELECT id, name, seen_at, is_adjusted FROM {audited} WHERE person_key > 0") == [
+        ("caf\xe9", shaped, datetime(2024, 3, 10, 7, 30), True)
+    ]

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from lateetl_assets.intake.batch import SourceColumn
-from lateetl_assets.intake.values.text import normalised
 from lateetl_assets.model.types import ColumnType
 from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text
+from lateetl_assets.warehouse.text import normalised
 
 # In a column that is not text, these are empty, whatever their case.
 EMPTY_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "(null)", "none", "nil", r"\n", "-")

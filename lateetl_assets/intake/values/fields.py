@@ -20,6 +20,7 @@ from lateetl_assets.model.column import FROM_PATH, Scalar
 from lateetl_assets.model.feed import FeedField
 from lateetl_assets.model.types import TEXT, TIMESTAMP, ColumnType
 from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, node, sql, text
+from lateetl_assets.warehouse.text import normal_text
 
 NO_PATH_DATE = "its path has no date. Name the file or its folder with one, such as 2024-03-01. "
 NO_PATH_DATE += "For one such as 01-03-2024, set `date_format` for the source"
@@ -151,7 +152,7 @@ class Fields(ABC):
     def _constant(self, value: Scalar | None, kind: ColumnType) -> Sql:
         if kind == TIMESTAMP:
             value = self.in_utc(datetime.fromisoformat(value) if isinstance(value, str) else value)
-        return cast(constant(value), kind)
+        return cast(constant(normal_text(value) if isinstance(value, str) else value), kind)
 
     def in_utc(self, moment: Scalar | None) -> datetime | None:
         if not isinstance(moment, date):

@@ -8,6 +8,7 @@ from lateetl_assets.intake.values.cells import Cells
 from lateetl_assets.intake.values.headers import Wanted, find
 from lateetl_assets.model.feed import FeedField, ValueColumns
 from lateetl_assets.model.types import BOOLEAN, DOUBLE, TEXT, ColumnType
+from lateetl_assets.warehouse.text import normal_text
 
 _NAMES_SHOWN = 20
 
@@ -52,7 +53,7 @@ class Layout:
             self.unread = [column for column in self.unread if not column.header]
         for header in headers:
             if (written := self._cells(header, TEXT)) and (number := self._cells(header, DOUBLE)):
-                self.observed[header] = written, number
+                self.observed[normal_text(header)] = written, number
 
     def _of(self, field: FeedField, *headers: str | None) -> Cells | None:
         found = (self._cells(header, field.type, field.nulls, field.split) for header in headers)
@@ -63,5 +64,5 @@ class Layout:
         self, header: str | None, kind: ColumnType, nulls: tuple[str, ...] = (), split: str | None = None
     ) -> Cells | None:
         source, column = self.wanted.feed.source, find(self.batch.columns, header)
-        nulls = (*source.nulls, *nulls, *[r"\N"] * (source.escape == "backslash"))
+        nulls = (*map(normal_text, (*source.nulls, *nulls)), *[r"\N"] * (source.escape == "backslash"))
         return Cells(column, kind, nulls, split) if column else None

@@ -14,11 +14,11 @@ from lateetl_assets.intake.values.fields import Fields
 from lateetl_assets.intake.values.headers import Wanted
 from lateetl_assets.intake.values.layout import Layout
 from lateetl_assets.intake.values.reading import Reading, reason
-from lateetl_assets.intake.values.text import normalised
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.types import DOUBLE, TEXT, TIMESTAMP
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text
+from lateetl_assets.warehouse.text import normalised
 
 _KINDS = {
     "text": ("VARCHAR", "CHAR"),
