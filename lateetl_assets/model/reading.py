@@ -102,6 +102,9 @@ def _parse(path: Path) -> tuple[yaml.Node, object]:
         raise ModelError(f"{path}, line {line}: {error.problem}") from None
     except yaml.YAMLError as error:
         raise ModelError(f"{path}: {error}. Save it as UTF-8") from None
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        # PyYAML lets these through from a value that its tag or escape does not fit, such as `!!int a`.
+        raise ModelError(f"{path} has a tag or an escape that cannot be read ({error})") from None
 
 
 def mistakes_in(error: ValidationError) -> Iterator[Mistake]:

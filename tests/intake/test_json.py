@@ -58,6 +58,7 @@ def test_an_array_is_a_list_and_no_records_are_no_rows(dock):
         ('{"id":' * 70 + "1" + "}" * 70, "levels deep"),
         ('[{"other": 1}]', "the column id is missing"),
         ('{"error": "denied", "details": []}', "the column id is missing"),
+        ('[{"id": "\\ud800"}]', "not sound text"),
         ("[{}]", "the column id is missing"),
     ],
     ids=lambda value: value[:20],

@@ -103,7 +103,12 @@ def test_the_sheet_is_the_one_with_the_columns(dock, book):
 
 def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_read(dock, book):
     book.active["A1"], book.active["XFD100000"] = "x", 1
-    assert "no stray cell" in read(dock, book, [], {"x": "text"}).refusal
+    assert "100,000 rows by 16,384 columns" in read(dock, book, [], {"x": "text"}).refusal
+
+
+def test_an_empty_cell_far_away_is_no_matter(dock, book):
+    book.active["A1"], book.active["A2"], book.active["XFD100000"].number_format = "x", 1, "0.0"
+    assert read(dock, book, [], {"x": "integer"}).good == [(1,)]
 
 
 def test_a_file_that_is_no_workbook(dock):

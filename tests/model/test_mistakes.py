@@ -106,10 +106,11 @@ def test_dimensions_cannot_refer_to_each_other(project):
         ("".join(f"x{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(3000)), "line 51: the model is nested"),
         ("timezone: " + "[" * 3000 + "]" * 3000, "line 2: the model is nested"),
         ("timezone: &own [*own]", "line 2: the model is nested"),
+        ("timezone: !!bool perhaps", "a tag or an escape"),
     ],
-    ids=["wide aliases", "deep aliases", "deep lists", "an alias of itself"],
+    ids=["wide aliases", "deep aliases", "deep lists", "an alias of itself", "a wrong tag"],
 )
-def test_yaml_past_a_limit_is_refused(project, model, cause):
+def test_yaml_that_cannot_be_read_ends_with_its_cause(project, model, cause):
     project.model("x0: &a0 a\n" + model)
     assert cause in project.run("load", exit_code=2)
 

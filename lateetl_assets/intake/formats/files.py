@@ -42,6 +42,9 @@ def stage_files(staging: Staging, files: Iterable[File]) -> None:
                 spool_delimited(staging, spool, file, is_tsv=format_ == "tsv")
         except Refusal as refusal:
             staging.refuse([file.key], refusal)
+        except UnicodeError as error:
+            # Such as half a character, which JSON can spell: "\ud800".
+            staging.refuse([file.key], f"it is not sound text ({error}). Mend it, or the source's `encoding`")
         except OSError as error:
             if is_our_failure(error):
                 raise

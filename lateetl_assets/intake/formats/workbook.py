@@ -2,15 +2,17 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime, time
+from io import BytesIO
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import python_calamine as calamine
+from openpyxl import load_workbook
+from openpyxl.utils.datetime import MAC_EPOCH
 from python_calamine import CalamineSheet
 
 from lateetl_assets.intake.batch import Refusal
@@ -27,25 +29,44 @@ _DAYS_FROM_1900_TO_1904 = 1462
 
 def spool_sheet(staging: Staging, spool: Spool, file: File) -> None:
     wanted = staging.wanted
-    sheet, table = _chosen(_sheets(file.local, wanted.feed.source.sheet), wanted)
-    rows = _records(sheet, _as_shown(file.local, sheet, table, wanted))
-    body = table.records(row for row in rows if row.line > table.lines_above)
+    try:
+        with warnings.catch_warnings(action="ignore"), file.local.open("rb") as content:
+            styled = _styled(content)
+            with calamine.CalamineWorkbook.from_filelike(BytesIO(file.local.read_bytes())) as book:
+                names = _names(book, wanted.feed.source.sheet)
+                _check_extents(styled[name] for name in names if name in styled)
+                sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+            sheet, table = _chosen(sheets, wanted)
+            shown = _as_shown(styled[sheet.name], sheet, table, wanted) if sheet.name in styled else {}
+    except (calamine.CalamineError, BadZipFile, NotImplementedError) as error:
+        raise Refusal(
+            f"it cannot be read as a workbook ({error}). Save it as .xlsx, with no password"
+        ) from None
+    body = table.records(row for row in _records(sheet, shown) if row.line > table.lines_above)
     # A workbook's text may have either decimal mark, like that of a tab-separated file.
     spool.add(file.key, file.path, Shape(table.headers, delimiter="\t"), body)
     staging.notes[file.key] += table.notes
 
 
-def _sheets(file: Path, named: str | None) -> list[CalamineSheet]:
-    try:
-        if is_zipfile(file):
-            with ZipFile(file) as archive:
-                if sum(part.file_size for part in archive.infolist()) > MAX_IN_MEMORY:
-                    raise Refusal(f"it unpacks to over {MAX_IN_MEMORY >> 20} MB, the limit. Save it as CSV")
-        with file.open("rb") as content, calamine.CalamineWorkbook.from_filelike(content) as book:
-            return [book.get_sheet_by_name(name, load_merged_cells=False) for name in _names(book, named)]
-    except (calamine.CalamineError, BadZipFile, NotImplementedError) as error:
-        fix = "Save it as .xlsx, with no password and no stray cell"
-        raise Refusal(f"it cannot be read as a workbook ({error}). {fix}") from None
+def _styled(content: IO[bytes]) -> Any:
+    """The sheets by name, as openpyxl has them. It opens no .xls file, nor one with unusual styles."""
+    if is_zipfile(content) and sum(part.file_size for part in ZipFile(content).infolist()) > MAX_IN_MEMORY:
+        raise Refusal(f"it unpacks to over {MAX_IN_MEMORY >> 20} MB, which is the limit. Save it as CSV")
+    with suppress(Exception):
+        return load_workbook(content, read_only=True, keep_links=False)
+    return {}
+
+
+def _check_extents(sheets: Iterable[Any]) -> None:
+    """Calamine holds every cell up to the furthest. The extent that a sheet states counts empty ones too."""
+    for sheet in (sheet for sheet in sheets if (sheet.max_row or 0) * (sheet.max_column or 0) > MAX_CELLS):
+        sheet.reset_dimensions()
+        width = 0
+        with suppress(SyntaxError, ValueError, LookupError):
+            for line, row in enumerate(sheet.iter_rows(values_only=True), 1):
+                if any(row) and (width := max(width, len(row))) * line > MAX_CELLS:
+                    span = f"{line:,} rows by {width:,} columns, and the limit is {MAX_CELLS:,} cells"
+                    raise Refusal(f"its sheet {sheet.title!r} spans {span}. Clear any stray cell")
 
 
 def _names(book: calamine.CalamineWorkbook, named: str | None) -> list[str]:
@@ -72,8 +93,6 @@ def _chosen(sheets: list[CalamineSheet], wanted: Wanted) -> tuple[CalamineSheet,
 
 def _values(sheet: CalamineSheet) -> Iterator[list[Any]]:
     check_width(sheet.width)
-    if sheet.total_height * sheet.width > MAX_CELLS:
-        raise Refusal(f"it spans over {MAX_CELLS:,} cells, the limit. Clear stray cells, or save it as CSV")
     return sheet.iter_rows(preserve_errors=True, empty_as_none=True) if sheet.start else iter(())
 
 
@@ -85,24 +104,20 @@ def _records(sheet: CalamineSheet, shown: Mapping[int, Mapping[int, str]] = {}) 
             yield Record(line, cells, "".join(typed))
 
 
-def _as_shown(file: Path, sheet: CalamineSheet, table: Table, wanted: Wanted) -> dict[int, dict[int, str]]:
+def _as_shown(styled: Any, sheet: CalamineSheet, table: Table, wanted: Wanted) -> dict[int, dict[int, str]]:
     """By line and place, the cells that Excel shows otherwise than calamine reads them."""
-    from openpyxl import load_workbook
-    from openpyxl.utils.datetime import MAC_EPOCH
-
     fields = [field for field in wanted.feed.fields if field.type.is_time]
     times = {header_key(name) for each in fields for name in (*each.headers, each.fallback_header) if name}
     keys = [header_key(header) for header in table.headers]
     takes_all = wanted.feed.values and wanted.feed.values.takes_other_columns
     shown: dict[int, dict[int, str]] = {}
     uncalculated = None
-    # It opens no .xls file, and fails in many ways on styles that it does not expect.
-    with file.open("rb") as content, warnings.catch_warnings(action="ignore"), suppress(Exception):
-        book = load_workbook(content, read_only=True, keep_links=False)
-        # Counted from 1904, day 60 can be told from day 59.
-        is_1904, book.epoch = book.epoch == MAC_EPOCH, MAC_EPOCH
-        left = sheet.start[1] if sheet.start else 0
-        cells = book[sheet.name].iter_rows(1, sheet.total_height + 1, left + 1, left + sheet.width)
+    # Counted from 1904, day 60 can be told from day 59.
+    is_1904, styled.parent.epoch = styled.parent.epoch == MAC_EPOCH, MAC_EPOCH
+    left = sheet.start[1] if sheet.start else 0
+    # Calamine has read the values, so a cell that openpyxl trips over refuses nothing.
+    with suppress(Exception):
+        cells = styled.iter_rows(1, sheet.total_height + 1, left + 1, left + sheet.width)
         rows = enumerate(zip(cells, _values(sheet), strict=False), 1)
         for line, (row, values) in islice(rows, table.lines_above, None):
             for place, (key, cell, value) in enumerate(zip(keys, row, values, strict=False)):
