@@ -2,6 +2,7 @@ import compileall
 
 import click
 
+from benchmarks.drafts import drafts
 from benchmarks.formats import formats, irregular
 from benchmarks.harness import HERE
 from benchmarks.kinds import kinds
@@ -11,7 +12,7 @@ from benchmarks.snapshots import snapshots
 from benchmarks.wide import wide
 
 
-@click.group(chain=True, commands=[retail, formats, irregular, kinds, snapshots, scale, wide])
+@click.group(chain=True, commands=[retail, formats, irregular, kinds, snapshots, scale, wide, drafts])
 def main() -> None:
     """Measure lateetl, and print each figure beside its target. Name one part or several.
 

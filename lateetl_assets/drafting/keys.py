@@ -1,72 +1,74 @@
-"""What identifies a source's rows, and which of its columns name the rows of another."""
+"""What identifies a source's rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations
+from math import prod
 
 from lateetl_assets.drafting import names
 from lateetl_assets.drafting.columns import Column, Profile
 from lateetl_assets.model.types import INTEGER, TEXT
-from lateetl_assets.warehouse.sql import Sql, sql, template
+from lateetl_assets.warehouse.sql import sql, template
 
 Key = tuple[Column, ...]
 
-# Where the names give no hint, only this share of a column's rows, or of its values, may be orphans.
-_MOST_MISSING = 0.2
-_MOST_PARTS = 3
+_MOST_PARTS = 4
 _MOST_CANDIDATES = 6
+# If chance alone would give this many pairs of equal rows, it gives none about once in a thousand times.
+_TELLING_PAIRS = 7
 
 
-@dataclass(frozen=True)
-class Match:
-    """A column whose values are the keys of another source."""
-
-    column: Column
-    target: Profile
-    is_named_for_it: bool
-    filled: int
-    orphans: int
-    missing_keys: int
-
-
-def change_time(source: Profile) -> Column | None:
-    times = (each for each in source.columns if each.type.is_time and source.is_complete(each))
-    return next((each for each in times if names.is_change_time(each.name)), None)
-
-
-def find_key(source: Profile, entities: set[str]) -> Key:
-    """Being unique is not enough: a column that is so by chance would lose rows later. Names must agree."""
+def find_key(source: Profile, others: Sequence[Profile]) -> Key:
+    """Being unique is not enough: a column that is so by chance would lose rows later."""
     usable = [each for each in source.columns if each.type in (TEXT, INTEGER) and source.is_complete(each)]
-    own = [each for each in usable if _is_own_id(each, source)]
+    own = [each for each in usable if is_own_id(each, source)]
+    mentioned = {column.name for other in others for column in other.columns} - {"id", "uuid"}
+    own.sort(key=lambda each: each.name not in mentioned)
+    entities = {other.entity for other in others} - {source.entity}
+    strangers = [each for each in usable if any(names.names_entity(each.name, other) for other in entities)]
     leading = [each for each in usable[:1] if each is source.columns[0]]
-    others = entities - {source.entity}
-    strangers = [each for each in usable if any(names.names_entity(each.name, other) for other in others)]
-    version = [time] if (time := change_time(source)) else []
-    for column in own + [each for each in leading if each not in strangers]:
+    version = [time] if (time := source.change_time) else []
+    for column in own:
         # A later file may correct a row, or repeat it.
-        if is_unique(source, [column, *version], within_file=column in own):
+        if is_unique(source, [column, *version], within="datafeed_key"):
+            return (column,)
+    for column in (each for each in leading if each not in strangers):
+        if _identifies(source, [column, *version * names.is_id(column.name)]):
             return (column,)
     for head in own + leading:
         for line in (each for each in usable if each is not head and names.is_line_number(each.name)):
-            if is_unique(source, [head, line, *version], within_file=True):
+            if is_unique(source, [head, line, *version], within="datafeed_key"):
                 return head, line
-    return ()
+    # Rows that only link others, such as an order and a product, have no time to tell two equal ones apart.
+    linked = tuple(each for each in usable if each in strangers)
+    likely = [linked[:size] for size in range(2, len(linked) + 1) if not source.own_time]
+    if key := next((key for key in likely if _identifies(source, key)), ()):
+        return key
+    key = next((key for key in _beyond_chance(source) if _identifies(source, key)), ())
+    # What is rare may not be in these files, such as one manager of two teams. A wider key loses no row.
+    ids = (each for each in usable if each in strangers or names.is_id(each.name))
+    wider = {*key, *(each for each in ids if each in source.columns[:_MOST_CANDIDATES])}
+    return tuple(each for each in source.columns if key and each in wider)
 
 
 def unique_by_chance(source: Profile, candidates: Sequence[Column]) -> Key:
     """The fewest of these columns that tell the rows at hand apart, the first among them."""
     complete = [each for each in candidates if source.is_complete(each)][:_MOST_CANDIDATES]
-    keys = (
-        (complete[0], *more) for size in range(1, _MOST_PARTS) for more in combinations(complete[1:], size)
-    )
+    keys = ((complete[0], *more) for size in (1, 2) for more in combinations(complete[1:], size))
     return next((key for key in keys if is_unique(source, key)), ())
 
 
-def is_unique(source: Profile, columns: Sequence[Column], *, within_file: bool = False) -> bool:
+def is_unique(source: Profile, columns: Sequence[Column], *, within: str | None = None) -> bool:
     # The 0 makes a tuple of even one column, so that each row counts as one value.
     query = "SELECT count(*) = count(DISTINCT ($column, 0)) FROM $rows"
-    parts = [each.name for each in columns] + ["datafeed_key"] * within_file
+    parts = [each.name for each in columns] + ([within] if within else [])
     return source.space.rows(sql(query, column=parts, rows=source.rows)) == [(True,)]
+
+
+def overlap(source: Profile, columns: Sequence[Column]) -> float:
+    """The share of these columns' values in one date's files that come again on the next date."""
+    query = template("drafting/overlap", rows=source.rows, column=[each.name for each in columns])
+    [(sent, repeated)] = source.space.rows(query)
+    return float(repeated / sent) if sent else 0.0
 
 
 def varies(source: Profile, key: Key, column: Column) -> bool:
@@ -75,39 +77,42 @@ def varies(source: Profile, key: Key, column: Column) -> bool:
     return bool(source.space.rows(sql(query, rows=source.rows, key=parts, column=column.name)))
 
 
-def find_matches(source: Profile, keys: dict[Profile, Key]) -> Iterator[Match]:
-    targets = [(target, key[0]) for target, key in keys.items() if len(key) == 1 and target is not source]
-    for column in source.columns:
-        may_refer = column.type in (TEXT, INTEGER) and column.filled and (column,) != keys[source]
-        if may_refer and (matches := [match for each in targets if (match := _match(source, column, *each))]):
-            yield max(matches, key=lambda match: (match.is_named_for_it, -match.orphans))
+def _identifies(source: Profile, key: Sequence[Column]) -> bool:
+    """In all the files, or on each date. There it must not come again for another event."""
+    if len(source.found.dates) < 2 or not is_unique(source, key, within="_turn"):
+        return is_unique(source, key)
+    time = source.own_time
+    return time is None or is_unique(source, key) or overlap(source, [*key, time]) >= 0.5
 
 
-def _is_own_id(column: Column, source: Profile) -> bool:
-    stem = names.without_id(column.name)
-    is_for_this = stem.replace("_", "") == source.entity.replace("_", "")
-    return is_for_this or column.name in ("id", "uuid") or (not stem and column is source.columns[0])
+def _beyond_chance(source: Profile) -> Iterator[Key]:
+    """The first columns, in those combinations that chance alone would not keep unique."""
+    usable = [each for each in source.columns if each.type in (TEXT, INTEGER) or each.type.is_time]
+    candidates = [each for each in usable if source.is_complete(each) and each is not source.change_time]
+    chances = {each: _chance_of_match(source, each) for each in candidates[:_MOST_CANDIDATES]}
+    turns = max(len(source.found.dates), 1)
+    pairs = source.count * (source.count / turns - 1) / 2
+    for size in range(2, _MOST_PARTS + 1):
+        for key in combinations(chances, size):
+            if pairs * prod(chances[each] for each in key) >= _TELLING_PAIRS:
+                yield key
 
 
-def _match(source: Profile, column: Column, target: Profile, key: Column) -> Match | None:
-    has_same_name = column.name == key.name and bool(names.without_id(key.name)) and key.name != "name"
-    is_named = has_same_name or names.names_entity(column.name, target.entity)
-    # Small whole numbers match every table that counts from one.
-    if not is_named and INTEGER in (column.type, key.type):
-        return None
-    [(filled, keys, orphans, missing_keys)] = source.space.rows(
-        template("drafting/orphans", named=_values(source, column), known=_values(target, key))
+def _chance_of_match(source: Profile, column: Column) -> float:
+    [(chance,)] = source.space.rows(
+        template("drafting/chance_of_match", rows=source.rows, column=column.name)
     )
-    if is_named:
-        is_match = orphans < filled or has_same_name or names.is_id(column.name)
-    else:
-        is_match = keys - missing_keys > 1 and min(orphans / filled, missing_keys / keys) <= _MOST_MISSING
-    return Match(column, target, is_named, filled, orphans, missing_keys) if is_match else None
+    return float(chance or 0)
 
 
-def _values(source: Profile, column: Column) -> Sql:
-    # A load reads 7.0 as the whole number 7.
-    written = r"regexp_replace($value, '\.0\z', '')" if column.type == INTEGER else "$value"
-    return sql(
-        "SELECT $value AS value FROM $rows", value=sql(written, value=source.value(column)), rows=source.rows
+def is_own_id(column: Column, source: Profile) -> bool:
+    name = source.bare(column)
+    stem, noun = names.without_id(name), source.entity.rpartition("_")[2]
+    is_short_for_this = stem != name and len(stem) > 3 and noun.startswith(stem)
+    is_for_this = stem.replace("_", "") == source.entity.replace("_", "")
+    return (
+        is_for_this
+        or is_short_for_this
+        or name in ("id", "uuid")
+        or (not stem and column is source.columns[0])
     )

@@ -1,27 +1,30 @@
 """Sorts a folder's files into sources, and reads them as a load would, but with no model to go by."""
 
-import glob
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
+from lateetl_assets.drafting import paths as naming
 from lateetl_assets.drafting.names import table_name, unused
-from lateetl_assets.intake.batch import Batch
+from lateetl_assets.intake.batch import Batch, SourceColumn
 from lateetl_assets.intake.formats.files import stage_files
 from lateetl_assets.intake.formats.parquet import File
+from lateetl_assets.intake.paths import date_in_path
 from lateetl_assets.intake.sources.landing import list_landed
 from lateetl_assets.intake.staging import Staging
-from lateetl_assets.intake.values.headers import Wanted, header_key
+from lateetl_assets.intake.values.headers import Wanted, find, header_key
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.feed import Feed, FeedField
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.types import TEXT
-from lateetl_assets.warehouse.sql import sql
+from lateetl_assets.warehouse.sql import select, sql
 
-_SERIAL = r"\d+(?:[-_.T ]\d+)*"
 _FIGURE = re.compile(r"-?\d[-\d.,/: TZ]*")
 _YEAR = re.compile(r"(19|20)\d\d.*")
 # The folder may be the project's own, with its code, its model and its warehouse.
@@ -35,14 +38,45 @@ class Found:
     name: str
     source: Source
     batches: list[Batch]
+    # The files that needed its `encoding`.
+    not_unicode: tuple[str, ...] = ()
 
     @property
     def paths(self) -> list[str]:
-        return sorted(path for batch in self.batches for path in batch.paths.values())
+        return sorted(self.paths_by_key.values())
 
     @property
     def headers(self) -> list[str]:
         return [header for batch in self.batches for header in batch.headers]
+
+    @cached_property
+    def paths_by_key(self) -> dict[int, str]:
+        return {key: path for batch in self.batches for key, path in batch.paths.items()}
+
+    @cached_property
+    def dates(self) -> list[datetime]:
+        """Those in the paths, in order. With even one path that has no date, there are none."""
+        dates = [date_in_path(path, self.source.date_format) for path in self.paths]
+        return sorted(set(filter(None, dates))) if all(dates) else []
+
+    def turn_of(self, path: str) -> int:
+        date = date_in_path(path, self.source.date_format)
+        return self.dates.index(date) if date and self.dates else 0
+
+    @property
+    def has_fixed_paths(self) -> bool:
+        """With no date or number in a file's name, the next delivery can only take the same one."""
+        return not any(char.isdigit() for path in self.paths for char in PurePosixPath(path).stem)
+
+    def setting(self, **keys: object) -> "Found":
+        return replace(self, source=self.source.model_copy(update=keys))
+
+    def only(self, name: str, paths: Collection[str]) -> "Found":
+        chosen = (
+            (batch, [key for key, path in batch.paths.items() if path in paths]) for batch in self.batches
+        )
+        part = replace(self, name=name, batches=[batch.only(keys) for batch, keys in chosen if keys])
+        return part.setting(encoding=None) if set(paths).isdisjoint(self.not_unicode) else part
 
     def feed(self, fields: Sequence[FeedField]) -> Feed:
         return Feed(self.name, self.name, self.source, "UTC", tuple(fields))
@@ -52,6 +86,8 @@ class Found:
 class Landing:
     space: Workspace
     folder: Path
+    # Of the files that are not Unicode.
+    encoding: str
     # Why each of these files is in no source.
     left_out: dict[str, str] = field(default_factory=dict)
 
@@ -60,7 +96,7 @@ class Landing:
         for landed in list_landed(str(self.folder), "", Source(files=("*",))):
             path = PurePosixPath(landed.path)
             if path.suffix not in _NOT_DATA and path.parent.suffix != ".locks":
-                groups[_family(landed.path)].append(landed.path)
+                groups[naming.family(landed.path)].append(landed.path)
         found = [each for family, paths in groups.items() for each in self._sources_in(family, paths)]
         taken: set[str] = set()
         return [self._located(replace(each, name=unused(table_name(each.name), taken))) for each in found]
@@ -69,15 +105,24 @@ class Landing:
         sheets = _sheets(self.folder / paths[0])
         for sheet in sheets if len(sheets) > 1 else [None]:
             found = self._read(Found(sheet or family, Source(sheet=sheet), []), paths)
-            if _are_alike(found.batches):
-                yield from self._reread(found)
-                continue
-            for path in found.paths:
-                yield from self._reread(self._read(replace(found, name=PurePosixPath(path).stem), [path]))
+            for each in _by_table(found):
+                yield from self._reread(each)
 
     def _read(self, found: Found, paths: list[str], expected: Sequence[str] = ()) -> Found:
         collector = _Collector(self.space, found.feed([FeedField(name, TEXT, name) for name in expected]))
         stage_files(collector, [File(key, path, self.folder / path) for key, path in enumerate(paths)])
+
+        def asking_for(setting: str) -> tuple[str, ...]:
+            return tuple(
+                paths[key] for key, reason in collector.refusals.items() if f"Set `{setting}" in reason
+            )
+
+        if not found.source.encoding and (foreign := asking_for("encoding")):
+            return self._read(
+                replace(found.setting(encoding=self.encoding), not_unicode=foreign), paths, expected
+            )
+        if not found.source.escape and asking_for("escape"):
+            return self._read(found.setting(escape="backslash"), paths, expected)
         sheet = f", sheet {found.source.sheet}" if found.source.sheet else ""
         self.left_out |= {paths[key] + sheet: reason for key, reason in collector.refusals.items()}
         return replace(found, batches=[batch for batch in collector.batches if any(batch.headers)])
@@ -89,9 +134,7 @@ class Landing:
         first = found.batches[0]
         if first.delimiter and any(_is_data(first.headers, header) for header in first.headers):
             header = tuple(f"column_{number}" for number in range(1, len(first.headers) + 1))
-            found = self._read(
-                replace(found, source=found.source.model_copy(update={"header": header})), found.paths
-            )
+            found = self._read(found.setting(header=header), found.paths)
         elif wrapped := self._wrapped_keys(first):
             found = self._read(found, found.paths, wrapped[:1])
         if found.batches:
@@ -111,17 +154,13 @@ class Landing:
         return [key for key, value in first.items() if not isinstance(value, dict)]
 
     def _located(self, found: Found) -> Found:
-        """Name the files as loosely as takes in no others, so that later deliveries are found too."""
-        exact = [glob.escape(path) for path in found.paths]
-        by_folder = [re.sub(r"/.*?(\.\w+)$", r"/**/*\1", path) for path in exact]
-        by_serial = [re.sub(_SERIAL, "[0-9]*", path) for path in exact]
-        by_whole_folder = [path.partition("/")[0] for path in exact]
-        loose = [by_whole_folder, by_folder] * all("/" in path for path in exact)
-        for patterns in ([], *loose, by_serial, exact):
-            source = found.source.model_copy(update={"files": tuple(dict.fromkeys(patterns))})
-            if [each.path for each in list_landed(str(self.folder), found.name, source)] == found.paths:
+        """Name the files as loosely as takes in no others."""
+        for patterns in naming.patterns(found.paths):
+            found = found.setting(files=tuple(dict.fromkeys(patterns)))
+            taken = list_landed(str(self.folder), found.name, found.source)
+            if sorted(each.path for each in taken) == found.paths:
                 break
-        return replace(found, source=source)
+        return found.setting(date_format=naming.date_format(found.paths))
 
 
 class _AnyHeaders(Wanted):
@@ -137,14 +176,32 @@ class _Collector(Staging):
         self.batches: list[Batch] = []
 
     def add(self, batch: Batch) -> None:
+        given = [naming.attributes_in(path) for path in batch.paths.values()]
+        for name in dict.fromkeys(name for each in given for name in each if not find(batch.columns, name)):
+            column = SourceColumn(name, f"c{len(batch.columns)}")
+            value = batch.by_delivery([each.get(name) for each in given])
+            rows = select({column.name: value}, batch.rows, keep_all=True)
+            batch = replace(batch, rows=rows, columns=(*batch.columns, column))
         self.batches.append(batch)
 
 
-def _family(path: str) -> str:
-    """The folder, or else the name without its date or number."""
-    first, is_in_folder, _ = path.partition("/")
-    stem = PurePosixPath(first.removesuffix(".gz")).stem
-    return first if is_in_folder else re.sub(_SERIAL, "", stem).strip("-_. ")
+def _by_table(found: Found) -> Iterator[Found]:
+    """Files whose names differ only by a date are of one table, however their headers drift."""
+    by_stem = defaultdict(list)
+    for path in found.paths:
+        by_stem[naming.stem(path)].append(path)
+    if _are_alike(found.batches, by_first_column=len(by_stem) > 1):
+        yield found
+        return
+    for stem, paths in by_stem.items():
+        part = found.only(stem or found.name, paths)
+        if naming.date_format(paths) or part.dates or _are_alike(part.batches):
+            yield part
+        else:
+            yield from (
+                replace(part, name=PurePosixPath(min(each.paths.values())).stem, batches=[each])
+                for each in part.batches
+            )
 
 
 def _sheets(file: Path) -> list[str]:
@@ -159,9 +216,13 @@ def _sheets(file: Path) -> list[str]:
     return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
 
 
-def _are_alike(batches: Sequence[Batch]) -> bool:
-    shapes = [set(map(header_key, batch.headers)) for batch in batches]
-    return not shapes or 2 * len(set.intersection(*shapes)) > min(map(len, shapes))
+def _are_alike(batches: Sequence[Batch], *, by_first_column: bool = False) -> bool:
+    """Each shape is like the one before it. Two tables may share an address, but not their first column."""
+    shapes = [[*map(header_key, batch.headers)] for batch in batches]
+    return all(
+        2 * len({*old} & {*new}) > min(len(old), len(new)) and not (by_first_column and old[0] not in new)
+        for old, new in pairwise(shapes)
+    )
 
 
 def _is_data(row: Sequence[str], cell: str) -> bool:

@@ -1,10 +1,13 @@
 """Which sources are dimensions, which are facts, and how they refer to each other."""
 
+import re
 from dataclasses import dataclass, field
 
 from lateetl_assets.drafting import names
+from lateetl_assets.drafting.cadence import Cadence, cadences, figures
 from lateetl_assets.drafting.columns import Column, Profile
-from lateetl_assets.drafting.keys import Key, Match, change_time, find_key, find_matches
+from lateetl_assets.drafting.keys import Key, find_key, is_own_id, is_unique
+from lateetl_assets.drafting.matches import Match, find_matches
 from lateetl_assets.model.reference import WhenMissing
 from lateetl_assets.model.star import BUILT_IN_DIMENSIONS
 from lateetl_assets.model.types import TEXT
@@ -23,16 +26,32 @@ class Table:
     name: str
     source: Profile
     key: Key
+    cadence: Cadence
     references: list[Reference] = field(default_factory=list)
     # For lines with no date of their own: the fact that holds their headers.
     parent: Reference | None = None
+
+    @property
+    def follows_deletions(self) -> bool:
+        return self.cadence is Cadence.EDITIONS and bool(self.key)
+
+    @property
+    def is_periodic(self) -> bool:
+        """Whether the same key on another date is another fact, and no correction."""
+        source, key = self.source, self.key
+        if self.parent or source.own_time or not (key and source.found.dates):
+            return False
+        is_named = len(key) == 1 and is_own_id(key[0], source)
+        return self.cadence is Cadence.READINGS or (self.cadence is Cadence.INCREMENTS and not is_named)
 
 
 class Outline:
     def __init__(self, sources: list[Profile]) -> None:
         self.sources = sources
-        entities = {source.entity for source in sources}
-        self._keys = {source: find_key(source, entities) for source in sources}
+        self._keys = {
+            source: find_key(source, [each for each in sources if each is not source]) for source in sources
+        }
+        self.cadences = cadences(self._keys)
         self._matches = {source: list(find_matches(source, self._keys)) for source in sources}
         self._headers = {source: match for source in sources if (match := self._header(source))}
         self._agree_on_types()
@@ -56,39 +75,61 @@ class Outline:
 
     def _header(self, source: Profile) -> Match | None:
         """Undated rows that are numbered within, or named after, a dated source's rows are its lines."""
-        if event_time(source):
+        if source.own_time:
             return None
         key = self._keys[source]
+
+        def is_part_of(whole: Profile) -> bool:
+            is_named_so = source.entity.startswith(whole.entity) or names.is_of_lines(source.entity)
+            return is_named_so and not source.is_of_things
+
         return next(
             (
                 match
                 for match in self._matches[source]
-                if event_time(match.target)
+                if match.target.own_time
+                and not match.target.is_of_things
                 and match.filled == source.count
-                and (match.column in key or source.found.name.startswith(f"{match.target.entity}_"))
+                and (match.column in key or is_part_of(match.target))
             ),
             None,
         )
 
     def _members(self, source: Profile) -> list[Match]:
-        """The matches that name a member of a dimension, and not the source's header."""
-        return [match for match in self._matches[source] if match is not self._headers.get(source)]
+        """The matches that name a member of a dimension. One that names an event stays a plain column."""
+        return [match for match in self._matches[source] if match.target in self.dimensions]
+
+    def _is_referred_to(self, source: Profile) -> bool:
+        return any(match.target is source for each in self._matches.values() for match in each)
 
     def _is_dimension(self, source: Profile) -> bool:
-        is_referred_to = any(match.target is source for each in self.sources for match in self._members(each))
-        return is_referred_to or not self._is_fact(source)
+        """Where the signs are mixed a source is both, as accounts are when they have a balance and a date."""
+        return not self._is_fact(source) or (self._is_referred_to(source) and not self._is_of_events(source))
 
     def _is_fact(self, source: Profile) -> bool:
-        """A source can be both, as visits are when they have a cost and claims refer to them."""
-        is_header = any(match.target is source for match in self._headers.values())
-        if is_header or source in self._headers or not self._keys[source]:
+        key, is_referred_to = self._keys[source], self._is_referred_to(source)
+        if len(key) != 1 or source in self._headers or self._is_of_events(source):
             return True
-        measures = any(each.type.kind in ("decimal", "double") for each in source.columns)
-        refers = bool(self._matches[source])
-        is_referred_to = any(match.target is source for each in self._matches.values() for match in each)
-        if not any(time is not change_time(source) for time in times(source)):
+        if self.cadences[source] is Cadence.READINGS:
+            return True
+        numbers, refers = figures(source, key), bool(self._matches[source])
+        if source.is_of_things and (is_referred_to or not any(names.is_sum(each.name) for each in numbers)):
             return False
+        if not source.own_time:
+            is_dated = bool(source.found.dates) and self.cadences[source] is Cadence.INCREMENTS
+            return is_dated and bool(numbers) and not is_referred_to
+        measures = any(each.type.kind != "integer" for each in numbers)
         return measures and refers if is_referred_to else measures or refers
+
+    def _is_of_events(self, source: Profile) -> bool:
+        """They have lines; or they link members at a time that is named for them, or is all that they say."""
+        if any(match.target is source for match in self._headers.values()):
+            return True
+        if not (time := source.own_time) or source.is_of_things or not self._matches[source]:
+            return False
+        keys = {*self._keys[source], *(match.column for match in self._matches[source])}
+        words = [each for each in source.columns if each.type == TEXT and each not in keys]
+        return not words or time.name.startswith(source.entity)
 
     def _agree_on_types(self) -> None:
         """A key and the columns that name it are whole numbers only if all of them are."""
@@ -102,7 +143,12 @@ class Outline:
     def _table(self, name: str, source: Profile) -> Table:
         name = names.unused(name, self._taken)
         self._taken.add(f"{name}_history")
-        return Table(name, source, self._keys[source])
+        key, cadence = self._keys[source], self.cadences[source]
+        if not key and cadence is Cadence.EDITIONS:
+            # A log cannot be sent again whole. In a snapshot, a row that changes can as well be a new one.
+            whole_row = tuple(filter(source.is_complete, source.columns))
+            key = whole_row if whole_row and is_unique(source, whole_row, within="_turn") else ()
+        return Table(name, source, key, cadence)
 
     def _closes_circle(self, match: Match, table: Table) -> bool:
         target = self.dimensions[match.target]
@@ -112,7 +158,8 @@ class Outline:
         for match in sorted(matches, key=lambda match: (not match.is_named_for_it, len(match.column.name))):
             dimension = self.dimensions[match.target].name
             is_first = all(each.role != dimension for each in table.references)
-            role = dimension if is_first and match.is_named_for_it else self._role(match.column, dimension)
+            has_no_role = match.is_named_for_it or not names.without_id(match.column.name)
+            role = dimension if is_first and has_no_role else self._role(match.column, dimension)
             table.references.append(Reference(role, dimension, match))
 
     def _role(self, column: Column, dimension: str) -> str:
@@ -122,16 +169,5 @@ class Outline:
         return self._roles[column.name, dimension]
 
 
-def event_time(source: Profile) -> Column | None:
-    def doubt(column: Column) -> tuple[bool, bool]:
-        return names.is_other_time(column.name), names.is_change_time(column.name)
-
-    return min(times(source), key=doubt, default=None)
-
-
-def times(source: Profile) -> list[Column]:
-    return [column for column in source.columns if column.type.is_time and source.is_complete(column)]
-
-
 def _fact_name(source: Profile) -> str:
-    return names.table_name(source.found.name.removeprefix("fact_"))
+    return names.table_name(re.sub(r"^(fact|raw|src|stg|tbl)_(?=[a-z])", "", source.found.name))

@@ -7,12 +7,13 @@ from textwrap import indent
 import yaml
 
 from lateetl_assets.drafting import names
+from lateetl_assets.drafting.cadence import Cadence
 from lateetl_assets.drafting.columns import Column, Profile
-from lateetl_assets.drafting.keys import change_time, is_unique, unique_by_chance, varies
-from lateetl_assets.drafting.outline import Outline, Reference, Table, event_time, times
-from lateetl_assets.intake.paths import date_in_path
+from lateetl_assets.drafting.keys import is_unique, unique_by_chance, varies
+from lateetl_assets.drafting.outline import Outline, Reference, Table
+from lateetl_assets.drafting.paths import DAY_FIRST
+from lateetl_assets.inspection.wording import counted
 from lateetl_assets.intake.values.headers import header_key
-from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.column import FROM_PATH
 from lateetl_assets.model.types import BOOLEAN
 from lateetl_assets.model.variables import overridable
@@ -46,79 +47,96 @@ def model_text(outline: Outline, landing: str) -> str:
 def orphan_rate(table: Table, reference: Reference) -> str:
     match, empty = reference.match, table.source.count - reference.match.filled
     if match.orphans:
-        rate = f"{match.orphans:,} of {counted(match.filled)} ({match.orphans / match.filled:.1%})"
+        rate = f"{match.orphans:,} of {counted(match.filled, 'row')} ({match.orphans / match.filled:.1%})"
         found = f"orphans: {rate}, for {counted(match.missing_keys, 'missing key')}"
     else:
-        found = f"no orphans in {counted(match.filled)}"
+        found = f"no orphans in {counted(match.filled, 'row')}"
     return found + f"; the key is empty in {empty:,}" * bool(empty)
 
 
 def _source(source: Profile) -> Iterator[str]:
     settings = source.found.source.model_dump(mode="json", exclude_defaults=True)
-    remarks = ["it has no header row, so name its columns here and below"] * ("header" in settings)
     if source.nulls:
         settings["nulls"] = source.nulls
-        remarks.append("nulls stand for nothing in its numbers, and are taken to do so in its text")
+    first = "day" if settings.get("date_format") == DAY_FIRST else "month"
+    remarks = {
+        "header": "it has no header row, so name its columns here and below",
+        "encoding": "a guess, since it is not Unicode. Check that its accents load rightly",
+        "date_format": f"the dates in its paths seem to have the {first} first",
+        "nulls": "they stand for nothing in its numbers, and are taken to do so in its text",
+    }
     if settings:
-        yield _line(source.found.name, settings, "; ".join(remarks))
+        yield _block(source.found.name, (_line(*each, remarks.get(each[0], "")) for each in settings.items()))
 
 
 def _dimension(table: Table) -> Iterator[str]:
-    source, time = table.source, change_time(table.source)
+    source, time, dates = table.source, table.source.change_time, table.source.found.dates
     yield _line("source", source.found.name, _size(source))
     yield _line("key", [each.name for each in table.key], "it tells apart the members in these files")
-    if time:
+    if table.cadence in (Cadence.EDITIONS, Cadence.READINGS):
+        yield _line("snapshot", True, "each date has the whole dimension: a member that it lacks is deleted")
+    elif time:
         yield _line("effective_at", time.name)
-    elif len(source.found.paths) > 1 and all(map(date_in_path, source.found.paths)):
+    elif dates:
         yield "# snapshot: true  # if each file is the whole dimension: a member that it lacks is deleted\n"
     deleted = _deletion_mark(source)
     if deleted:
         yield _line("deleted", deleted.name)
     attributes = [each for each in source.columns if each not in (*table.key, time, deleted)]
-    changing = [each for each in attributes if time and varies(source, table.key, each)]
+    changing = [each for each in attributes if (time or dates) and varies(source, table.key, each)]
     yield _block("columns", _columns(table, changing))
     yield from _references(table)
 
 
 def _fact(table: Table) -> Iterator[str]:
-    source, event = table.source, event_time(table.source)
+    source, columns = table.source, list(_columns(table, []))
+    event = source.own_time or (None if source.found.dates else source.change_time)
+    made_up = names.unused("event_date", {each.name for each in source.columns})
     yield _line("source", source.found.name, _size(source))
-    yield from _grain(table) if table.key else _log(table)
-    columns = list(_columns(table, []))
+    yield from _grain(table, [made_up] * table.is_periodic) if table.key else _log(table)
     if table.parent:
         parent = {"fact": table.parent.dimension, **_policy(table, table.parent)}
         yield _line("parent", parent, orphan_rate(table, table.parent))
     elif event:
-        others = [each.name for each in times(source) if each is not event]
+        others = [each.name for each in source.times if each is not event]
         yield _line("event_at", event.name, f"or is it {' or '.join(others)}?" if others else "")
     else:
-        name = names.unused("event_date", {each.name for each in source.columns})
-        yield _line(
-            "event_at", name, "no column has a time in every row. Name the right one, if there is one"
-        )
-        default = FROM_PATH if all(map(date_in_path, source.found.paths)) else date.today().isoformat()
-        columns.append(_line(name, {"type": "date", "optional": True, "default": default}))
+        yield _line("event_at", made_up, "no column has the time of each event. Name the right one, if any")
+        columns.append(_line(made_up, {"type": "date", **_made_up_date(table)}))
     yield _block("columns", columns)
     yield from _references(table)
+
+
+def _made_up_date(table: Table) -> dict[str, object]:
+    """A snapshot's date is no fact's own: it would make each of them change every time."""
+    if table.source.found.dates and table.cadence is not Cadence.EDITIONS:
+        return {"optional": True, "default": FROM_PATH}
+    if parts := table.source.date_parts:
+        return {"derive": f"make_date({', '.join([*parts, '1', '1'][:3])})"}
+    return {"optional": True, "default": date.today().isoformat()}
 
 
 def _log(table: Table) -> Iterator[str]:
     source = table.source
     yield _line("append_only", True, "no column identifies a row, so each is an event and none is corrected")
+    if table.cadence is Cadence.EDITIONS:
+        yield "# Each date seems to repeat its rows. If so, give a grain and `replace_by: snapshot`.\n"
     referring = [each.match.column for each in table.references]
-    candidates = [*referring, *filter(None, [event_time(source)])]
+    candidates = [*referring, *filter(None, [source.own_time])]
     candidates += [each for each in source.columns if names.is_id(each.name) and each not in referring]
     if key := unique_by_chance(source, candidates):
         yield "# " + _line("grain", [each.name for each in key], "unique here. If always, use it instead")
 
 
-def _grain(table: Table) -> Iterator[str]:
-    source, time = table.source, change_time(table.source)
+def _grain(table: Table, dates: list[str]) -> Iterator[str]:
+    source, time, is_whole = table.source, table.source.change_time, table.cadence is Cadence.EDITIONS
     remark = "a later row with the same values is a correction"
-    if not (time or is_unique(source, table.key)):
+    if not (time or dates or is_whole or is_unique(source, table.key)):
         remark += ". Some occur in several files: check that they are"
-    yield _line("grain", [each.name for each in table.key], remark)
-    if time:
+    yield _line("grain", [*(each.name for each in table.key), *dates], remark)
+    if is_whole:
+        yield _line("replace_by", "snapshot", "each date has the whole table: a row that it lacks is deleted")
+    elif time:
         yield _line("version_at", time.name)
     if deleted := _deletion_mark(source):
         yield _line("deleted", deleted.name)
@@ -134,19 +152,20 @@ def _columns(table: Table, changing: list[Column]) -> Iterator[str]:
     referring = [each.match.column for each in table.references]
     for column in table.source.columns:
         details: dict[str, object] = {"type": str(column.type)}
-        if header_key(column.name) != header_key(column.header):
-            details["from"] = column.header
+        if len(column.headers) > 1:
+            details["from"] = column.headers[::-1]
+        elif header_key(column.name) != header_key(column.headers[0]):
+            details["from"] = column.headers[0]
         if column.is_optional:
             details["optional"] = True
         if column in changing:
             details["scd"] = 2
         if len(details) > 1 or column in table.key or column not in referring:
-            remark = "" if column.filled else "empty so far"
-            yield _line(
-                column.name, details if len(details) > 1 else details["type"], column.remark or remark
-            )
-    if repeated := table.source.repeated:
-        yield f"# Left out, because each occurs twice in a file: {', '.join(map(repr, repeated))}\n"
+            renamed = "it seems to have been renamed" * (len(column.headers) > 1)
+            remark = column.remark or (renamed if column.filled else "empty so far")
+            yield _line(column.name, details if len(details) > 1 else details["type"], remark)
+    for header, reason in table.source.left_out.items():
+        yield f"# {header!r} is left out, because {reason}\n"
 
 
 def _references(table: Table) -> Iterator[str]:
@@ -167,7 +186,7 @@ def _policy(table: Table, reference: Reference) -> dict[str, object]:
 
 
 def _size(source: Profile) -> str:
-    return f"{counted(source.count)} in {counted(len(source.found.paths), 'file')}"
+    return f"{counted(source.count, 'row')} in {counted(len(source.found.paths), 'file')}"
 
 
 def _block(name: str, lines: Iterable[str]) -> str:

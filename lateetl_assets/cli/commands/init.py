@@ -33,7 +33,8 @@ _POLICIES: dict[tuple[bool, bool], "WhenMissing"] = {
 @click.option(
     "--ask/--no-ask", default=None, help="Ask for each policy. The default is to ask on a terminal."
 )
-def init(model: Path, folder: Path | None, ask: bool | None) -> None:
+@click.option("--encoding", default="cp1252", show_default=True, help="Of the files that are not Unicode.")
+def init(model: Path, folder: Path | None, ask: bool | None, encoding: str) -> None:
     """Start a project: a model and its Dagster files. Nothing is overwritten."""
     from lateetl_assets.cli.scaffold import project_files, write_new
     from lateetl_assets.drafting.starter import starter_model
@@ -42,23 +43,33 @@ def init(model: Path, folder: Path | None, ask: bool | None) -> None:
     model = model / MODEL_FILE if model.is_dir() or not model.suffix else model
     if folder and model.exists():
         raise UsageError(f"{model} exists already. Move it away, or name another with --model")
-    text = _draft(folder, model, sys.stdin.isatty() if ask is None else ask) if folder else starter_model()
+    text = (
+        _draft(folder, model, encoding, sys.stdin.isatty() if ask is None else ask)
+        if folder
+        else starter_model()
+    )
     for name, content in {model.name: text, **project_files(model)}.items():
         path = model.parent / name
         say(f"Wrote {path}" if write_new(path, content) else f"Kept {path}, which exists already")
     say(f"Next: check {model}, then run `lateetl load` or `dagster dev`.")
 
 
-def _draft(folder: Path, model: Path, ask: bool) -> str:
+def _draft(folder: Path, model: Path, encoding: str, ask: bool) -> str:
     from lateetl_assets.drafting.draft import draft
 
+    try:
+        "a".encode(encoding)
+    except LookupError:
+        raise UsageError(f"{encoding!r} is not an encoding. Write it like cp1252 or shift_jis") from None
     folder, home = folder.resolve(), model.parent.resolve()
     landing = os.path.relpath(folder, home) if folder.is_relative_to(home.parent) else str(folder)
-    drafted = draft(folder, landing, _ask_for_policies if ask else _tell_of_default)
-    for path, reason in drafted.left_out.items():
-        warn(f"Left out {path}: {reason}")
+    drafted = draft(folder, landing, encoding, _ask_for_policies if ask else _tell_of_default)
+    for warning in drafted.warnings:
+        warn(warning)
     for kind, tables in (("Dimensions", drafted.outline.dimensions), ("Facts", drafted.outline.facts)):
         say(f"{kind}: {', '.join(table.name for table in tables.values()) or 'none'}")
+    if whole := [table.name for table in drafted.outline.tables if table.follows_deletions]:
+        say(f"Taken for whole tables, so a row that the next file lacks is removed: {', '.join(whole)}")
     return drafted.text
 
 

@@ -7,10 +7,11 @@ WITH tallied AS (
 )
 
 SELECT
+    coalesce(sum(times), 0),
     coalesce(sum(times) FILTER (NOT is_word), 0),
     coalesce(list(written ORDER BY written) FILTER (is_word), []),
     CASE
-        WHEN bool_and(regexp_full_match(written, '(?i)true|false|yes|no')) FILTER (NOT is_word) THEN 'boolean'
+        WHEN bool_and(regexp_full_match(written, '(?i:true|false|yes|no)|t|f')) FILTER (NOT is_word) THEN 'boolean'
         WHEN bool_and(regexp_matches(written, $time)) FILTER (NOT is_word) THEN 'time'
         -- A leading zero, or more digits than a number holds, makes it a code.
         WHEN bool_or(regexp_matches(written, '^[-+]?0\d|^\+|^-?\d{19,}\z')) THEN 'text'
