@@ -1,7 +1,8 @@
 """A folder or an address, in a type that cannot print its secret."""
 
 import re
-from typing import Annotated, Self
+from pathlib import Path
+from typing import Annotated, Self, TypeVar
 from urllib.parse import unquote
 
 from pydantic import AfterValidator
@@ -10,6 +11,8 @@ from pydantic import AfterValidator
 _ADDRESS = re.compile(r"://(?:[^\s:/]*:(?P<password>.*)@)?(?P<place>[^\s?]*)(?:\?(?P<query>\S*))?")
 # Shorter values of a query, such as sp=r, are no secret, and hiding them would garble a message.
 _SHORTEST_TOKEN = 8
+
+_Place = TypeVar("_Place", str, Path)
 
 
 class Address(str):
@@ -68,4 +71,15 @@ def without_credentials(text: str) -> str:
     )
 
 
-Place = Annotated[str, AfterValidator(Address)]
+def usable(place: _Place) -> _Place:
+    """A variable's value is easily mistyped."""
+    try:
+        Path(place).expanduser()
+    except RuntimeError:
+        raise ValueError(f"{Path(place).parts[0]} is nobody's home folder. Write it like ~/data") from None
+    if "\0" in str(place):
+        raise ValueError("a path cannot hold the character NUL")
+    return place
+
+
+Place = Annotated[str, AfterValidator(usable), AfterValidator(Address)]

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
+
+from lateetl_assets.model.address import usable
 
 
 def _paths(given: object) -> list[object]:
@@ -18,4 +20,7 @@ def _paths(given: object) -> list[object]:
     return [each for each in entries if each not in (None, "")]
 
 
-Copies = Annotated[tuple[Path, ...], BeforeValidator(_paths, json_schema_input_type=str | list[str] | None)]
+Copies = Annotated[
+    tuple[Annotated[Path, AfterValidator(usable)], ...],
+    BeforeValidator(_paths, json_schema_input_type=str | list[str] | None),
+]

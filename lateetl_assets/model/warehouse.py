@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
-from lateetl_assets.model.address import Place
+from lateetl_assets.model.address import Place, usable
 from lateetl_assets.model.base import Declaration, Duration, Mistake
 
 # Secrets never stand in the model, which is committed and shown in Dagster.
@@ -85,7 +85,7 @@ def _file_or_cluster(given: object, _: ValidatorFunctionWrapHandler) -> Path | T
         return TrinoWarehouse.model_validate(given)
     if not isinstance(given, str | Path) or not str(given).strip() or "://" in str(given):
         raise ValueError("give a DuckDB file's path, or for Trino the keys host, catalog, schema and staging")
-    return Path(given)
+    return usable(Path(given))
 
 
 Warehouse = Annotated[Path | TrinoWarehouse, WrapValidator(_file_or_cluster)]

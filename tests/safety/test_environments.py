@@ -44,6 +44,13 @@ def test_an_empty_or_misspelled_variable_is_a_mistake(written, monkeypatch):
         Project.from_dict({"landing": written})
 
 
+@pytest.mark.parametrize("key", ["warehouse", "landing", "publish"])
+@pytest.mark.parametrize("path", ["~no_such_user/in", "a\0b"])
+def test_a_path_that_cannot_be_is_a_mistake(key, path):
+    with pytest.raises(ModelError, match=key):
+        Project.from_dict({key: path})
+
+
 def test_trino_takes_variables_and_other_text_stays_as_it_is(monkeypatch):
     monkeypatch.setenv("PORT", "8443")
     staging = {"catalog": "hive", "location": "c$/$${x}"}
