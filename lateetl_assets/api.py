@@ -14,7 +14,6 @@ from lateetl_assets.inspection.explain import Explanation, explain
 from lateetl_assets.inspection.queue import queue_reports
 from lateetl_assets.inspection.status import Status, status
 from lateetl_assets.inspection.verify import Verification, verify
-from lateetl_assets.intake.sources.table import describe
 from lateetl_assets.loading.results import LoadResult
 from lateetl_assets.model.base import Mistake, choices
 from lateetl_assets.model.clock import in_utc, utc_now
@@ -127,7 +126,7 @@ class Project:
             raise UsageError(str(error)) from None
         with open_warehouse(self.star, read_only=True) as warehouse:
             rows = warehouse.engine.rows(parsed)
-            names = [column.header for column in describe(warehouse.engine, parsed)]
+            names = [*warehouse.engine.column_types(parsed)]
         # Left to itself, pandas makes floats of whole numbers with gaps, and long keys lose digits.
         untyped = DataFrame(rows, columns=names, dtype=object)
         return DataFrame({name: array(untyped[name].to_numpy()) for name in names})

@@ -1,3 +1,3 @@
 """The release, apart from the package's exports so that any layer may import it."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"

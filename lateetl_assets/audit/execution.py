@@ -13,7 +13,7 @@ from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, table_
 from lateetl_assets.version import __version__
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.opening import Warehouse
-from lateetl_assets.warehouse.sql import Sql, sql
+from lateetl_assets.warehouse.sql import Sql, Value, sql
 from lateetl_assets.warehouse.state import State, TableState
 
 AUDIT = "dim_audit"
@@ -46,6 +46,8 @@ class Run:
     now: datetime = field(default_factory=utc_now)
     # Says which checks stop the run. They are in a later package, whose `gated` sets this.
     failed_checks: Callable[[Warehouse, datetime], list[str]] = field(default=lambda *_: [], repr=False)
+    # Sources with a cursor are compared whole, whether or not that is due.
+    reconcile: bool = False
 
 
 class Execution:
@@ -57,6 +59,8 @@ class Execution:
         self.counts: Counter[str] = Counter()
         # New fact rows that are written only once they have been judged with their rivals.
         self.pending: list[Sql] = []
+        # Stored rows that went, or came into or out of force. Their members or units are worked out again.
+        self.touched: list[Value] = []
         # Audit key -> how many rows were stamped with it.
         self._stamped: Counter[int] = Counter()
         self._started = monotonic()

@@ -1,12 +1,12 @@
 """What each expectation made of each delivery. It holds no value from a row, only where the rows are."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import astuple, dataclass
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.model.types import BOOLEAN, DOUBLE, INTEGER, TEXT, table_columns
-from lateetl_assets.warehouse.relations import is_in
+from lateetl_assets.warehouse.relations import is_among
 from lateetl_assets.warehouse.sql import sql, text
 
 RESULTS = "expectation_results"
@@ -54,12 +54,16 @@ class Outcome:
         return f"{subject} fails" + (f" with {self.observed:g}" if self.observed is not None else "")
 
 
+def forget_outcomes(datafeed_keys: Collection[int], execution: Execution) -> None:
+    doomed = "DELETE FROM $results WHERE table_name = $table AND $is_chosen"
+    is_chosen = is_among("datafeed_key", datafeed_keys)
+    execution.engine.run(sql(doomed, results=RESULTS, table=text(execution.name), is_chosen=is_chosen))
+
+
 def record_outcomes(outcomes: Sequence[Outcome], execution: Execution) -> None:
     """A refused file is validated again by each load, and only its latest outcomes are kept."""
     if not outcomes:
         return
-    is_redone = is_in("datafeed_key", sorted({each.datafeed_key for each in outcomes}))
-    doomed = "DELETE FROM $results WHERE table_name = $table AND $is_redone"
-    execution.engine.run(sql(doomed, results=RESULTS, table=text(execution.name), is_redone=is_redone))
+    forget_outcomes({each.datafeed_key for each in outcomes}, execution)
     rows = [(execution.name, execution.key, *astuple(each)) for each in outcomes]
     execution.engine.insert_values(RESULTS, RESULT_COLUMNS, rows)

@@ -27,6 +27,16 @@ class Indicator(IntFlag):
     failed_expectation = auto()
 
 
+# Those that a row has as it is delivered, before anything is looked up for it.
+OF_DELIVERY = (
+    Indicator.is_out_of_bounds
+    | Indicator.has_missing_value
+    | Indicator.is_adjusted
+    | Indicator.has_defaulted_date
+    | Indicator.failed_expectation
+)
+
+
 def flags(conditions: Mapping[Indicator, Value], start: Value = 0) -> Sql:
     """The indicators in `start`, and those whose condition is true, as one number."""
     total = node(start)

@@ -5,9 +5,10 @@ from dataclasses import astuple, dataclass
 from datetime import datetime
 from typing import Literal
 
-from lateetl_assets.model.types import INTEGER, TEXT, TIMESTAMP, table_columns
+from lateetl_assets.audit.absences import ABSENCE_COLUMNS, ABSENCES, REPEAT_COLUMNS, REPEATS
+from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, table_columns
 from lateetl_assets.warehouse.engine import Engine
-from lateetl_assets.warehouse.relations import is_in
+from lateetl_assets.warehouse.relations import is_among
 from lateetl_assets.warehouse.sql import sql, text
 
 DATAFEED = "dim_datafeed"
@@ -21,10 +22,22 @@ DATAFEED_COLUMNS = table_columns(
     received_at=TIMESTAMP,
     run_id=TEXT,
 )
+SNAPSHOTS = 0
 RECEIPTS = "lateetl_receipts"
 RECEIPT_COLUMNS = table_columns(
     table_name=TEXT,
     datafeed_key=INTEGER,
+    source=TEXT,
+    home=TEXT,
+    series=INTEGER,
+    edition=INTEGER,
+    received_at=TIMESTAMP,
+    dated=TIMESTAMP,
+    extended_key=INTEGER,
+    is_partial=BOOLEAN,
+    content=TEXT,
+    content_size=INTEGER,
+    stamp=TEXT,
     audit_key=INTEGER,
     status=TEXT,
     received=INTEGER,
@@ -32,14 +45,11 @@ RECEIPT_COLUMNS = table_columns(
     gone=INTEGER,
     refusal=TEXT,
 )
-# Rows that never became typed rows. Their state is rejected, or discarded if a filter left them out.
+# Rows as their source wrote them. Their state is rejected, or discarded if a filter left them out.
 SET_ASIDE = "lateetl_set_aside"
 SET_ASIDE_COLUMNS = table_columns(
     table_name=TEXT, datafeed_key=INTEGER, _line=INTEGER, audit_key=INTEGER, state=TEXT, reason=TEXT, raw=TEXT
 )
-# Rows that a later delivery from the same path, the successor, no longer had.
-GONE = "lateetl_gone"
-GONE_COLUMNS = table_columns(table_name=TEXT, datafeed_key=INTEGER, _line=INTEGER, successor_key=INTEGER)
 
 # What happened to a fact's row after it came: it left the queue, or got other keys.
 MOVES = "lateetl_moves"
@@ -52,8 +62,14 @@ LEDGER_TABLES = {
     DATAFEED: DATAFEED_COLUMNS,
     RECEIPTS: RECEIPT_COLUMNS,
     SET_ASIDE: SET_ASIDE_COLUMNS,
-    GONE: GONE_COLUMNS,
+    ABSENCES: ABSENCE_COLUMNS,
+    REPEATS: REPEAT_COLUMNS,
 }
+
+
+def adopted_path(dimension_name: str) -> str:
+    """Its own path could be a later delivery's, or hold a date and pass for a snapshot."""
+    return f"{dimension_name} (adopted)"
 
 
 @dataclass(frozen=True)
@@ -70,20 +86,53 @@ class Datafeed:
 
 @dataclass
 class Receipt:
+    """What one table made of one delivery.
+
+    Deliveries that follow one another at a path are a series, and so are all of a source's snapshots.
+    Each is an edition of its series, apart from the parts of a snapshot, which make one together.
+    """
+
     table_name: str
     datafeed_key: int
-    audit_key: int
+    # As the model names it now.
+    source: str
+    # The path at which its series goes on.
+    home: str
+    # The keys of the first delivery of each. Snapshots are the series SNAPSHOTS.
+    series: int
+    edition: int
+    received_at: datetime
+    # The date that its path had then, in the source's zone.
+    dated: datetime | None = None
+    # The last delivery of its series whose bytes it begins with.
+    extended_key: int | None = None
+    # It says nothing about the rows that it lacks: what a cursor read, or a copy.
+    is_partial: bool = False
+    # The digest and size of its bytes once they are unpacked, and the `stamp` that its file last had.
+    content: str = ""
+    content_size: int = 0
+    stamp: str = ""
+    audit_key: int = 0
     # A refusal is not history: its receipt goes when the file is mended or removed.
     status: Literal["loaded", "refused", "retracted"] = "loaded"
     received: int = 0
-    # Rows that its path already had. They count as duplicates, and are not stored again.
+    # Rows that its series already had. They count as duplicates, and are not stored again.
     repeated: int = 0
-    # Rows that its path used to have.
+    # Rows that went with this edition.
     gone: int = 0
     refusal: str | None = None
 
+    @property
+    def is_frame(self) -> bool:
+        return self.home.endswith(" (frame)")
+
+    @property
+    def is_adopted(self) -> bool:
+        return self.home == adopted_path(self.table_name)
+
     def refuse(self, reason: str) -> None:
-        self.status, self.refusal, self.received = "refused", reason, 0
+        self.status, self.refusal = "refused", reason
+        self.received = self.repeated = self.gone = 0
 
 
 class Ledger:
@@ -103,6 +152,13 @@ class Ledger:
         found = sorted(self._receipts.get(table, {}).items())
         return [receipt for _, receipt in found if receipt.status in statuses]
 
+    def of_source(self, table: str, source: str) -> list[Receipt]:
+        """The deliveries in force."""
+        return [each for each in self.receipts(table, "loaded") if each.source == source]
+
+    def all_receipts(self) -> list[Receipt]:
+        return [each for own in self._receipts.values() for each in own.values()]
+
     def refusals(self, table: str) -> dict[str, str]:
         """Why each path is refused."""
         refused = self.receipts(table, "refused")
@@ -111,7 +167,7 @@ class Ledger:
     def write_datafeeds(self, datafeeds: Sequence[Datafeed]) -> None:
         if known := [each.key for each in datafeeds if each.key in self.datafeeds]:
             doomed = "DELETE FROM $table WHERE $is_known"
-            self._engine.run(sql(doomed, table=DATAFEED, is_known=is_in("datafeed_key", known)))
+            self._engine.run(sql(doomed, table=DATAFEED, is_known=is_among("datafeed_key", known)))
         self._engine.insert_values(DATAFEED, DATAFEED_COLUMNS, [astuple(each) for each in datafeeds])
         self.datafeeds.update({each.key: each for each in datafeeds})
 
@@ -120,7 +176,7 @@ class Ledger:
         keys = {*withdrawn, *(each.datafeed_key for each in receipts)}
         if known := [key for key in sorted(keys) if own.pop(key, None)]:
             doomed = "DELETE FROM $receipts WHERE table_name = $table AND $is_known"
-            is_known = is_in("datafeed_key", known)
+            is_known = is_among("datafeed_key", known)
             self._engine.run(sql(doomed, receipts=RECEIPTS, table=text(table), is_known=is_known))
         self._engine.insert_values(RECEIPTS, RECEIPT_COLUMNS, [astuple(each) for each in receipts])
         own.update({each.datafeed_key: each for each in receipts})

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags_of
-from lateetl_assets.audit.ledger import DATAFEED
+from lateetl_assets.audit.ledger import DATAFEED, adopted_path
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.dimensions.records import first_state, record_columns
 from lateetl_assets.dimensions.time import BEGINNING, within_history
@@ -19,11 +19,6 @@ _WOULD_MERGE = (
     "of its versions would be merged into a neighbour, which starts at the same time or has the same type 2 "
     "values. Give `scd: 2` to the columns that tell them apart, or allow it with --merge"
 )
-
-
-def adopted_path(dimension_name: str) -> str:
-    """Its path in the ledger. Its own could be a later delivery's, or hold a date and pass for a snapshot."""
-    return f"{dimension_name} (adopted)"
 
 
 def is_adopted(dimension: DimensionTable) -> Sql:

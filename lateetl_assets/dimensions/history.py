@@ -14,8 +14,18 @@ from lateetl_assets.dimensions.time import BEGINNING, END, within_history
 from lateetl_assets.model.tables import Columns, DimensionTable, suffixed
 from lateetl_assets.model.types import DATE, TIMESTAMP, TableColumn
 from lateetl_assets.warehouse.engine import Engine, WorkTable
-from lateetl_assets.warehouse.relations import among, not_among, where
-from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, names_of, template, union_all
+from lateetl_assets.warehouse.relations import among, not_among
+from lateetl_assets.warehouse.sql import (
+    Hole,
+    Sql,
+    Value,
+    comparable,
+    names_of,
+    numbered,
+    select,
+    template,
+    union_all,
+)
 
 # Past this many records for one member, checking each fact against each version costs more than sorting.
 LONG_HISTORY = 200
@@ -25,7 +35,7 @@ _OF_RECORDS = ~(Indicator.has_unknown_member | Indicator.has_inferred_member | I
 
 def rebuild_history(dimension: DimensionTable, members: str | None, execution: Execution) -> int:
     """Bring these members' versions, or with None everyone's, into line with their records."""
-    timeline = _timeline(dimension, members, execution.engine)
+    timeline = timeline_of(dimension, members, execution.engine)
     moved = rebuild_profiles(dimension, timeline, members, execution) if dimension.has_profiles else 0
     differences = template(
         "dimensions/changes",
@@ -64,11 +74,11 @@ def _spelled(dimension: DimensionTable) -> tuple[Columns, list[str]]:
     return folded, [f"_{column.name}_spelled" for column in folded]
 
 
-def _timeline(dimension: DimensionTable, members: str | None, engine: Engine) -> Sql:
+def timeline_of(dimension: DimensionTable, members: str | None, engine: Engine) -> Sql:
     """One record for each member and time. Several steps read it, so chosen members are copied out."""
     folded, spelled = _spelled(dimension)
     attributes = dimension.of_type(0, 1, 2, 3, 4, 5, 6)
-    theirs = dimension.records
+    theirs, stages = dimension.records, numbered("_version", dimension.version_at)
     if members:
         theirs = engine.work_table("records", among(theirs, dimension.key, members)).name
     records = template(
@@ -79,10 +89,15 @@ def _timeline(dimension: DimensionTable, members: str | None, engine: Engine) ->
         folded=folded,
         spelled=spelled,
         attribute=attributes,
+        version=dimension.version_at,
+        stage=stages,
         time=within_history("_effective_at"),
         flags=flags_of("audit_key"),
     )
-    standing = _without_ties(dimension, records, engine)
+    if stages and not (dimension.declared.effective_at or dimension.is_snapshot):
+        holes: dict[str, Hole] = {"key": dimension.key, "stage": stages, "column": names_of(records)}
+        records = template("dimensions/newest_versions", records=records, **holes)
+    standing = _without_ties(dimension, records, stages, engine)
     if not (ends_at := dimension.declared.ends_at):
         return standing
     tick = timedelta(days=1) if dimension.column(ends_at).type == DATE else timedelta(seconds=1)
@@ -98,12 +113,23 @@ def _timeline(dimension: DimensionTable, members: str | None, engine: Engine) ->
     )
 
 
-def _without_ties(dimension: DimensionTable, records: Sql, engine: Engine) -> Sql:
-    ties = template("dimensions/ties", records=records, key=dimension.key, column=names_of(records))
+def _without_ties(dimension: DimensionTable, records: Sql, stages: list[str], engine: Engine) -> Sql:
+    names = names_of(records)
+    values = [
+        "_has_values",
+        *_spelled(dimension)[1],
+        *(each.name for each in dimension.of_type(0, 1, 2, 3, 4, 5, 6)),
+    ]
+    own = [name for name in names if name not in values]
+    ties = template(
+        "dimensions/ties", records=records, key=dimension.key, stage=stages, own=own, value=values
+    )
     if not (winners := engine.work_table("ties", ties)):
         return records
     moment = (*dimension.key, TableColumn("_at", TIMESTAMP))
-    return union_all([not_among(records, moment, winners.name), where(winners.name, "true")])
+    return union_all(
+        [not_among(records, moment, winners.name), select({name: name for name in names}, winners.name)]
+    )
 
 
 def _members(dimension: DimensionTable, timeline: Sql) -> Sql:

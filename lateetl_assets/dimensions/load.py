@@ -6,7 +6,8 @@ from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags_of
 from lateetl_assets.dimensions.history import rebuild_history
 from lateetl_assets.dimensions.outriggers import next_expiry, point_versions, release_records
-from lateetl_assets.dimensions.records import replace_undated
+from lateetl_assets.dimensions.records import replace_undated, withdraw_records
+from lateetl_assets.dimensions.spans import of_members
 from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, select, template, union_all
@@ -15,18 +16,20 @@ from lateetl_assets.warehouse.sql import Sql, Value, select, template, union_all
 def update_dimension(dimension: DimensionTable, execution: Execution, also: Sequence[Value] = ()) -> None:
     """Work out the versions of members with new records, and of those whose keys are in `also`."""
     engine, state = execution.engine, execution.table_state
+    if also or state.needs_rebuild:
+        withdraw_records(dimension, execution)
     if dimension.links:
         release_records(dimension, execution)
         state.next_expiry = next_expiry(dimension, execution)
-    records = _count_records(dimension, execution)
-    if dimension.declared.effective_at and records["undated"]:
-        replace_undated(dimension, execution)
-        records = _count_records(dimension, execution)
-    changed = 0
-    if state.needs_rebuild or not execution.state.highest_key(dimension.table):
-        changed += rebuild_history(dimension, None, execution)
-    elif members := engine.work_table("members", _with_news(dimension, execution, also)):
-        changed += rebuild_history(dimension, members.name, execution)
+    is_for_all = state.needs_rebuild or not execution.state.highest_key(dimension.table)
+    members = None if is_for_all else engine.work_table("members", _with_news(dimension, execution, also))
+    records, changed = _count_records(dimension, execution), 0
+    if is_for_all or members:
+        chosen = members.name if members else None
+        if dimension.declared.effective_at and (records["undated"] or records["_replaced"]):
+            replace_undated(dimension, of_members(dimension.records, dimension, chosen), execution)
+            records = _count_records(dimension, execution)
+        changed += rebuild_history(dimension, chosen, execution)
     if dimension.links:
         # Pointing a new version can give it other indicators than it was created with.
         execution.stamped(dict.fromkeys(execution.stamps_on(dimension.table, "created_audit_key"), 0))

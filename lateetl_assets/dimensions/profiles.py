@@ -21,9 +21,7 @@ def rebuild_profiles(
     dimension: DimensionTable, timeline: Sql, members: str | None, execution: Execution
 ) -> int:
     engine, attributes = execution.engine, dimension.of_type(4, 5)
-    wanted = engine.work_table(
-        "profile_spans", spans(dimension, where(timeline, "NOT _is_deleted"), attributes)
-    )
+    wanted = engine.work_table("profile_spans", spans(dimension, where(timeline, "_has_values"), attributes))
     holes = {"profiles": dimension.profiles, "profile_key": dimension.profile_key, "wanted": wanted.name}
     highest_key = execution.state.highest_key(dimension.profiles)
     added = engine.run(

@@ -1,21 +1,30 @@
 """Every record that a dimension has received. Its versions are a function of these."""
 
-from datetime import datetime
-
+from lateetl_assets.audit.absences import absences, absences_that_matter
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags, flags_of
-from lateetl_assets.dimensions.time import BEGINNING, instant
+from lateetl_assets.dimensions.time import instant
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
-from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.tables import POSITION, Columns, DimensionTable
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, table_columns
-from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, constant, select, sql, template, text
+from lateetl_assets.warehouse.sql import (
+    Sql,
+    Value,
+    cast,
+    comparable,
+    node,
+    numbered,
+    select,
+    sql,
+    template,
+    text,
+)
 
 _BOOKKEEPING = table_columns(
     _effective_at=TIMESTAMP,
     _ends_at=TIMESTAMP,
     _is_deleted=BOOLEAN,
-    # kept, queued, discarded, or excused: a snapshot's rejected row, which only says "not deleted".
+    # kept, queued, discarded or removed. `rejected` and `filtered` hold the place of a row that is set aside.
     _state=TEXT,
     # The delivery whose dated record took the place of this undated one.
     _replaced_by=INTEGER,
@@ -40,35 +49,84 @@ def first_state(dimension: DimensionTable) -> Sql:
     return text("queued" if may_wait else "kept")
 
 
-def as_records(dimension: DimensionTable, feed: Feed, staged: Value, execution: Execution) -> Sql:
+def as_records(dimension: DimensionTable, staged: Value, state: Value, execution: Execution) -> Sql:
+    """`staged` also has `_received_at`, and `_as_of`: the time for a record that states none."""
     declared = dimension.declared
     stated = time_of(dimension, SNAPSHOT_AT.name if declared.snapshot else declared.effective_at)
     is_undated = sql("$needs_dates AND $stated IS NULL", needs_dates=dimension.needs_dates, stated=stated)
     row_flags = flags({Indicator.has_defaulted_date | Indicator.is_adjusted: is_undated}, "_flags")
     bookkeeping: dict[str, Value] = {
-        "_effective_at": sql("coalesce($stated, $now)", stated=stated, now=_default_time(feed, execution)),
+        "_effective_at": sql("coalesce($stated, _as_of)", stated=stated),
         "_ends_at": time_of(dimension, declared.ends_at),
         "_is_deleted": sql("coalesce($deleted, false)", deleted=declared.deleted),
-        "_state": first_state(dimension),
+        "_state": state,
         "_replaced_by": cast(None, INTEGER),
-        "_received_at": execution.run.now,
+        "_received_at": "_received_at",
         "audit_key": sql("$key + $flags", key=execution.key, flags=row_flags),
     }
     return select({column.name: column for column in (*POSITION, *dimension.given)} | bookkeeping, staged)
 
 
-def replace_undated(dimension: DimensionTable, execution: Execution) -> None:
-    """Let each newly seen dated record take the place of an undated one with the same values."""
-    # An empty deletion flag and a false one say the same.
-    values = [column for column in value_columns(dimension) if column.name != dimension.declared.deleted]
+def keep_in_order(dimension: DimensionTable, deliveries: Value, execution: Execution) -> None:
+    """A clock that is set back must not make a member's later record the older one."""
+    execution.engine.run(
+        template(
+            "dimensions/keep_in_order",
+            records=dimension.records,
+            deliveries=deliveries,
+            key=comparable(dimension.key),
+            part=numbered("part", dimension.key),
+            stated=time_of(dimension, dimension.declared.effective_at),
+            first_key=execution.key,
+        )
+    )
+
+
+def absence_records(dimension: DimensionTable, snapshots: Value, execution: Execution) -> Sql:
+    """A deletion for each member that went with one of these snapshots. It stands on line 0."""
+    went = template(
+        "dimensions/went",
+        records=dimension.records,
+        absences=absences(dimension),
+        snapshots=snapshots,
+        key=dimension.key,
+        compared=comparable(dimension.key),
+    )
+    columns: dict[str, Value] = {each.name: cast(None, each.type) for each in record_columns(dimension)}
+    columns |= {name: name for name in ("datafeed_key", "_received_at", *dimension.declared.key)}
+    columns |= {SNAPSHOT_AT.name: "_as_of", "_effective_at": "_as_of", "_line": 0, "_is_deleted": True}
+    return select(columns | {"_state": text("kept"), "audit_key": execution.key}, went)
+
+
+def withdraw_records(dimension: DimensionTable, execution: Execution) -> None:
+    """Take the records that are out of force out of the history, and put back those that have returned."""
+    execution.engine.run(
+        template(
+            "dimensions/withdraw",
+            records=dimension.records,
+            withdrawn=absences_that_matter(dimension),
+            first_state=first_state(dimension),
+            stamp=sql("$key + $flags", key=execution.key, flags=flags_of("audit_key")),
+        )
+    )
+
+
+def replace_undated(dimension: DimensionTable, records: Value, execution: Execution) -> None:
+    """Let dated records take the place of undated ones. `records` has all those of some members."""
+    # An empty deletion flag and a false one say the same, and a deletion says nothing else.
+    said = "CASE WHEN NOT _is_deleted THEN $column END"
+    values = [each for each in value_columns(dimension) if each.name != dimension.declared.deleted]
+    compared = [node("_is_deleted"), *(sql(said, column=each) for each in values)]
     execution.engine.run(
         template(
             "dimensions/replace_undated",
-            records=dimension.records,
+            target=dimension.records,
+            records=records,
             key=comparable(dimension.key),
-            value=[*values, "_is_deleted"],
+            part=numbered("part", dimension.key),
+            value=compared,
+            said=numbered("said", compared),
             undated=flags_of("audit_key", Indicator.has_defaulted_date),
-            first_key=execution.key,
         )
     )
 
@@ -76,14 +134,3 @@ def replace_undated(dimension: DimensionTable, execution: Execution) -> None:
 def time_of(dimension: DimensionTable, name: str | None) -> Sql:
     """A record's time in UTC, from the column of this name if there is one."""
     return instant(dimension.column(name), dimension.timezone) if name else cast(None, TIMESTAMP)
-
-
-def _default_time(feed: Feed, execution: Execution) -> Sql:
-    # What the model itself lists gives way to whatever a source delivers.
-    if feed.inline is not None:
-        return constant(BEGINNING)
-    # A clock that is set back must not make a later delivery the older one.
-    name = f"latest load of {execution.name}"
-    latest = max(execution.run.now.isoformat(), execution.state.get(name, ""))
-    execution.state.set(name, latest)
-    return constant(datetime.fromisoformat(latest))

@@ -15,12 +15,12 @@ from lateetl_assets.drafting.names import table_name, unused
 from lateetl_assets.intake.batch import Batch, SourceColumn
 from lateetl_assets.intake.formats.files import stage_files
 from lateetl_assets.intake.formats.parquet import File
-from lateetl_assets.intake.paths import date_in_path
 from lateetl_assets.intake.sources.landing import list_landed
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.headers import Wanted, find, header_key
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.feed import Feed, FeedField
+from lateetl_assets.model.paths import date_in_path
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.types import TEXT
 from lateetl_assets.warehouse.sql import select, sql

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from lateetl_assets.intake.paths import columns_in_path, date_in_path
+from lateetl_assets.model.paths import columns_in_path, date_in_path
 
 _SERIAL = r"\d+(?:[-_.T ]\d+)*"
 _YEAR_LAST = r"(?<!\d)(\d\d?([-_.])\d\d?\2(19|20)\d\d|\d{4}20\d\d)(?!\d)"

@@ -4,17 +4,17 @@ Tables get their new columns here. What follows from them is worked out by each 
 """
 
 import logging
-from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import replace
 
+from lateetl_assets.audit.absences import ABSENCES, REPEATS
 from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.expectations import RESULTS
-from lateetl_assets.audit.ledger import GONE, MOVES, RECEIPTS, SET_ASIDE, Ledger
+from lateetl_assets.audit.ledger import MOVES, RECEIPTS, SET_ASIDE, Ledger
 from lateetl_assets.errors import ModelError
-from lateetl_assets.evolution.backfill import Rereading
+from lateetl_assets.evolution.backfill import Backfill
 from lateetl_assets.evolution.diff import TableChange, profile_layout
-from lateetl_assets.evolution.plan import Plan, make_plan
+from lateetl_assets.evolution.plan import Consent, Plan, make_plan
 from lateetl_assets.evolution.removed_codes import mark_unlisted
 from lateetl_assets.evolution.reshaping import (
     carried_over,
@@ -24,16 +24,21 @@ from lateetl_assets.evolution.reshaping import (
     reshaped_versions,
 )
 from lateetl_assets.intake.intake import Intake
+from lateetl_assets.loading.editions import times_of
 from lateetl_assets.model.tables import DimensionTable, FactTable
+from lateetl_assets.model.types import INTEGER, TIMESTAMP, table_columns
 from lateetl_assets.schema.applied import remember_model
 from lateetl_assets.schema.tables import TableDefinition, table_definitions
 from lateetl_assets.schema.views import views
 from lateetl_assets.version import __version__
-from lateetl_assets.warehouse.opening import FORMAT_VERSION, Warehouse
+from lateetl_assets.warehouse.migrations import FORMAT_VERSION
+from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import Sql, select, sql, text
 from lateetl_assets.warehouse.state import TableState
 
 log = logging.getLogger(__name__)
+
+_TO_LOSE = "To lose them, run `lateetl migrate`"
 
 
 def is_in_line(warehouse: Warehouse) -> bool:
@@ -42,31 +47,33 @@ def is_in_line(warehouse: Warehouse) -> bool:
     return (state.get("model version"), state.get("code version")) == (warehouse.star.version, __version__)
 
 
-def checked_plan(warehouse: Warehouse, drop: Collection[str] = ()) -> Plan:
-    plan = make_plan(warehouse, drop)
-    if plan.refusals:
-        lines = "".join(f"\n  {refusal}" for refusal in plan.refusals)
+def checked_plan(warehouse: Warehouse, consent: Consent | None = None) -> Plan:
+    plan = make_plan(warehouse, consent or Consent())
+    losses = [] if consent else [replace(each, text=f"{each.text}. {_TO_LOSE}") for each in plan.losses]
+    if refusals := [*plan.refusals, *losses]:
+        lines = "".join(f"\n  {refusal}" for refusal in refusals)
         raise ModelError(f"the model does not fit the warehouse, so nothing was changed{lines}")
     return plan
 
 
 def apply_plan(plan: Plan, warehouse: Warehouse, run: Run, intake: Intake) -> None:
+    execution = Execution(warehouse, run, "", "model")
     with ExitStack() as stack:
-        rereadings = {
-            name: Rereading(change, Ledger(warehouse.engine), intake, stack)
+        backfills = {
+            name: Backfill(change, execution, intake, stack)
             for name, change in plan.changes.items()
-            if change.reread and change.state.received
+            if change.needs_backfill
         }
         with warehouse.transaction():
-            _Migration(plan, rereadings, Execution(warehouse, run, "", "model")).carry_out()
-    for name, rereading in rereadings.items():
-        for warning in rereading.warnings:
+            _Migration(plan, backfills, execution).carry_out()
+    for name, backfill in backfills.items():
+        for warning in dict.fromkeys(backfill.warnings):
             log.warning("%s: %s", name, warning)
 
 
 class _Migration:
-    def __init__(self, plan: Plan, rereadings: dict[str, Rereading], execution: Execution) -> None:
-        self.plan, self.rereadings, self.execution = plan, rereadings, execution
+    def __init__(self, plan: Plan, backfills: dict[str, Backfill], execution: Execution) -> None:
+        self.plan, self.backfills, self.execution = plan, backfills, execution
         self.engine, self.state, self.star = execution.engine, execution.state, execution.warehouse.star
         self.old = {each.name: each for each in table_definitions(plan.applied)} if plan.applied else {}
         self.new = {each.name: each for each in table_definitions(self.star, execution.key)}
@@ -80,14 +87,14 @@ class _Migration:
         last = {each.table for each in self.plan.applied.dimensions.values()} if self.plan.applied else set()
         self._replace_tables([name for name in self.old | self.new if name not in last])
         for change in self.plan.changes.values():
+            self._rename_sources(change)
             if isinstance(change.new, FactTable):
                 self._reshape_fact(change, change.new)
         self._replace_tables(sorted(last))
         for change in self.plan.changes.values():
             if isinstance(change.new, DimensionTable):
                 self._reshape_dimension(change, change.new)
-            if mark_unlisted(change, self.star, self.engine) or change.needs_rebuild:
-                self.state.put(change.new.name, replace(change.state, needs_rebuild=True))
+            self._leave_to_next_load(change)
         for name in sorted(self.plan.dropped):
             self._clear_ledger(name)
         self._conclude()
@@ -124,20 +131,52 @@ class _Migration:
         has_same_profiles = [profile_layout(each.target) for each in old.profiled] == [
             profile_layout(each.target) for each in fact.profiled
         ]
-        if change.new_lookups or not (has_same_layout and has_same_profiles):
+        has_other_values = change.needs_backfill or change.new_lookups or change.renamed_sources
+        if has_other_values or not (has_same_layout and has_same_profiles):
             self._rewrite(self.new[fact.rows], finished_facts(change, self._filled(change)))
+            if self.execution.count_written(fact.rows, "audit_key"):
+                change.state.changed_key = self.execution.key
 
     def _reshape_dimension(self, change: TableChange, dimension: DimensionTable) -> None:
         if not change.needs_rebuild:
             return
-        self._rewrite(self.new[dimension.records], finished_records(change, self._filled(change)))
+        loaded = Ledger(self.engine).receipts(dimension.name, "loaded")
+        feeds = {feed.source_name: feed for feed in dimension.feeds}
+        times = [
+            pair
+            for each in loaded
+            for pair in times_of(
+                feeds.get(each.source, dimension.feeds[-1]), [each], never_back=False
+            ).items()
+        ]
+        listed = self.engine.listed(table_columns(datafeed_key=INTEGER, _as_of=TIMESTAMP), times)
+        self._rewrite(self.new[dimension.records], finished_records(change, self._filled(change), listed))
         self._rewrite(self.new[dimension.table], reshaped_versions(change))
-        if rereading := self.rereadings.get(dimension.name):
-            rereading.redo_snapshots(self.execution)
 
     def _filled(self, change: TableChange) -> Sql:
-        rows, rereading = converted_rows(change), self.rereadings.get(change.new.name)
-        return rereading.filled(rows, self.execution) if rereading else rows
+        rows, backfill = converted_rows(change), self.backfills.get(change.new.name)
+        return backfill.applied_to(rows, self.new[change.new.stored].columns) if backfill else rows
+
+    def _rename_sources(self, change: TableChange) -> None:
+        """A table in the warehouse has its source's name for a path."""
+        renaming = """
+            UPDATE $receipts SET source = $new, home = CASE WHEN home = $old THEN $new ELSE home END
+            WHERE table_name = $table AND source = $old
+        """
+        for old, new in change.renamed_sources.items():
+            names = {"old": text(old), "new": text(new), "table": text(change.new.name)}
+            self.engine.run(sql(renaming, receipts=RECEIPTS, **names))
+
+    def _leave_to_next_load(self, change: TableChange) -> None:
+        state, backfill = replace(change.state), self.backfills.get(change.new.name)
+        has_other_codes = mark_unlisted(change, self.star, self.engine)
+        state.needs_rebuild |= (
+            has_other_codes or change.needs_rebuild or bool(backfill and backfill.has_set_aside)
+        )
+        state.is_doubted |= change.compares_differently
+        if change.needs_replay:
+            state.replay_before = self.execution.key
+        self.state.put(change.new.name, state)
 
     def _rewrite(self, table: TableDefinition, rows: Sql) -> None:
         self.engine.rewrite_table(table.name, table.columns, rows, by_date=table.by_date)
@@ -146,7 +185,7 @@ class _Migration:
     def _clear_ledger(self, name: str) -> None:
         """With no receipts, its files are new again. A retracted one stays retracted."""
         self.state.put(name, TableState())
-        for table in (RECEIPTS, SET_ASIDE, GONE, MOVES, RESULTS):
+        for table in (RECEIPTS, SET_ASIDE, ABSENCES, REPEATS, MOVES, RESULTS):
             kept = sql("status = 'retracted'") if table == RECEIPTS else False
             doomed = "DELETE FROM $table WHERE table_name = $name AND NOT $kept"
             self.engine.run(sql(doomed, table=table, name=text(name), kept=kept))

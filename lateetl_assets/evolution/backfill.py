@@ -1,32 +1,34 @@
-"""A new column gets its values for old rows from the files that are still there."""
+"""Stored rows are read as a changed model reads them: from their files, or else from their stored values."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from lateetl_assets.audit.absences import absences
 from lateetl_assets.audit.execution import Execution
-from lateetl_assets.audit.ledger import GONE, SET_ASIDE, Ledger
-from lateetl_assets.dimensions.records import as_records
-from lateetl_assets.dimensions.snapshots import add_snapshot, hand_on_snapshot
+from lateetl_assets.audit.indicators import OF_DELIVERY, Indicator, flags_of
+from lateetl_assets.audit.ledger import SET_ASIDE, SET_ASIDE_COLUMNS, Ledger, Receipt
+from lateetl_assets.errors import ModelError
 from lateetl_assets.evolution.diff import TableChange, declared_name
-from lateetl_assets.evolution.reshaping import stored_columns
-from lateetl_assets.intake.contract import Delivery, Staged
+from lateetl_assets.evolution.readings import Reading, lenient
+from lateetl_assets.intake.batch import Batch, SourceColumn
+from lateetl_assets.intake.contract import Delivery, Landed, Staged
 from lateetl_assets.intake.intake import Intake
-from lateetl_assets.loading.receiving import stored_snapshots
-from lateetl_assets.loading.storing import sort_rows
+from lateetl_assets.loading.replaying import still_there
+from lateetl_assets.loading.stores import store_of
+from lateetl_assets.loading.succession import keys_of, of_deliveries
 from lateetl_assets.loading.warnings import rows as counted
-from lateetl_assets.model.column import FROM_PATH
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.tables import POSITION, DimensionTable
-from lateetl_assets.model.types import BOOLEAN, INTEGER, TableColumn, table_columns
-from lateetl_assets.warehouse.engine import Row, values
-from lateetl_assets.warehouse.relations import among, where
+from lateetl_assets.model.source import Source
+from lateetl_assets.model.tables import POSITION, VALUE_COLUMNS
+from lateetl_assets.model.types import INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
+from lateetl_assets.warehouse.relations import among, not_among, where
 from lateetl_assets.warehouse.sql import (
     Sql,
     Value,
     cast,
-    comparable,
-    constant,
+    node,
+    numbered,
     select,
     sql,
     template,
@@ -34,130 +36,271 @@ from lateetl_assets.warehouse.sql import (
     union_all,
 )
 
-# For each loaded delivery: the key under which its path is read now, and whether the bytes are the same.
-_READINGS = table_columns(datafeed_key=INTEGER, reading_key=INTEGER, is_same=BOOLEAN)
+_FILE_COLUMNS = table_columns(datafeed_key=INTEGER, file_key=INTEGER)
+_VERDICT = ("_flags", "_rejection", "_raw", "_is_filtered")
+_IS_GOOD = "_line <> 0 AND _state NOT IN ('rejected', 'filtered')"
 
 
-class Rereading:
-    def __init__(self, change: TableChange, ledger: Ledger, intake: Intake, stack: ExitStack) -> None:
-        """Stages the files, so it is made outside the transaction. They stay staged as long as `stack`."""
-        self._change, self._ledger = change, ledger
-        self._readings: list[Row] = []
-        self._batches: list[tuple[Feed, Staged]] = []
+@dataclass
+class _Evidence:
+    """One source's rows, staged as the new model reads them."""
+
+    reading: Reading
+    keys: set[int]
+    # Files that are as they were delivered, whose lines are the stored lines.
+    same: Staged | None = None
+    # Files and tables that have changed, as the old and the new model read them, and their deliveries.
+    changed: tuple[Staged, Staged, list[tuple[int, int]]] | None = None
+    stored: Staged | None = None
+
+
+class Backfill:
+    def __init__(self, change: TableChange, execution: Execution, intake: Intake, stack: ExitStack) -> None:
+        """Stages rows, so it is made outside the transaction. They stay staged as long as `stack`."""
+        self._change, self._intake, self._stack = change, intake, stack
+        self._execution, self._engine = execution, execution.engine
+        self._ledger = Ledger(self._engine)
         self.warnings: list[str] = []
-        for feed in (lenient(each) for each in change.new.feeds if each.inline is None):
-            if deliveries := list(self._still_there(feed, intake)):
-                staged = stack.enter_context(intake.stage(feed, deliveries))
-                self._batches.append((feed, staged))
-                for key, reason in staged.refusals.items():
-                    self.warnings.append(f"{ledger.datafeeds[key].path} could not be read again: {reason}")
+        self.has_set_aside = False
+        self._evidence = [
+            self._gather(each) for each in change.readings if each.changed or each.has_new_filter
+        ]
 
-    def filled(self, stored: Sql, execution: Execution) -> Sql:
-        """Stored rows, in their new columns, with the values that the files have for them."""
-        change, engine = self._change, execution.engine
-        compared = [each for each in change.new.given if each not in change.reread and _is_of_the_line(each)]
-        if not (read := self._read([*compared, *change.reread], execution)):
-            return self._with_values(stored, None, execution)
-        matches = template(
-            "evolution/match_reread",
+    def out_of_reach(self) -> Iterator[tuple[int, str]]:
+        """How many stored rows lack what, with no file to give it."""
+        for evidence in self._evidence:
+            read = [self._positions(each) for each in self._from_files(evidence, [])]
+            stored = self._good_rows(evidence.keys)
+            unread = not_among(stored, POSITION, union_all(read)) if read else stored
+            if (lacking := evidence.reading.out_of_reach) and (count := self._engine.count(unread)):
+                yield count, " and ".join(lacking)
+            for name in self._change.needed_of_deletions:
+                holes = {"deleted": self._change.old.declared.deleted, "name": name}
+                if count := self._engine.count(where(unread, "$deleted AND $name IS NULL", **holes)):
+                    yield count, f"the {name} of a deletion"
+
+    def applied_to(self, stored: Sql, columns: Sequence[TableColumn]) -> Sql:
+        """Stored rows, in their new columns, with their new values. Those that turn bad are set aside."""
+        change, engine = self._change, self._engine
+        if not (found := [each for evidence in self._evidence for each in self._readings(evidence)]):
+            found = [self._shaped(where(stored, "false"), {}, is_from_file=False, verdict=False)]
+        readings = engine.work_table(
+            "readings", template("evolution/best_reading", readings=union_all(found))
+        ).name
+        self._warn_of_gaps(readings)
+        is_learned = any(isinstance(field.bounds, str) for feed in change.new.feeds for field in feed.fields)
+        reread = OF_DELIVERY & ~(Indicator.failed_expectation | Indicator.is_out_of_bounds * is_learned)
+        rows = template(
+            "evolution/fill_reread",
             stored=stored,
-            read=read,
-            readings=values(_READINGS, self._readings),
-            gone=where(GONE, "table_name = $name", name=text(change.new.name)),
-            compared=comparable(compared),
-            value=[f"_value_{number}" for number, _ in enumerate(compared)],
+            readings=readings,
+            kept=[
+                each
+                for each in columns
+                if each not in change.reread and each.name not in ("_state", "audit_key")
+            ],
             wanted=change.reread,
+            value=[self._value(each) for each in change.reread],
+            stored_flags=flags_of("audit_key"),
+            kept_flags=flags_of("audit_key", ~Indicator(reread)),
+            first_key=self._execution.key,
         )
-        return self._with_values(stored, engine.work_table("reread", matches).name, execution)
+        bad = where(readings, "_rejection IS NOT NULL OR _is_filtered")
+        aside = template(
+            "loading/set_aside", bad=bad, table=text(change.new.name), audit_key=self._execution.key
+        )
+        self.has_set_aside = bool(engine.insert(SET_ASIDE, SET_ASIDE_COLUMNS, aside))
+        return self._with_places(rows, columns) if self.has_set_aside else rows
 
-    def redo_snapshots(self, execution: Execution) -> None:
-        """Only a snapshot's differences were stored, and with a new column there may be more of them."""
-        dimension, engine = self._change.new, execution.engine
-        if not (isinstance(dimension, DimensionTable) and dimension.declared.snapshot):
-            return
-        unchecked = replace(dimension, declared=dimension.declared.model_copy(update={"max_deleted": 1}))
-        snapshots = stored_snapshots(dimension, self._ledger)
-        unchanged = {key for key, _, is_same in self._readings if is_same}
-        set_aside = where(SET_ASIDE, "table_name = $name", name=text(dimension.name))
-        for feed, rows, keys in self._rows(execution):
-            for snapshot in sorted(snapshots[key] for key in unchanged & keys):
-                others = [each for each in snapshots.values() if each != snapshot]
-                own = where(rows, "datafeed_key = $key", key=snapshot.datafeed_key)
-                good = template("evolution/except_set_aside", rows=own, set_aside=set_aside)
-                rejected = among(own, POSITION, where(set_aside, "state = 'rejected'"))
-                hand_on_snapshot(dimension, snapshot, others, execution)
-                doomed = "DELETE FROM $records WHERE datafeed_key = $key"
-                engine.run(sql(doomed, records=dimension.records, key=snapshot.datafeed_key))
-                records = as_records(dimension, feed, good, execution)
-                add_snapshot(unchecked, snapshot, others, records, rejected, execution)
-
-    def _still_there(self, feed: Feed, intake: Intake) -> Iterator[Delivery]:
-        by_path: dict[str, list[int]] = {}
-        for receipt in self._ledger.receipts(feed.table, "loaded"):
-            if (datafeed := self._ledger.datafeeds[receipt.datafeed_key]).source == feed.source_name:
-                by_path.setdefault(datafeed.path, []).append(datafeed.key)
-        retracted = {
-            self._ledger.datafeeds[each.datafeed_key].checksum
-            for each in self._ledger.receipts(feed.table, "retracted")
-        }
-        for landed in intake.offered(feed):
-            keys = by_path.get(landed.path)
-            if not keys:
-                continue
-            checksum = intake.checksum(feed, landed)
-            if checksum not in retracted or checksum == self._ledger.datafeeds[keys[-1]].checksum:
-                # A table's rows have no lasting order, so they are only ever matched by their values.
-                self._readings += [
-                    (key, keys[-1], feed.source.is_files and self._ledger.datafeeds[key].checksum == checksum)
-                    for key in keys
+    def _gather(self, reading: Reading) -> _Evidence:
+        loaded = self._ledger.of_source(self._change.old.name, reading.old.source_name)
+        receipts = [each for each in loaded if not each.is_adopted]
+        evidence, feed = _Evidence(reading, keys_of(receipts)), reading.of_files
+        if reading.has_same_rows and receipts:
+            # Format 1 gave the rows that a retraction handed on no true lines.
+            retracted = {each.home for each in self._ledger.receipts(self._change.old.name, "retracted")}
+            lined = [
+                each
+                for each in receipts
+                if feed.source.is_files and (each.stamp or each.home not in retracted)
+            ]
+            if same := still_there(feed, lined, self._ledger, self._intake):
+                evidence.same = self._stage(feed, same)
+                receipts = [
+                    each
+                    for each in receipts
+                    if each.datafeed_key not in same.keys() - evidence.same.refusals.keys()
                 ]
-                yield Delivery(keys[-1], landed, checksum)
+            evidence.changed = self._stage_changed(
+                reading, [each for each in receipts if each.datafeed_key not in same]
+            )
+        if reading.needs_stored_rows and receipts:
+            evidence.stored = self._stage_stored(reading, keys_of(receipts))
+        return evidence
 
-    def _rows(self, execution: Execution) -> Iterator[tuple[Feed, Sql, set[int]]]:
-        """Each feed's rows and datafeed keys. A rejected row still has the fields that could be read."""
-        for feed, staged in self._batches:
-            if staged.rows is not None:
-                rows = sort_rows(self._change.new, staged, execution)
-                yield feed, union_all(filter(None, [rows.good, rows.bad])), set(rows.count_by_delivery)
+    def _stage_changed(
+        self, reading: Reading, receipts: Sequence[Receipt]
+    ) -> tuple[Staged, Staged, list[tuple[int, int]]] | None:
+        """What is at a series' path now still has some of its rows, which the old model can recognise."""
+        old, retracted = lenient(reading.old), self._ledger.receipts(self._change.old.name, "retracted")
+        last = {each.home: each.datafeed_key for each in receipts}
+        wrong = still_there(reading.of_files, retracted, self._ledger, self._intake).values()
+        staged = []
+        for feed in (
+            replace(old, source_name=reading.new.source_name, source=_moved(old, reading.new)),
+            reading.of_files,
+        ):
+            offered = (
+                {each.path: each for each in self._intake.offered(feed) if each not in wrong} if last else {}
+            )
+            if not (files := {key: offered[home] for home, key in last.items() if home in offered}):
+                return None
+            staged.append(self._stage(feed, files))
+        return staged[0], staged[1], [(each.datafeed_key, last[each.home]) for each in receipts]
 
-    def _read(self, columns: list[TableColumn], execution: Execution) -> Sql | None:
-        named: dict[str, Value] = {column.name: column for column in (*POSITION, *columns)}
-        parts = [select(named, rows) for _, rows, _ in self._rows(execution)]
-        return union_all(parts) if parts else None
+    def _stage(self, feed: Feed, files: Mapping[int, Landed]) -> Staged:
+        deliveries = [Delivery(key, landed, "") for key, landed in files.items()]
+        staged = self._stack.enter_context(self._intake.stage(feed, deliveries))
+        self.warnings += [
+            f"{files[key].path} could not be read again: {why}" for key, why in staged.refusals.items()
+        ]
+        return staged
 
-    def _with_values(self, stored: Sql, matches: str | None, execution: Execution) -> Sql:
-        change = self._change
-        fallback = [_fallback(change, column) for column in change.reread]
-        wanted = {column.name for column in change.reread}
-        kept = [column for column in stored_columns(change.new) if column.name not in wanted]
-        found = matches or where(stored, "false")
-        holes: dict[str, Value] = {"stored": stored, "matches": found}
-        if left := execution.engine.value(template("evolution/count_unmatched", **holes)):
-            names = ", ".join(map(declared_name, change.reread))
-            self.warnings.append(f"{names} could not be read for {counted(left)} that no file has any more")
-        return template("evolution/fill_reread", kept=kept, wanted=change.reread, fallback=fallback, **holes)
+    def _stage_stored(self, reading: Reading, keys: set[int]) -> Staged:
+        feed, names = reading.of_stored_rows
+        given = {column.name: column for column in self._change.old.given}
+        columns, values = [], {each.name: node(each) for each in POSITION}
+        for number, (header, name) in enumerate(names.items()):
+            is_time = given[name].type == TIMESTAMP
+            columns.append(
+                SourceColumn(header, f"c{number}", given[name].type.sql + " WITH TIME ZONE" * is_time)
+            )
+            values[f"c{number}"] = sql("$time AT TIME ZONE 'UTC'", time=name) if is_time else node(name)
+        rows = sql("SELECT DISTINCT * FROM $rows AS stored", rows=select(values, self._good_rows(keys)))
+        batch = Batch(
+            rows, tuple(columns), {key: self._ledger.datafeeds[key].path for key in sorted(keys)}, 0
+        )
+        staged = self._stack.enter_context(self._intake.stage_stored(feed, batch))
+        if staged.refusals:
+            raise ModelError(
+                f"{feed.table}: its stored rows cannot follow the model: {min(staged.refusals.values())}"
+            )
+        return staged
+
+    def _good_rows(self, keys: set[int]) -> Sql:
+        old = self._change.old
+        return store_of(old, self._execution).as_given(where(of_deliveries(old.stored, keys), _IS_GOOD))
+
+    def _readings(self, evidence: _Evidence) -> Iterator[Sql]:
+        yield from self._from_files(evidence, self._change.reread)
+        if evidence.stored and (rows := self._rows(evidence.stored, [])):
+            fields = {field.name for field in evidence.reading.of_stored_rows[0].fields}
+            yield self._shaped(rows, fields, is_from_file=False)
+
+    def _from_files(self, evidence: _Evidence, wanted: Sequence[TableColumn]) -> Iterator[Sql]:
+        names, stored = {each.name for each in wanted}, self._good_rows(evidence.keys)
+        if evidence.same and (rows := self._rows(evidence.same, wanted)):
+            yield self._shaped(among(rows, POSITION, stored), names, is_from_file=True)
+        if not evidence.changed:
+            return
+        as_before, as_now, files = evidence.changed
+        if (before := self._rows(as_before, [])) and (now := self._rows(as_now, wanted)):
+            old = self._change.old
+            # Format 1 kept no other values of a deletion, and no field gives a snapshot's time.
+            said = [
+                sql(
+                    "CASE WHEN $counts THEN $value END",
+                    value=each.name,
+                    counts=each.identifies or sql("NOT coalesce($it, false)", it=old.declared.deleted),
+                )
+                for each in evidence.reading.old.fields
+                if (each.header or each.derive) and not each.is_entry
+            ]
+            matched = template(
+                "evolution/match_reread",
+                stored=stored,
+                files=self._engine.listed(_FILE_COLUMNS, files),
+                absences=absences(old),
+                before=before,
+                now=now,
+                said=said,
+                value=numbered("value", said),
+                column=[*names, *_VERDICT],
+            )
+            yield self._shaped(matched, names, is_from_file=True)
+
+    def _rows(self, staged: Staged, wanted: Sequence[TableColumn]) -> Sql | None:
+        if staged.rows is None:
+            return None
+        rows = store_of(self._change.new, self._execution).completed(staged.rows) if wanted else staged.rows
+        return self._engine.adopt(rows) if staged.is_local else rows
+
+    def _shaped(self, rows: Sql, has: Collection[str], *, is_from_file: bool, verdict: bool = True) -> Sql:
+        columns: dict[str, Value] = {each.name: each for each in POSITION}
+        columns |= {
+            each.name: cast(each if each.name in has else None, each.type) for each in self._change.reread
+        }
+        blank = (0, cast(None, TEXT), cast(None, TEXT), False)
+        columns |= dict(zip(_VERDICT, _VERDICT if verdict else blank, strict=True))
+        return select(columns | {"_is_from_file": is_from_file}, rows)
+
+    @staticmethod
+    def _positions(rows: Sql) -> Sql:
+        return select({each.name: each for each in POSITION}, rows)
+
+    def _value(self, column: TableColumn) -> Sql:
+        if any(field.name == column.name for field in self._change.new.feeds[-1].fields):
+            return sql("CASE WHEN found._line IS NULL THEN stored.$it ELSE found.$it END", it=column)
+        # Only a file has a group's entries. With none, the group is empty.
+        return sql(
+            "CASE WHEN found._is_from_file THEN found.$it ELSE coalesce(stored.$it, '') END", it=column
+        )
+
+    def _warn_of_gaps(self, readings: str) -> None:
+        for evidence in self._evidence:
+            reading = evidence.reading
+            lacking = [each for each in self._change.reread if each.name not in reading.computed]
+            unread = not_among(self._good_rows(evidence.keys), POSITION, where(readings, "_is_from_file"))
+            if lacking and (left := self._engine.count(unread)):
+                names = ", ".join(map(declared_name, lacking))
+                self.warnings.append(
+                    f"{names} could not be read for {counted(left)} that no file has any more"
+                )
+
+    def _with_places(self, rows: Sql, columns: Sequence[TableColumn]) -> Sql:
+        """A line that is set aside holds one place, if it has a grain or a key, and counts once."""
+        table = self._change.new
+        unit = store_of(table, self._execution).likeness.placed_by
+        values: dict[str, Value] = {each.name: each for each in columns}
+        kept = self._engine.work_table("backfilled", rows).name
+        is_aside = sql("_state IN ('rejected', 'filtered')")
+        bad = where(
+            kept, "$is_aside AND audit_key >= $first_key", is_aside=is_aside, first_key=self._execution.key
+        )
+        places = where(bad, "$has_units AND all_of($part IS NOT NULL)", has_units=bool(unit), part=unit)
+        if VALUE_COLUMNS[0] in table.given:
+            surplus = (
+                "SELECT datafeed_key, count(*) - count(DISTINCT _line) FROM $bad AS bad GROUP BY datafeed_key"
+            )
+            fewer: dict[int, int] = dict(self._engine.rows(sql(surplus, bad=bad)))
+            loaded = (
+                each for each in self._ledger.receipts(table.name, "loaded") if fewer.get(each.datafeed_key)
+            )
+            self._ledger.write_receipts(
+                table.name,
+                [replace(each, received=each.received - fewer[each.datafeed_key]) for each in loaded],
+            )
+            first = """
+                SELECT *, row_number() OVER (PARTITION BY datafeed_key, _line ORDER BY _name) AS _turn
+                FROM $it AS line
+            """
+            blank = {"_name": text(""), **{each.name: cast(None, each.type) for each in VALUE_COLUMNS[1:]}}
+            places = select(values | blank, where(sql(first, it=places), "_turn = 1"))
+        return union_all(select(values, each) for each in (not_among(kept, POSITION, bad), places))
 
 
-def lenient(feed: Feed) -> Feed:
-    """Old files may lack a new column, and no rule that is new since then takes a stored row out."""
-    fields = tuple(replace(field, optional=True, bounds=None) for field in feed.fields)
-    return replace(feed, fields=fields, filter=None, adjusted=None, values=None, expectations=())
-
-
-def _fallback(change: TableChange, column: TableColumn) -> Sql:
-    """What a row gets when no file has it any more."""
-    if column in change.origins:
-        return sql("stored.$column", column=column)
-    field = next((field for field in change.new.feeds[-1].fields if field.name == column.name), None)
-    if field is None:
-        # The signature of a group that has no entries.
-        return text("")
-    is_constant = not (
-        column.type.is_time and (field.default == FROM_PATH or column.type.kind == "timestamp")
+def _moved(old: Feed, new: Feed) -> Source:
+    """The old spelling, at the place where the source is now."""
+    return old.source.model_copy(
+        update={key: getattr(new.source, key) for key in ("files", "table", "query")}
     )
-    return cast(constant(field.default if is_constant else None), column.type)
-
-
-def _is_of_the_line(column: TableColumn) -> bool:
-    """One line of a file may be stored as several observed values."""
-    return column.name not in ("_name", "_value", "_number")

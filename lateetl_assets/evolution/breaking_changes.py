@@ -43,7 +43,7 @@ def _of_identity(change: TableChange) -> Iterator[str]:
 def _of_meaning(change: TableChange, engine: Engine) -> Iterator[str]:
     old, new = change.old, change.new
     if old.declared.deleted and old.declared.deleted != change.old_name(new.declared.deleted or ""):
-        yield f"{old.declared.deleted} would no longer mark deletions, whose other values were never kept"
+        yield f"{old.declared.deleted} would no longer mark deletions, whose other values need not be sound"
     yield from _of_time_zones(change)
     if isinstance(old, DimensionTable) and isinstance(new, DimensionTable):
         if old.declared.snapshot != new.declared.snapshot:

@@ -1,11 +1,12 @@
 """How one table differs between the applied model and the new one, and what follows from that."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from lateetl_assets.dimensions.profiles import profile_columns, span_columns
+from lateetl_assets.evolution.readings import Reading
 from lateetl_assets.model.fact_columns import DATED_BY_PATH
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup
@@ -61,10 +62,74 @@ class TableChange:
     def retyped(self) -> dict[TableColumn, TableColumn]:
         return {column: origin for column, origin in self.origins.items() if column.type != origin.type}
 
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """What each old source is called now. One that is in the same place, or the only one, was renamed."""
+        old, new = ({feed.source_name: feed for feed in each.feeds} for each in (self.old, self.new))
+        gone, come = (
+            [feed for name, feed in a.items() if name not in b] for a, b in ((old, new), (new, old))
+        )
+        is_only = len(old) == len(new) == 1
+        renamed = {
+            a.source_name: b.source_name for a in gone for b in come if is_only or _place(a) == _place(b)
+        }
+        return {name: name for name in old if name in new} | renamed
+
     @property
+    def renamed_sources(self) -> dict[str, str]:
+        return {old: new for old, new in self.sources.items() if old != new}
+
+    @cached_property
+    def readings(self) -> list[Reading]:
+        new = {feed.source_name: feed for feed in self.new.feeds if feed.inline is None}
+        origins = {column.name: origin.name for column, origin in self.origins.items()}
+        pairs = ((feed, new.get(self.sources.get(feed.source_name, ""))) for feed in self.old.feeds)
+        return [Reading(old, now, origins) for old, now in pairs if now]
+
+    @cached_property
     def reread(self) -> Columns:
-        """The columns that only the source can fill. A number or a time has lost its spelling."""
-        return (*self.added, *(column for column in self.retyped if column.type == TEXT))
+        """The columns to which stored rows may now give other values. A group is read whole."""
+        changed = {name for each in self.readings for name in each.changed}
+        groups = (link for link in self.new.lookups if isinstance(link, GroupLink))
+        changed |= {link.key[0].name for link in groups if changed & {*link.fields}}
+        return tuple(column for column in self.new.given if column.name in changed)
+
+    @property
+    def reads_differently(self) -> bool:
+        """Apart from reading more."""
+        return any(each in self.origins for each in self.reread) or any(
+            each.has_new_filter for each in self.readings
+        )
+
+    @property
+    def needs_backfill(self) -> bool:
+        return bool(self.state.received and (self.reread or self.reads_differently))
+
+    @property
+    def needs_replay(self) -> bool:
+        """Whether rows that were set aside may fare differently."""
+        has_other_fields = any(each.old.fields != each.new.fields for each in self.readings)
+        return (
+            self.needs_backfill or self.compares_differently or bool(self.state.received and has_other_fields)
+        )
+
+    @property
+    def compares_differently(self) -> bool:
+        """Whether other rows may count as sent before, or as gone."""
+        is_other = self.reads_differently or self.removed or self.has_new_meaning
+        return bool(self.state.received and is_other)
+
+    @property
+    def needed_of_deletions(self) -> list[str]:
+        """The stored columns that deletions need now, and that format 1 did not keep for them."""
+        if not self.state.has_blank_deletions:
+            return []
+        old, new = ({f.name for f in each.feeds[-1].fields if f.identifies} for each in (self.old, self.new))
+        return [
+            origin.name
+            for column, origin in self.origins.items()
+            if column.name in new and origin.name not in old
+        ]
 
     def old_name(self, name: str) -> str:
         return next((origin.name for column, origin in self.origins.items() if column.name == name), name)
@@ -95,6 +160,8 @@ class TableChange:
         with_new_policy = [
             new for new in self.new.lookups if (old := self.old_lookup(new)) and _policy(old) != _policy(new)
         ]
+        if self.reads_differently or self.renamed_sources:
+            return True
         if self.has_new_meaning or self.new_lookups or len(self.old.lookups) != len(self.new.lookups):
             return True
         if isinstance(self.new, DimensionTable):
@@ -123,8 +190,11 @@ class TableChange:
         old, new = _meaning(self.old), _meaning(self.new)
         for key in (key for key in new if key in old and key[0] != "_" and old[key] != new[key]):
             yield f"change {key} from {_shown(old[key])} to {_shown(new[key])}"
-        if _reading(self.old, self.origins.values()) != _reading(self.new, self.origins):
-            yield "read new deliveries differently. Stored rows stay as they were read"
+        yield from (f"know the source {old} as {new}" for old, new in self.renamed_sources.items())
+        if reread := [declared_name(each) for each in self.reread if each in self.origins]:
+            yield f"read {', '.join(reread)} differently, in stored rows too"
+        if any(each.old.filter != each.new.filter for each in self.readings):
+            yield "change the filter, for stored rows too"
         if self.old.feeds[0].inline != self.new.feeds[0].inline:
             yield "load the entries that the model now lists"
 
@@ -187,21 +257,16 @@ def _read_from(table: StarTable, column: TableColumn) -> object:
     return field.header.lower() if field.header else field.derive or column
 
 
-def _reading(table: StarTable, columns: Iterable[TableColumn]) -> object:
-    """All that decides how a delivery's rows get these columns."""
-    names = [column.name for column in columns]
-
-    def of_fields(feed: Feed) -> list[object]:
-        fields = (field for name in names for field in feed.fields if field.name == name)
-        return [(each.header, each.derive, each.nulls, each.round, each.default) for each in fields]
-
-    return [(f.source_name, f.source, f.filter, f.values, of_fields(f)) for f in table.feeds]
+def _place(feed: Feed) -> object:
+    source = feed.source
+    return source.table or source.query or source.files or (feed.source_name,)
 
 
 def _meaning(table: StarTable) -> dict[str, object]:
     """By the names that `plan` shows. Those that start with _ follow from changes that it shows anyway."""
     meaning: dict[str, object] = {key: getattr(table.declared, key, None) for key in _MEANING}
     meaning["timezone"] = table.timezone
+    meaning |= {f"when_gone of {feed.source_name}": feed.source.when_gone for feed in table.feeds}
     if isinstance(table, DimensionTable):
         return meaning | {f"the scd of {name}": each.scd for name, each in table.declared.columns.items()}
     allocated = [f"{each.part.name} ({each.part.type}) by {each.weight or 'line'}" for each in table.shares]

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from lateetl_assets.errors import UsageError
 from lateetl_assets.evolution.breaking_changes import objections
 from lateetl_assets.evolution.diff import TableChange, declared_name
+from lateetl_assets.evolution.losses import lost_keys, lost_values, lost_with, out_of_reach
 from lateetl_assets.evolution.removed_codes import unlisted
+from lateetl_assets.loading.warnings import rows
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import DimensionTable
@@ -24,6 +26,16 @@ class Step:
         return f"{self.table}: {self.text}"
 
 
+@dataclass(frozen=True)
+class Consent:
+    """What `migrate` may do, and a load may not."""
+
+    # The tables and `table.column`s that may be lost.
+    drop: Collection[str] = ()
+    # Stored rows may stay as they are where a formula or a filter cannot reach them.
+    forward_only: bool = False
+
+
 @dataclass
 class Plan:
     applied: Star | None
@@ -31,28 +43,32 @@ class Plan:
     changes: dict[str, TableChange] = field(default_factory=dict)
     dropped: frozenset[str] = frozenset()
     steps: list[Step] = field(default_factory=list)
+    # The steps that lose keys. A load does not take them.
+    losses: list[Step] = field(default_factory=list)
     # With any of these, nothing is changed or loaded.
     refusals: list[Step] = field(default_factory=list)
 
 
-def plan(star: Star, *, drop: Collection[str] = ()) -> Plan:
+def plan(star: Star, *, drop: Collection[str] = (), forward_only: bool = False) -> Plan:
     """What the next load would change. `drop` has the tables and `table.column`s that may be lost."""
     with open_warehouse(star, read_only=True) as warehouse:
-        return make_plan(warehouse, drop)
+        return make_plan(warehouse, Consent(drop, forward_only))
 
 
-def make_plan(warehouse: Warehouse, drop: Collection[str] = ()) -> Plan:
-    star, applied = warehouse.star, applied_star(warehouse)
+def make_plan(warehouse: Warehouse, consent: Consent) -> Plan:
+    star, applied, drop = warehouse.star, applied_star(warehouse), consent.drop
     old = applied.tables if applied else {}
     found = Plan(applied, dropped=frozenset(name for name in old if name in drop))
     for name in (name for name in old if name not in star.tables):
         _plan_removal(found, name, warehouse)
     for name in star.tables:
         if name in old and name not in found.dropped:
-            _plan_change(found, name, warehouse, drop)
+            _plan_change(found, name, warehouse, consent)
         else:
             found.steps.append(Step(name, "empty it, and load it again" if name in old else "create it"))
     _check_drops(found, drop)
+    for name in (name for name in old if name in drop):
+        found.steps += [Step(name, text) for text in lost_with(old[name], star.tables.get(name), warehouse)]
     found.refusals += _taken_names(warehouse, applied)
     return found
 
@@ -66,15 +82,16 @@ def _plan_removal(found: Plan, name: str, warehouse: Warehouse) -> None:
         found.steps.append(Step(name, "drop it"))
     else:
         way = f"To lose them, run `lateetl migrate --drop {name}`"
-        found.refusals.append(Step(name, f"it has gone from the model, and its rows would be lost. {way}"))
+        lost = rows(warehouse.state.of(name).received)
+        found.refusals.append(Step(name, f"it has gone from the model, and its {lost} would be lost. {way}"))
 
 
-def _plan_change(found: Plan, name: str, warehouse: Warehouse, drop: Collection[str]) -> None:
+def _plan_change(found: Plan, name: str, warehouse: Warehouse, consent: Consent) -> None:
     assert found.applied
     old, new, state = found.applied.tables[name], warehouse.star.tables[name], warehouse.state.of(name)
     change = TableChange(old, new, state, found.dropped)
     if type(old) is type(new):
-        refusals = list(objections(change, drop, warehouse.engine))
+        refusals = list(objections(change, consent.drop, warehouse.engine))
     else:
         refusals = [f"it would be another kind of table. Rename it, or run `lateetl migrate --drop {name}`"]
     if refusals and not state.received:
@@ -85,16 +102,28 @@ def _plan_change(found: Plan, name: str, warehouse: Warehouse, drop: Collection[
     else:
         found.changes[name] = change
         withdrawals = (f"withdraw {entry}" for entry in unlisted(change, warehouse.star))
-        found.steps += [
-            Step(name, text) for text in (*change.descriptions(), *withdrawals, *_consequences(change))
-        ]
+        steps = (
+            *change.descriptions(),
+            *withdrawals,
+            *_consequences(change),
+            *lost_values(change, warehouse),
+        )
+        found.steps += [Step(name, text) for text in steps]
+        found.losses += [Step(name, text) for text in lost_keys(change, warehouse)]
+        for lack in out_of_reach(change, warehouse):
+            if consent.forward_only:
+                found.steps.append(Step(name, f"{lack}, so they stay as they are"))
+            else:
+                way = (
+                    "Put their files back, or run `lateetl migrate --forward-only` to leave them as they are"
+                )
+                found.refusals.append(Step(name, f"{lack}. {way}"))
 
 
 def _consequences(change: TableChange) -> Iterator[str]:
     if not change.state.received:
         return
-    if change.reread:
-        names = ", ".join(map(declared_name, change.reread))
+    if names := ", ".join(map(declared_name, change.reread)):
         yield f"fill {names} from the delivered files that are still there"
     if change.needs_rebuild and isinstance(change.new, DimensionTable):
         yield "work out every version again from the kept records, and re-key the facts that this moves"

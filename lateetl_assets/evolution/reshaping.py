@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from lateetl_assets.audit.indicators import Indicator, flags, flags_of
-from lateetl_assets.audit.ledger import DATAFEED
+from lateetl_assets.audit.ledger import RECEIPTS
 from lateetl_assets.dimensions.adopted import is_adopted
 from lateetl_assets.dimensions.members import NOT_APPLICABLE, UNKNOWN
 from lateetl_assets.dimensions.records import record_columns, time_of
@@ -14,7 +14,7 @@ from lateetl_assets.model.lookups import Link
 from lateetl_assets.model.tables import SOURCE, Columns, DimensionTable, FactTable, StarTable
 from lateetl_assets.model.types import TIMESTAMP, TableColumn
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Sql, Value, cast, node, select, sql, template
+from lateetl_assets.warehouse.sql import Sql, Value, cast, node, select, sql, text
 
 
 def converted_rows(change: TableChange) -> Sql:
@@ -25,7 +25,12 @@ def converted_rows(change: TableChange) -> Sql:
     values |= {column.name: cast(None, column.type) for column in change.added}
     values |= {column.name: _converted(origin, column, change) for column, origin in change.origins.items()}
     if SOURCE.name in values:
-        rows = template("schema/with_path", rows=rows, datafeed=DATAFEED)
+        named = """
+            SELECT stored.*, receipt.source AS _delivered_by FROM $rows AS stored
+            JOIN $receipts AS receipt
+                ON receipt.table_name = $table AND receipt.datafeed_key = stored.datafeed_key
+        """
+        rows = sql(named, rows=rows, receipts=RECEIPTS, table=text(new.name))
         values[SOURCE.name] = "_delivered_by"
     return select(values, rows)
 
@@ -52,23 +57,38 @@ def finished_facts(change: TableChange, rows: Sql) -> Sql:
         values[name] = sql("CASE WHEN $is_loaded THEN $key END", is_loaded=is_loaded, key=key)
     values |= {lookup.missing: is_loaded for lookup in change.new_lookups}
     for name, link in fact.recoverable.items():
-        if link not in change.new_lookups:
+        # A key that reads differently is no longer that of the member to which the row points.
+        if link not in change.new_lookups and not {each.name for each in change.reread} & {
+            part.name for part in link.key
+        }:
             values[name] = unless_recoverable(name, link, is_loaded)
     return select(values, rows)
 
 
-def finished_records(change: TableChange, rows: Sql) -> Sql:
-    """Each record's times, and whether it is a deletion, as the model now has them."""
+def finished_records(change: TableChange, rows: Sql, times: Sql) -> Sql:
+    """Each record's times, and whether it is a deletion, as the model now has them.
+
+    `times` has the time that each delivery speaks for.
+    """
     old, new = change.old, change.new
     assert isinstance(old, DimensionTable) and isinstance(new, DimensionTable)
     declared = new.declared
     values: dict[str, Value] = {column.name: column for column in record_columns(new)}
-    values["_is_deleted"] = sql("_is_deleted OR coalesce($deleted, false)", deleted=declared.deleted)
+    # The deletions that snapshots and adopted history imply have no flag of their own.
+    is_implied = sql("_is_deleted AND (_line = 0 OR $is_adopted)", is_adopted=is_adopted(new))
+    values["_is_deleted"] = sql(
+        "$is_implied OR coalesce($deleted, false)", is_implied=is_implied, deleted=declared.deleted
+    )
     if not declared.snapshot:
         values["_ends_at"] = time_of(new, declared.ends_at)
-        for name, value in _dating(old, new).items():
+        for name, value in _dating(change, old, new).items():
             unless_adopted = "CASE WHEN $is_adopted THEN $name ELSE $value END"
             values[name] = sql(unless_adopted, is_adopted=is_adopted(new), name=name, value=value)
+        timed = """
+            SELECT record.*, delivery._as_of FROM $rows AS record
+            JOIN $times AS delivery ON delivery.datafeed_key = record.datafeed_key
+        """
+        rows = sql(timed, rows=rows, times=times)
     return select(values, rows)
 
 
@@ -95,7 +115,7 @@ def _placeholders(change: TableChange, fact: FactTable) -> Iterator[tuple[str, V
     yield from ((name, UNKNOWN) for name in fact.dates if name not in old_columns)
 
 
-def _dating(old: DimensionTable, new: DimensionTable) -> Mapping[str, Value]:
+def _dating(change: TableChange, old: DimensionTable, new: DimensionTable) -> Mapping[str, Value]:
     stated = time_of(new, new.declared.effective_at)
     undated = Indicator.has_defaulted_date | Indicator.is_adjusted
     audit_key = node("audit_key")
@@ -103,7 +123,10 @@ def _dating(old: DimensionTable, new: DimensionTable) -> Mapping[str, Value]:
         audit_key = sql("audit_key - $flags", flags=flags_of("audit_key", undated))
     is_undated = sql("$needs_dates AND $stated IS NULL", needs_dates=new.needs_dates, stated=stated)
     own = flags_of(audit_key)
-    loaded_at = "_received_at" if old.declared.effective_at != new.declared.effective_at else "_effective_at"
+    is_redated = old.declared.effective_at != new.declared.effective_at or any(
+        each.name == new.declared.effective_at for each in change.reread
+    )
+    loaded_at = "_as_of" if is_redated else "_effective_at"
     return {
         "_effective_at": sql("coalesce($stated, $loaded_at)", stated=stated, loaded_at=loaded_at),
         "audit_key": sql("$key - $own + $all", key=audit_key, own=own, all=flags({undated: is_undated}, own)),

@@ -19,7 +19,7 @@ from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, select, s
 
 
 def admit(fact: FactTable, source_name: str, staged: Value, execution: Execution) -> None:
-    rows = _received(fact, source_name, staged, execution)
+    rows = _received(fact, source_name, staged)
     if fact.groups or fact.shares or (fact.editions and not fact.is_wide):
         _leave_pending(fact, rows, "pending", execution)
         return
@@ -33,16 +33,19 @@ def admit(fact: FactTable, source_name: str, staged: Value, execution: Execution
     execution.engine.insert(fact.rows, fact.columns, as_stored(fact, judged, execution))
 
 
-def mark_rejected(fact: FactTable, source_name: str, rejected: Value, execution: Execution) -> None:
-    """A rejected row holds its place in its grain: it is a correction held back, and not an absence."""
+def hold_places(fact: FactTable, source_name: str, set_aside: Value, execution: Execution) -> None:
+    """A rejected row is a correction held back, and a filtered one a correction that ends its fact."""
     if not fact.declared.append_only:
-        rows = _received(fact, source_name, rejected, execution)
-        _leave_pending(fact, where(rows, "all_of($part IS NOT NULL)", part=fact.grain), "rejected", execution)
+        for state, is_filtered in (("rejected", False), ("filtered", True)):
+            placed = "_is_filtered = $is_filtered AND all_of($part IS NOT NULL)"
+            grain = [part for part in fact.grain if part != SOURCE]
+            rows = where(set_aside, placed, is_filtered=is_filtered, part=grain)
+            _leave_pending(fact, _received(fact, source_name, rows), state, execution)
 
 
-def _received(fact: FactTable, source_name: str, staged: Value, execution: Execution) -> Sql:
+def _received(fact: FactTable, source_name: str, staged: Value) -> Sql:
     columns: dict[str, Value] = {column.name: column for column in (*POSITION, *fact.given)}
-    columns |= {SOURCE.name: text(source_name), "_received_at": execution.run.now, "_flags": "_flags"}
+    columns |= {SOURCE.name: text(source_name), "_received_at": "_received_at", "_flags": "_flags"}
     return select(columns, staged)
 
 

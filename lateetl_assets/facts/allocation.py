@@ -38,7 +38,7 @@ def _spread(fact: FactTable, share: Share, lines: Sql, execution: Execution) -> 
         ],
         over=share.over,
         order=comparable(order if fact.declared.append_only else fact.grain),
-        newest=[fact.version_at] if fact.version_at else [],
+        newest=fact.version_at,
         whole=share.whole,
         weight=share.weight or 1,
         part=share.part,

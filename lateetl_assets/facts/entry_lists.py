@@ -19,7 +19,7 @@ def entries_of(link: GroupLink, signed: Value) -> Sql:
     lists = sql(
         "SELECT DISTINCT $signature AS signature, $field FROM $signed AS signed",
         signature=link.key[0],
-        field=_fields(link),
+        field=link.fields,
         signed=signed,
     )
     entries = union_all(_entry(link, entry) for entry in link.entries)
@@ -29,12 +29,8 @@ def entries_of(link: GroupLink, signed: Value) -> Sql:
     return sql(named, lists=lists, entries=entries, key=entry_key(link.target))
 
 
-def _fields(link: GroupLink) -> list[str]:
-    return [name for entry in link.entries for name in (*entry.key, entry.role, entry.rank, entry.weight)]
-
-
 def _signature(link: GroupLink) -> Sql:
-    return sql("md5(joined(coalesce(CAST(to_json($field) AS VARCHAR), 'null') || ','))", field=_fields(link))
+    return sql("md5(joined(coalesce(CAST(to_json($field) AS VARCHAR), 'null') || ','))", field=link.fields)
 
 
 def _entry(link: GroupLink, entry: EntryFields) -> Sql:

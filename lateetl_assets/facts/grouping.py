@@ -98,10 +98,12 @@ class Grouping:
             rows=rows,
             grain=comparable(fact.grain),
             part=numbered("part", fact.grain),
-            version=fact.version_at or sql("CAST(NULL AS BIGINT)"),
+            version=fact.version_at,
+            stage=numbered("version", fact.version_at),
             signature=link.key[0],
             whole_list=link.whole_list,
             is_broken=link.is_broken,
+            has_members=link.has_members,
             batch=f"_{link.name}_batch",
         )
 

@@ -26,7 +26,7 @@ def update_fact(fact: FactTable, execution: Execution, also: Sequence[Value] = (
     changed = settle(fact, scope.name, execution) if scope else None
     for share in fact.shares if scope or also else ():
         changed = allocate(fact, share, changed, [*also, *([scope.name] if scope else [])], execution)
-    if changed and state.counts:
+    if changed and (state.counts or also):
         engine.replace(fact.rows, fact.columns, fact.identity, changed.name)
     elif changed:
         engine.insert(fact.rows, fact.columns, changed.name)
@@ -51,26 +51,17 @@ def _scope(fact: FactTable, execution: Execution, also: Sequence[Value]) -> Work
     rows: list[Sql] = [where(name, "true") for name in parts]
     if state.needs_rebuild:
         rows.append(where(fact.rows, "true"))
-    elif state.counts and (in_question := [*parts, *also, *stale_rows(fact, execution)]):
-        rows += _rivals(fact, in_question, execution, may_revive=bool(also))
+    elif (state.counts or also) and (in_question := [*parts, *also, *stale_rows(fact, execution)]):
+        rows += _rivals(fact, in_question, execution)
     columns: dict[str, Value] = {column.name: column for column in fact.columns}
     return engine.work_table("scope", union_all(select(columns, each) for each in rows)) if rows else None
 
 
-def _rivals(fact: FactTable, rows: Sequence[Value], execution: Execution, *, may_revive: bool) -> list[Sql]:
+def _rivals(fact: FactTable, rows: Sequence[Value], execution: Execution) -> list[Sql]:
     """The stored rows that must be judged together with these."""
     units = union_all(units_of(fact, each) for each in rows)
     distinct = execution.engine.work_table("units", sql("SELECT DISTINCT * FROM $units AS unit", units=units))
-    if not distinct:
-        return []
-    rivals = few_among(fact.rows, fact.unit, distinct.name)
-    if fact.declared.replace_by != "snapshot" or may_revive:
-        return [rivals]
-    # A snapshot's unit is the whole table, but snapshots older than every row still in play are settled.
-    in_play = [*rows, where(fact.rows, "_state IN ('active', 'queued')")]
-    versions = union_all(select({"version": fact.version_at}, each) for each in in_play)
-    oldest = execution.engine.value(sql("SELECT min(version) FROM $versions AS in_play", versions=versions))
-    return [where(rivals, "$version >= $oldest", version=fact.version_at, oldest=oldest)]
+    return [few_among(fact.rows, fact.unit, distinct.name)] if distinct else []
 
 
 def _follow_up(fact: FactTable, written: Sql, execution: Execution) -> None:

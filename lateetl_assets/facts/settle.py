@@ -5,9 +5,10 @@ New rivals, a late member, a moved version, an expired wait, a replay and a retr
 only in which units they bring here.
 """
 
+from lateetl_assets.audit.absences import absences_that_matter
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags_of
-from lateetl_assets.audit.ledger import GONE, MOVE_COLUMNS, MOVES
+from lateetl_assets.audit.ledger import MOVE_COLUMNS, MOVES
 from lateetl_assets.dimensions.members import infer_members
 from lateetl_assets.facts.grouping import Grouping
 from lateetl_assets.facts.lookups import look_up, with_outcome
@@ -49,7 +50,14 @@ def _changes(fact: FactTable, judged: Sql, scope: str, execution: Execution) -> 
         judged=judged,
         stored=scope,
         identity=fact.identity,
-        verdict=[*fact.outcomes, "_state", "_reason", "_is_conflict", "_is_held_back"],
+        verdict=[
+            *fact.outcomes,
+            *(share.part for share in fact.shares),
+            "_state",
+            "_reason",
+            "_is_conflict",
+            "_is_held_back",
+        ],
         flags=flags_of("audit_key"),
         key=fact.member_keys,
         key_name=[text(key.name) for key in fact.member_keys],
@@ -63,9 +71,6 @@ def _changes(fact: FactTable, judged: Sql, scope: str, execution: Execution) -> 
 
 
 def _candidates(fact: FactTable, stored: str, execution: Execution) -> Sql:
-    gone = where(
-        GONE, "$minds_gone AND table_name = $name", minds_gone=fact.minds_gone_rows, name=text(fact.name)
-    )
     return template(
         "facts/candidates",
         rows=recall(fact, stored),
@@ -74,7 +79,7 @@ def _candidates(fact: FactTable, stored: str, execution: Execution) -> Sql:
         former=[*former_columns(fact)],
         flags=flags_of("audit_key", ~_OF_LOOKUPS),
         first_key=execution.key,
-        gone=gone,
+        absences=absences_that_matter(fact),
     )
 
 

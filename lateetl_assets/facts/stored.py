@@ -11,8 +11,8 @@ from lateetl_assets.model.tables import FactTable
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.warehouse.sql import Sql, Value, node, select, sql, template
 
-# A row in any other state has no keys. Two states are not counted here: `pending` lasts only within
-# a load, and `rejected` marks the place of a row that is counted where its raw values are kept.
+# A row in any other state has no keys. Three states are not counted here: `pending` lasts only within a
+# load, and `rejected` and `filtered` hold the place of a row that is counted where its raw values are kept.
 IS_LOADED = "_state IN ('active', 'superseded')"
 
 
@@ -47,6 +47,8 @@ def as_stored(fact: FactTable, rows: Value, execution: Execution) -> Sql:
     for key in fact.member_keys:
         columns[key.name] = sql("CASE WHEN $is_loaded THEN $key END", is_loaded=is_loaded, key=key)
     columns |= {name: unless_recoverable(name, link, is_loaded) for name, link in fact.recoverable.items()}
+    for part in (share.part for share in fact.shares):
+        columns[part.name] = sql("CASE WHEN _state = 'active' THEN $part END", part=part)
     columns["audit_key"] = audit_key
     columns["created_audit_key"] = sql("coalesce(_created_audit_key, $audit_key)", audit_key=audit_key)
     return select(columns, rows)
@@ -106,5 +108,5 @@ def former_columns(fact: FactTable) -> dict[str, TableColumn]:
 
 
 def units_of(fact: FactTable, rows: Value) -> Sql:
-    """The units that these rows belong to. A snapshot's one unit has no columns of its own."""
-    return sql("SELECT true AS _is_unit, $unit FROM $rows AS member", unit=fact.unit, rows=rows)
+    """The units that these rows belong to."""
+    return sql("SELECT $unit FROM $rows AS member", unit=fact.unit, rows=rows)

@@ -14,12 +14,14 @@ from lateetl_assets.warehouse.sql import (
     union_all,
 )
 
+_TAKES_EFFECT = "_outcome IN ('active', 'deleted', 'filtered')"
+
 
 def with_states(fact: FactTable, resolved: str, engine: Engine) -> Sql:
     """Add each row's `_state`, its `_reason`, and the two warnings."""
-    # With `replace_by: file`, a row that its file no longer has is out of the contest.
-    is_withdrawn = sql("$by_file AND _is_gone", by_file=fact.declared.replace_by == "file")
-    contenders = where(resolved, "NOT $is_withdrawn", is_withdrawn=is_withdrawn)
+    # A filter that leaves out some rows of a group makes the group smaller, and supersedes nothing.
+    is_contender = "NOT _is_withdrawn AND NOT (_outcome = 'filtered' AND any_of($has_members))"
+    contenders = where(resolved, is_contender, has_members=[link.has_members for link in fact.gathered])
     if fact.is_wide:
         contenders = _with_whole_rows(fact, contenders)
     elif not fact.editions:
@@ -29,7 +31,6 @@ def with_states(fact: FactTable, resolved: str, engine: Engine) -> Sql:
         rows=resolved,
         verdicts=engine.work_table("verdicts", _verdicts(fact, contenders)).name,
         identity=fact.identity,
-        is_withdrawn=is_withdrawn,
     )
 
 
@@ -44,7 +45,7 @@ def with_rivals(fact: FactTable, rows: Value) -> Sql:
 
 
 def _with_whole_rows(fact: FactTable, rows: Sql) -> Sql:
-    unit = comparable(filter(None, (*fact.unit, fact.version_at)))
+    unit = comparable((*fact.unit, *fact.version_at))
     shared = _compared(fact, leaving=VALUE_COLUMNS)
     return template(
         "facts/whole_rows",
@@ -61,7 +62,7 @@ def _verdicts(fact: FactTable, contenders: Sql) -> Sql:
     grain, values = numbered("grain", fact.grain), numbered("value", compared)
     columns: dict[str, Value] = {column.name: column for column in fact.identity}
     columns |= dict(zip([*grain, *values], [*comparable(fact.grain), *compared], strict=True))
-    columns |= {"_version": fact.version_at or 0, "_former_state": "_former_state", **_standing(fact)}
+    columns |= {"_version": _version(fact), "_former_state": "_former_state", **_standing(fact)}
     ranked = [select(columns, contenders)]
     if fact.editions:
         ranked.append(_absences(fact, fact.editions, contenders, columns, grain))
@@ -70,11 +71,24 @@ def _verdicts(fact: FactTable, contenders: Sql) -> Sql:
     )
 
 
+def _version(fact: FactTable) -> Value:
+    """One value that orders a unit's rows as their versions do."""
+    if len(fact.version_at) < 2:
+        return next(iter(fact.version_at), 0)
+    rank = "dense_rank() OVER (PARTITION BY $unit ORDER BY $version NULLS FIRST)"
+    return sql(rank, unit=comparable(fact.unit), version=fact.version_at)
+
+
 def _compared(fact: FactTable, leaving: Columns = ()) -> list[Value]:
     """What two rows must agree on to be equal. A group of several rows is compared whole."""
-    gathered = {link.key[0]: link for link in fact.groups if link.across_rows}
+    gathered = {link.key[0]: link for link in fact.gathered}
+    given = comparable(column for column in fact.given if column not in (*gathered, *leaving))
+    if deleted := fact.declared.deleted:
+        is_deletion = sql("coalesce($deleted, false)", deleted=deleted)
+        unless_deletion = "CASE WHEN NOT $is_deletion THEN $value END"
+        given = [is_deletion, *(sql(unless_deletion, is_deletion=is_deletion, value=each) for each in given)]
     return [
-        *comparable(column for column in fact.given if column not in (*gathered, *leaving)),
+        *given,
         *(name for link in gathered.values() for name in (link.whole_list, link.is_broken)),
     ]
 
@@ -82,14 +96,14 @@ def _compared(fact: FactTable, leaving: Columns = ()) -> list[Value]:
 def _standing(fact: FactTable) -> dict[str, Value]:
     """A row's own outcome, and whether it supersedes older rows."""
     if not fact.is_wide:
-        return {"_outcome": "_outcome", "_takes_effect": sql("_outcome IN ('active', 'deleted')")}
+        return {"_outcome": "_outcome", "_takes_effect": sql(_TAKES_EFFECT)}
 
     def for_any_value(condition: str) -> Sql:
         return sql("bool_or($condition) OVER (PARTITION BY $row)", condition=sql(condition), row=POSITION)
 
     # The values of one row stand or fall together. One that is discarded alone still ends its older ones.
     waits = for_any_value("_outcome = 'queued'")
-    loads = for_any_value("_outcome IN ('active', 'deleted') OR (_outcome = 'discarded' AND _name = '')")
+    loads = for_any_value(f"{_TAKES_EFFECT} OR (_outcome = 'discarded' AND _name = '')")
     outcome = "CASE WHEN _outcome = 'active' AND $waits THEN 'queued' ELSE _outcome END"
     return {
         "_outcome": sql(outcome, waits=waits),
@@ -101,7 +115,9 @@ def _absences(
     fact: FactTable, editions: Editions, rows: Sql, columns: dict[str, Value], grain: list[str]
 ) -> Sql:
     """A stand-in row wherever the next edition of a set lacks a grain. It supersedes as a deletion does."""
-    order = ["_version" if column == fact.version_at else column.name for column in editions.order_by]
+    order = [
+        *dict.fromkeys("_version" if each in fact.version_at else each.name for each in editions.order_by)
+    ]
     absences = template(
         "facts/absences",
         rows=select(columns, rows),

@@ -1,7 +1,9 @@
 """What intake takes and gives."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any, Literal
 
 from lateetl_assets.warehouse.sql import Sql
 
@@ -16,7 +18,26 @@ class Landed:
     size: int
     modified_at: datetime
     # Changes whenever the file is written, even by a tool that gives it back its size and time.
-    stamp: str = field(default="", compare=False)
+    stamp: str = ""
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """What a delivery is known by, wherever it lies and however it is packed."""
+
+    checksum: str
+    # The digest and size of the bytes once they are unpacked, and the digests of some of their beginnings.
+    content: str
+    size: int
+    beginnings: Mapping[int, str] = field(default_factory=dict)
+    kind: Literal["file", "table", "frame", "model"] = "file"
+    # It has only some of the source's rows.
+    is_partial: bool = False
+    # For the source itself, to be given back once the delivery has loaded.
+    bookmark: dict[str, Any] | None = None
+
+    def extends(self, content: str, size: int) -> bool:
+        return size < self.size and self.beginnings.get(size) == content
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,8 @@ def _apply_fields(
     for name, declared in fields.declared.items():
         field = fields[name]
         is_ignored = None if declared.identifies or name == fields.feed.deleted else is_deletion
-        columns[name] = _null_if(is_ignored, field.value)
+        # A deletion keeps its declared values, which a later model may need, but joins no group.
+        columns[name] = _null_if(is_ignored if declared.is_entry else None, field.value)
         faults += _unless(is_ignored, field.faults + field.breaches)
         for indicator, condition in field.flags:
             conditions[indicator].append(_null_if(is_ignored, condition))

@@ -8,7 +8,6 @@ import duckdb
 
 from lateetl_assets.intake.batch import Batch, Refusal, SourceColumn
 from lateetl_assets.intake.contract import Staged
-from lateetl_assets.intake.paths import columns_in_path, date_in_path
 from lateetl_assets.intake.rows import staged_rows
 from lateetl_assets.intake.values import spelling
 from lateetl_assets.intake.values.cells import Cells
@@ -19,6 +18,7 @@ from lateetl_assets.intake.values.local import LocalFields
 from lateetl_assets.intake.values.spelling import Spelling
 from lateetl_assets.intake.workspace import LARGE, Workspace
 from lateetl_assets.model.feed import Feed
+from lateetl_assets.model.paths import columns_in_path, date_in_path
 from lateetl_assets.warehouse.sql import Sql, select, sql, text, union_all
 
 

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from glob import escape
 from math import ceil
 from statistics import quantiles
 
 from lateetl_assets.audit.ledger import Ledger
 from lateetl_assets.errors import ModelError
-from lateetl_assets.intake.contract import Delivery, Landed
+from lateetl_assets.intake.contract import Delivery
 from lateetl_assets.intake.intake import Intake
-from lateetl_assets.intake.sources.landing import EPOCH
 from lateetl_assets.model.column import Bounds, Scalar
 from lateetl_assets.model.feed import Feed, FeedField
 from lateetl_assets.model.tables import StarTable
@@ -57,7 +57,7 @@ def _from_history(
     for receipt in reversed(ledger.receipts(table.name, "loaded")):
         if len(keys) >= _RECENT_DELIVERIES and rows >= _SAMPLE_ROWS:
             break
-        if ledger.datafeeds[receipt.datafeed_key].source == feed.source_name:
+        if receipt.source == feed.source_name:
             keys.append(receipt.datafeed_key)
             rows += receipt.received - receipt.repeated
     if rows < MIN_HISTORY:
@@ -79,7 +79,7 @@ def _from_profile(table: StarTable, feed: Feed, names: list[str], warehouse: War
         raise ModelError(f"the profile {file} is not a file")
     lenient = replace(
         feed,
-        source=feed.source.model_copy(update={"table": None, "query": None}),
+        source=feed.source.model_copy(update={"table": None, "query": None, "files": (escape(file.name),)}),
         fields=tuple(_for_profile(field, names) for field in feed.fields),
         deleted=None,
         filter=None,
@@ -87,8 +87,8 @@ def _from_profile(table: StarTable, feed: Feed, names: list[str], warehouse: War
         values=None,
         expectations=(),
     )
-    example = Delivery(0, Landed(feed.source_name, file.name, file.stat().st_size, EPOCH), "")
-    with Intake(warehouse.engine, str(file.parent)).stage(lenient, [example]) as staged:
+    intake = Intake(warehouse.engine, str(file.parent))
+    with intake.stage(lenient, [Delivery(0, landed, "") for landed in intake.offered(lenient)]) as staged:
         if staged.rows is None:
             raise ModelError(f"the profile {file} cannot be used: {staged.refusals.get(0, 'it has no rows')}")
         extremes = sql("SELECT min($name), max($name) FROM $rows AS example", name=names, rows=staged.rows)

@@ -1,14 +1,17 @@
-"""Which of the things that a table's sources offer are new to it."""
+"""Which of the things that a table's sources offer are new to it, and what each follows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from lateetl_assets.audit.execution import Run
-from lateetl_assets.audit.ledger import Datafeed, Ledger
-from lateetl_assets.errors import LateEtlError
-from lateetl_assets.intake.contract import Delivery, Landed
+from lateetl_assets.audit.execution import Execution
+from lateetl_assets.audit.ledger import SNAPSHOTS, Datafeed, Ledger, Receipt
+from lateetl_assets.intake.batch import Refusal
+from lateetl_assets.intake.contract import Delivery, Fingerprint, Landed
 from lateetl_assets.intake.intake import Intake
+from lateetl_assets.intake.sources.table import Visit
+from lateetl_assets.loading.moved_files import Whereabouts
 from lateetl_assets.model.feed import Feed
+from lateetl_assets.model.paths import date_in_path
 from lateetl_assets.model.tables import StarTable
 
 # Decides whether a file is taken now. One that is not is left for a later load.
@@ -16,16 +19,17 @@ Accept = Callable[[Feed, Landed], bool]
 
 
 class Inbox:
-    def __init__(self, table: StarTable, ledger: Ledger, intake: Intake, run: Run, accept: Accept) -> None:
-        self._intake, self._run = intake, run
-        self._latest = {(each.source, each.path): each for each in ledger.datafeeds.values()}
-        taken = (
-            ledger.datafeeds[each.datafeed_key] for each in ledger.receipts(table.name, "loaded", "retracted")
-        )
-        self._taken = {(each.source, each.path): each for each in taken}
+    def __init__(
+        self, table: StarTable, ledger: Ledger, intake: Intake, execution: Execution, accept: Accept
+    ) -> None:
+        self._table, self._ledger, self._intake, self._execution = table, ledger, intake, execution
         self._highest_key = max(ledger.datafeeds, default=0)
-        # Rows for dim_datafeed: new deliveries, and files that were saved again with the same bytes.
-        self.datafeeds: list[Datafeed] = []
+        # The rows of dim_datafeed and the receipts that change although nothing is loaded, or are new.
+        self.datafeeds: dict[int, Datafeed] = {}
+        self.refreshed: dict[int, Receipt] = {}
+        # Each new delivery's receipt, with nothing counted yet.
+        self.receipts: dict[int, Receipt] = {}
+        self.bookmarks: dict[int, dict[str, object]] = {}
         self.unreadable: dict[int, str] = {}
         self.left_for_later: set[str] = set()
         self.deliveries = [(feed, new) for feed in table.feeds if (new := self._new_deliveries(feed, accept))]
@@ -35,45 +39,82 @@ class Inbox:
         self.unreadable |= {each.datafeed_key: reason for each in offered if each.landed.path in paths}
 
     def _new_deliveries(self, feed: Feed, accept: Accept) -> list[Delivery]:
-        def last_checksum(path: str) -> str | None:
-            taken = self._taken.get((feed.source_name, path))
-            return taken.checksum if taken else None
-
-        deliveries = []
-        for landed in self._intake.offered(feed, last_checksum):
-            if _looks_the_same(self._taken.get((landed.source, landed.path)), landed):
-                continue
-            if not accept(feed, landed):
-                self.left_for_later.add(landed.path)
-            elif delivery := self._delivery(feed, landed):
-                deliveries.append(delivery)
+        run, bookmark = self._execution.run, self._execution.table_state.bookmarks.get(feed.source_name)
+        listed = self._intake.offered(feed, Visit(run.now, bookmark, run.reconcile))
+        taken = self._ledger.receipts(self._table.name, "loaded", "retracted")
+        own = [each for each in taken if each.source == feed.source_name]
+        unseen = self._unseen(listed, own, taken[-1] if taken else None)
+        self.left_for_later |= {each.path for each in unseen if not accept(feed, each)}
+        if not (due := [each for each in unseen if each.path not in self.left_for_later]):
+            return []
+        files = Whereabouts(self._ledger, feed, own, listed, unseen, follows_growth=self._table.is_log)
+        prints, faults = {}, {}
+        for landed in due:
+            try:
+                prints[landed] = self._intake.fingerprint(feed, landed, files.sizes_for(landed))
+            except Refusal as refusal:
+                prints[landed], faults[landed] = Fingerprint("", "", 0), str(refusal)
+        self.datafeeds |= files.follow_moves(prints)
+        self.refreshed |= files.rehome()
+        deliveries = [each for landed in due if (each := self._delivery(feed, landed, prints[landed], files))]
+        self.unreadable |= {
+            each.datafeed_key: faults[each.landed] for each in deliveries if each.landed in faults
+        }
         return deliveries
 
-    def _delivery(self, feed: Feed, landed: Landed) -> Delivery | None:
-        taken, latest = (known.get((landed.source, landed.path)) for known in (self._taken, self._latest))
-        checksum, fault = self._checksum(feed, landed, latest)
-        same = next((each for each in (taken, latest) if each and each.checksum == checksum), None)
-        if same is None:
+    def _unseen(self, listed: Sequence[Landed], own: Sequence[Receipt], last: Receipt | None) -> list[Landed]:
+        """What is no file can be as it once was, and is then delivered again."""
+        latest = {each.home: each for each in own if not each.is_frame or each is last}
+        seen = set()
+        for receipt in own:
+            file = self._ledger.datafeeds[receipt.datafeed_key]
+            if receipt.stamp != file.checksum or receipt is latest.get(receipt.home):
+                seen.add((file.path, file.size, file.modified_at, receipt.stamp))
+        return [each for each in listed if (each.path, each.size, each.modified_at, each.stamp) not in seen]
+
+    def _delivery(self, feed: Feed, landed: Landed, mark: Fingerprint, files: Whereabouts) -> Delivery | None:
+        about = (landed.path, landed.size, landed.modified_at, mark.checksum)
+        file, receipt = files.same_as(landed, mark)
+        if file is None:
             self._highest_key += 1
-            about = (landed.source, landed.path, landed.size, landed.modified_at, checksum)
-            self.datafeeds.append(Datafeed(self._highest_key, *about, self._run.now, self._run.id))
-        elif not _looks_the_same(same, landed):
-            self.datafeeds.append(replace(same, size=landed.size, modified_at=landed.modified_at))
-        if same and same is taken:
+            run = self._execution.run
+            file = self.datafeeds[self._highest_key] = Datafeed(
+                self._highest_key, landed.source, *about, run.now, run.id
+            )
+        elif (now := Datafeed(file.key, file.source, *about, file.received_at, file.run_id)) != file:
+            self.datafeeds[file.key] = now
+        is_new = receipt is None and not files.is_retracted(file)
+        receipt = receipt or self._receipt(feed, file, mark, files)
+        receipt = replace(receipt, content=mark.content, content_size=mark.size, stamp=landed.stamp)
+        if not is_new:
+            self.refreshed[file.key] = (
+                replace(receipt, status="retracted") if files.is_retracted(file) else receipt
+            )
             return None
-        key = same.key if same else self._highest_key
-        if fault:
-            self.unreadable[key] = fault
-        return Delivery(key, landed, checksum)
+        self.receipts[file.key] = receipt
+        if mark.bookmark:
+            self.bookmarks[file.key] = mark.bookmark
+        return Delivery(file.key, landed, mark.checksum)
 
-    def _checksum(self, feed: Feed, landed: Landed, latest: Datafeed | None) -> tuple[str, str | None]:
-        if latest and latest.checksum and _looks_the_same(latest, landed):
-            return latest.checksum, None
-        try:
-            return self._intake.checksum(feed, landed), None
-        except LateEtlError as error:
-            return "", str(error)
-
-
-def _looks_the_same(known: Datafeed | None, landed: Landed) -> bool:
-    return known is not None and (known.size, known.modified_at) == (landed.size, landed.modified_at)
+    def _receipt(self, feed: Feed, file: Datafeed, mark: Fingerprint, files: Whereabouts) -> Receipt:
+        table, path = self._table, self.datafeeds.get(file.key, file).path
+        is_alone = mark.kind == "frame" and not table.is_replaced_by_file
+        earlier = [] if is_alone else files.at_home(path)
+        series = SNAPSHOTS if table.is_snapshot else earlier[-1].series if earlier else file.key
+        extended = (each for each in reversed(earlier) if mark.extends(each.content, each.content_size))
+        # A series that has spread to a second path goes on at the first.
+        is_branch = (
+            bool(earlier) and mark.kind == "file" and not (table.is_snapshot or files.leads(earlier[-1]))
+        )
+        return Receipt(
+            table.name,
+            file.key,
+            feed.source_name,
+            path,
+            series,
+            edition=file.key,
+            received_at=self._execution.run.now,
+            dated=date_in_path(path, feed.source.date_format) if mark.kind == "file" else None,
+            extended_key=next((each.datafeed_key for each in extended), None),
+            is_partial=mark.is_partial or is_branch,
+        )

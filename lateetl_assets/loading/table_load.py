@@ -6,20 +6,18 @@ from dataclasses import replace
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.ledger import SET_ASIDE, Ledger, Receipt
-from lateetl_assets.dimensions.load import update_dimension
 from lateetl_assets.dimensions.waiting import is_overdue
-from lateetl_assets.facts.load import update_fact
 from lateetl_assets.intake.contract import Delivery, Staged
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.loading.discovery import Inbox
 from lateetl_assets.loading.receiving import receive
-from lateetl_assets.loading.repeats import gone_rows
 from lateetl_assets.loading.results import TableResult
 from lateetl_assets.loading.screen import Screen
+from lateetl_assets.loading.stores import store_of
 from lateetl_assets.loading.warnings import delivery_warnings, table_warnings
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.tables import FactTable, StarTable
-from lateetl_assets.warehouse.sql import Value, template, text
+from lateetl_assets.model.tables import StarTable
+from lateetl_assets.warehouse.sql import template, text
 
 
 class ChangedWhileRead(Exception):
@@ -46,44 +44,36 @@ def load_table(
             (feed, new, _stage(feed, new, inbox, intake, screen, stack)) for feed, new in inbox.deliveries
         ]
         stack.enter_context(execution.warehouse.transaction())
-        ledger.write_datafeeds(inbox.datafeeds)
+        ledger.write_datafeeds([*inbox.datafeeds.values()])
+        ledger.write_receipts(table.name, [*inbox.refreshed.values()])
         screen.record()
         result.warnings += screen.warnings()
         receipts: list[Receipt] = []
         for feed, deliveries, staged in batches:
-            received = receive(table, feed, deliveries, staged, ledger, execution)
+            due = [inbox.receipts[each.datafeed_key] for each in deliveries]
+            received = receive(store_of(table, execution), feed, due, staged, ledger)
             result.warnings += delivery_warnings(table, feed, received, staged, ledger, execution)
             receipts += received
-        has_news = _file_receipts(table, receipts, inbox, ledger)
         loaded = [each for each in receipts if each.status == "loaded"]
+        has_news = _file_refusals(table, receipts, inbox, ledger) or bool(loaded)
+        for each in (each for each in loaded if each.datafeed_key in inbox.bookmarks):
+            execution.table_state.bookmarks[each.source] = inbox.bookmarks[each.datafeed_key]
         result.paths = [ledger.datafeeds[each.datafeed_key].path for each in loaded]
         execution.counts["rows_received"] = sum(each.received for each in loaded)
-        if conclude(table, ledger, execution, _released(table, loaded), has_news=has_news):
+        if conclude(table, ledger, execution, has_news=has_news):
             result.status = "loaded"
             result.warnings += table_warnings(table, before, execution)
         _check_files_held_still(inbox, intake)
     return result
 
 
-def conclude(
-    table: StarTable,
-    ledger: Ledger,
-    execution: Execution,
-    also: Sequence[Value] = (),
-    *,
-    has_news: bool = True,
-) -> bool:
-    """Bring the table into line with its stored rows, and audit the execution if it did anything.
-
-    `also` has further stored rows, or records, whose units or members must be worked out again.
-    """
+def conclude(table: StarTable, ledger: Ledger, execution: Execution, *, has_news: bool = True) -> bool:
+    """Work out what the changes to the received rows touch, and audit the execution if it did anything."""
     state = execution.table_state
     if has_news:
         _count_ledger(table, ledger, execution)
-    if isinstance(table, FactTable):
-        update_fact(table, execution, also)
-    elif has_news or has_upkeep(table, execution):
-        update_dimension(table, execution, also)
+    if has_news or execution.touched or execution.pending or has_upkeep(table, execution):
+        store_of(table, execution).update()
     state.refusals = ledger.refusals(table.name)
     if had_work := has_news or state.changed_key == execution.key:
         state.loaded_at = execution.run.now.isoformat()
@@ -111,9 +101,8 @@ def _has_work(table: StarTable, inbox: Inbox, ledger: Ledger, execution: Executi
     if execution.table_state.failure:
         # The files that made it fail may be among those that are not taken now.
         return bool(inbox.deliveries or not inbox.left_for_later)
-    return bool(
-        inbox.deliveries or inbox.datafeeds or _lapsed(table, inbox, ledger) or has_upkeep(table, execution)
-    )
+    is_noted = inbox.datafeeds or inbox.refreshed or _lapsed(table, inbox, ledger)
+    return bool(inbox.deliveries or is_noted or has_upkeep(table, execution))
 
 
 def _lapsed(table: StarTable, inbox: Inbox, ledger: Ledger) -> set[int]:
@@ -122,12 +111,10 @@ def _lapsed(table: StarTable, inbox: Inbox, ledger: Ledger) -> set[int]:
     return {key for key in refused if ledger.datafeeds[key].path not in inbox.left_for_later}
 
 
-def _file_receipts(table: StarTable, receipts: Sequence[Receipt], inbox: Inbox, ledger: Ledger) -> bool:
+def _file_refusals(table: StarTable, receipts: Sequence[Receipt], inbox: Inbox, ledger: Ledger) -> bool:
     """Say whether there was news. A file that is refused again for the same reason is none."""
     standing = {each.datafeed_key: each.refusal for each in ledger.receipts(table.name, "refused")}
-    news = [
-        each for each in receipts if each.refusal is None or each.refusal != standing.get(each.datafeed_key)
-    ]
+    news = [each for each in receipts if each.refusal and each.refusal != standing.get(each.datafeed_key)]
     withdrawn = _lapsed(table, inbox, ledger) - {each.datafeed_key for each in receipts}
     ledger.write_receipts(table.name, news, withdrawn=sorted(withdrawn))
     return bool(news)
@@ -138,13 +125,6 @@ def _check_files_held_still(inbox: Inbox, intake: Intake) -> None:
         read = [each for each in deliveries if each.datafeed_key not in inbox.unreadable]
         if changed := intake.changed(feed, read):
             raise ChangedWhileRead([each.landed.path for each in changed])
-
-
-def _released(table: StarTable, loaded: Sequence[Receipt]) -> list[Value]:
-    successors = [each.datafeed_key for each in loaded if each.gone]
-    if successors and isinstance(table, FactTable) and table.minds_gone_rows:
-        return [gone_rows(table, successors)]
-    return []
 
 
 def _count_ledger(table: StarTable, ledger: Ledger, execution: Execution) -> None:

@@ -6,7 +6,7 @@ from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.ledger import DATAFEED, SET_ASIDE, Ledger, Receipt
 from lateetl_assets.intake.contract import Staged
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.tables import FactTable, StarTable
+from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.sql import Hole, template, text
 
 _NOTES_REMEMBERED = 100
@@ -29,15 +29,14 @@ def delivery_warnings(
     execution: Execution,
 ) -> Iterator[str]:
     told = execution.state.get(f"notes of {table.name}", [])
-    is_replaced = isinstance(table, FactTable) and table.declared.replace_by
     for receipt in (each for each in receipts if each.status == "loaded"):
         path = ledger.datafeeds[receipt.datafeed_key].path
         for note in staged.notes.get(receipt.datafeed_key, []):
             if note not in told:
                 told = [*told[-_NOTES_REMEMBERED:], note]
                 yield f"{path}: {note}"
-        if receipt.gone and feed.source.is_files and feed.inline is None and not is_replaced:
-            yield f"{path} no longer has {rows(receipt.gone)} that it had before. They stay loaded"
+        if receipt.gone and feed.source.when_gone == "remove" and not table.is_snapshot:
+            yield f"{path} no longer has {rows(receipt.gone)} that it had before, and they were removed"
     execution.state.set(f"notes of {table.name}", told)
 
 

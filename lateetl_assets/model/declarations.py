@@ -37,7 +37,10 @@ class Table(Scheduled, WithPlaces):
     PLACES = ("profile",)
 
     description: Description = Field(default_factory=Prose)
+    version_at: Names = ()
     deleted: str | None = None
+    # The share of its members or facts that one snapshot may delete.
+    max_deleted: float = Field(0.5, ge=0, le=1)
     filter: Expression | None = None
     adjusted: str | None = None
     expectations: tuple[Expectation, ...] = ()
@@ -52,7 +55,6 @@ class Dimension(Table):
     effective_at: str | None = None
     ends_at: str | None = None
     snapshot: bool = False
-    max_deleted: float = Field(0.5, ge=0, le=1)
     ignore_case: bool = False
     references: dict[TableName, Reference] = Field(default_factory=dict)
 
@@ -134,7 +136,6 @@ class Fact(Table):
     grain: Names = ()
     append_only: bool = False
     event_at: str | None = None
-    version_at: str | None = None
     replace_by: Literal["file", "snapshot"] | tuple[str, ...] = ()
     dates: dict[TableName, str] = Field(default_factory=dict)
     columns: FactColumns = Field(default_factory=dict)

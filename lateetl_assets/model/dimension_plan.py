@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from lateetl_assets.model.base import Mistake
-from lateetl_assets.model.column import FROM_PATH, DimensionColumn
+from lateetl_assets.model.column import DimensionColumn
 from lateetl_assets.model.declarations import Dimension, Model, Table
 from lateetl_assets.model.feed import Feed, FeedField
 from lateetl_assets.model.lookups import Link
@@ -14,6 +14,7 @@ from lateetl_assets.model.rules import (
     check_kind,
     check_names_are_free,
     check_same_type,
+    check_versions,
     declared,
     key_types,
     within,
@@ -22,7 +23,8 @@ from lateetl_assets.model.source import Source
 from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.model.types import TEXT, TIMESTAMP, TableColumn
 
-SNAPSHOT_AT = FeedField("_snapshot_at", TIMESTAMP, header=None, default=FROM_PATH, identifies=True)
+# No source gives it. It is the time of the first snapshot that had the row.
+SNAPSHOT_AT = FeedField("_snapshot_at", TIMESTAMP, header=None, identifies=True)
 
 
 def feed_of(model: Model, name: str, table: Table, source_name: str, fields: tuple[FeedField, ...]) -> Feed:
@@ -67,6 +69,7 @@ def _check_columns(dimension: Dimension) -> None:
             raise Mistake("a key never changes, so it takes no scd", "columns", name, "scd")
     check_kind(dimension.effective_at, dimension.columns, TIME_KINDS, "effective_at")
     check_kind(dimension.ends_at, dimension.columns, TIME_KINDS, "ends_at")
+    check_versions(dimension.version_at, dimension.columns)
     check_kind(dimension.deleted, dimension.columns, ("boolean",), "deleted")
 
 
@@ -77,6 +80,8 @@ def _field(name: str, dimension: Dimension) -> FeedField:
     if name == dimension.effective_at:
         has_history = any(column.scd != 1 for column in dimension.columns.values())
         return replace(field, identifies=True, dates_the_row=True, starts_a_version=has_history)
+    if name in dimension.version_at:
+        return replace(field, identifies=True)
     if any(name in each.key and each.on_empty_key == "reject" for each in dimension.references.values()):
         return replace(field, when_empty="reject")
     return field

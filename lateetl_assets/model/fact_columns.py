@@ -68,7 +68,7 @@ def entry_fields(
             _quality(f"{prefix}_weight", DOUBLE, entry.weight),
         ]
         names = EntryFields(tuple(part.name for part in key), bool(entry.split), *(q.name for q in qualities))
-        yield names, key + qualities
+        yield names, [replace(field, is_entry=True) for field in (*key, *qualities)]
 
 
 def _quality(name: str, column_type: ColumnType, given: str | float | FromColumn | None) -> FeedField:
@@ -92,7 +92,7 @@ def row_fields(fact: Fact, columns: Mapping[str, FactColumn], *, is_dated: bool)
                 name=incoming_name(name, column),
                 type=incoming_type(column),
                 when_empty="reject" if required else column.when_empty,
-                identifies=name in (*identifying, fact.version_at),
+                identifies=name in (*identifying, *fact.version_at),
                 dates_the_row=name == fact.event_at,
             )
     implied = [DATED_BY_PATH] * (is_dated and not fact.event_at) + [SNAPSHOT_AT] * (
@@ -113,7 +113,16 @@ def plan_feeds(
         feed = feed_of(model, name, fact, source_name, ())
         with within("sources", source_name):
             read = _as_this_source_gives(feed, fact, own, fields, entries)
-        yield replace(feed, fields=read, values=_value_columns(values.get(source_name)))
+        sets = _read_together(fact, fields)
+        yield replace(feed, fields=read, values=_value_columns(values.get(source_name)), sets=sets)
+
+
+def _read_together(fact: Fact, fields: Mapping[str, FeedField]) -> tuple[str, ...]:
+    """Equal rows of a log can only be told from resent ones by their number."""
+    is_gathered = any(each.across_rows for each in fact.references.values())
+    set_by = fact.replace_by if isinstance(fact.replace_by, tuple) else ()
+    names = [*fields] if fact.append_only else set_by or fact.grain * is_gathered
+    return tuple(fields[name].name for name in names)
 
 
 def _as_this_source_gives(

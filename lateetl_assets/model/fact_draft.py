@@ -6,7 +6,14 @@ from lateetl_assets.model.column import FactColumn
 from lateetl_assets.model.declarations import Fact, Model
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT, key_like
 from lateetl_assets.model.fact_columns import DATED_BY_PATH, all_columns, incoming_type, row_fields
-from lateetl_assets.model.rules import NUMBER_KINDS, TIME_KINDS, check_kind, check_same_type, declared, within
+from lateetl_assets.model.rules import (
+    TIME_KINDS,
+    check_kind,
+    check_same_type,
+    check_versions,
+    declared,
+    within,
+)
 from lateetl_assets.model.tables import DimensionTable, FactTable
 from lateetl_assets.model.types import TableColumn
 
@@ -49,9 +56,9 @@ class FactDraft:
         return self.incoming(DATED_BY_PATH.name) if DATED_BY_PATH.name in self.fields else None
 
     @property
-    def version_at(self) -> TableColumn | None:
-        name = SNAPSHOT_AT.name if self.fact.replace_by == "snapshot" else self.fact.version_at
-        return self.incoming(name) if name else None
+    def version_at(self) -> tuple[TableColumn, ...]:
+        names = (SNAPSHOT_AT.name,) if self.fact.replace_by == "snapshot" else self.fact.version_at
+        return tuple(map(self.incoming, names))
 
     def _add_header_key(self) -> None:
         if self.fact.parent and self.header:
@@ -68,7 +75,7 @@ class FactDraft:
             for name in names:
                 declared(name, own, "column or reference key of this source", key)
         check_kind(fact.event_at, self.columns, TIME_KINDS, "event_at")
-        check_kind(fact.version_at, own, (*TIME_KINDS, *NUMBER_KINDS), "version_at")
+        check_versions(fact.version_at, own)
         check_kind(fact.deleted, own, ("boolean",), "deleted")
         for role, name in fact.dates.items():
             check_kind(name, self.columns, TIME_KINDS, "dates", role)

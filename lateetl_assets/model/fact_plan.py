@@ -96,13 +96,11 @@ def _row_grain(draft: FactDraft) -> Columns:
 
 
 def _editions(draft: FactDraft) -> Editions | None:
-    version = (draft.version_at,) if draft.version_at else ()
+    version = draft.version_at
     if _is_wide(draft):
         if draft.fact.replace_by not in ((), "file"):
             raise Mistake("wide values can be replaced by file, but not by set or snapshot", "replace_by")
         return Editions(_row_grain(draft), (*version, *POSITION))
-    if draft.fact.replace_by == "snapshot":
-        return Editions(_per_source(draft), (*version, POSITION[0]))
     if draft.set_by:
         return Editions((*_per_source(draft), *map(draft.incoming, draft.set_by)), version or POSITION[:1])
     return None

@@ -26,7 +26,7 @@ class FeedField:
     fallback_header: str | None = None
     bounds: Bounds | Literal["profile", "norms"] | None = None
     when_empty: Literal["flag", "reject"] | None = None
-    # A deletion needs only these fields. Its others are NULL, whatever the source wrote.
+    # A deletion needs only these fields. Its others are kept if they can be read.
     identifies: bool = False
     # A default taken here is also flagged as a defaulted date.
     dates_the_row: bool = False
@@ -34,6 +34,8 @@ class FeedField:
     starts_a_version: bool = False
     # The text is a list with this separator, and is staged as a list of `type`.
     split: str | None = None
+    # It is part of a group's entry, and is stored only in that group's list.
+    is_entry: bool = False
     # Further names that the source may have for it. A delivery gives the first that it has.
     other_headers: tuple[str, ...] = ()
 
@@ -94,5 +96,7 @@ class Feed:
     adjusted: str | None = None
     values: ValueColumns | None = None
     expectations: tuple[Expectation, ...] = ()
+    # A cursor that reads one row reads all that agree with it in these fields.
+    sets: tuple[str, ...] = ()
     # Rows written in the model itself, as text in the order of `fields`. They stand in for files.
     inline: tuple[tuple[str | None, ...], ...] | None = None

@@ -28,7 +28,7 @@ def header_fact(parent: Parent, lines: Fact, columns: dict[str, FactColumn]) -> 
         source=parent.source,
         grain=grain,
         event_at=lines.event_at if lines.event_at in parent.inherit else None,
-        version_at=parent.version_at,
+        version_at=(parent.version_at,) if parent.version_at else (),
         deleted=parent.deleted,
         columns=own,
         profile=lines.profile,

@@ -95,6 +95,10 @@ class GroupLink(Link):
         return super().may_queue or self.across_rows
 
     @property
+    def fields(self) -> list[str]:
+        return [name for entry in self.entries for name in (*entry.key, entry.role, entry.rank, entry.weight)]
+
+    @property
     def complaint(self) -> str:
         """The working column that says what the group lacks."""
         return f"_{self.name}_complaint"
@@ -113,6 +117,11 @@ class GroupLink(Link):
     def is_broken(self) -> str:
         """The working column that says that another row of the group was rejected."""
         return f"_{self.name}_is_broken"
+
+    @property
+    def has_members(self) -> str:
+        """The working column that says that the filter leaves some row of the group in."""
+        return f"_{self.name}_has_members"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -36,6 +36,12 @@ def check_kind(name: str | None, columns: Mapping[str, Column], kinds: tuple[str
         raise Mistake(f"{name!r} is {found}. Valid here: {', '.join(kinds)}", *place)
 
 
+def check_versions(names: tuple[str, ...], columns: Mapping[str, Column]) -> None:
+    """Text alone would put version 10 before 9. With other columns it is a name, such as a log file's."""
+    for name in names:
+        check_kind(name, columns, (*TIME_KINDS, *NUMBER_KINDS, *["text"] * (len(names) > 1)), "version_at")
+
+
 def key_types(names: tuple[str, ...], dimension: DimensionTable) -> dict[str, ColumnType]:
     """The types that a reference's key columns take from the dimension."""
     if len(names) != len(dimension.key):

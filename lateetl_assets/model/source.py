@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, model_validator
+from sqlglot import exp
 
 from lateetl_assets.model.base import Duration, Mistake, Names, TimeZone
 from lateetl_assets.model.expression import parse_query, parse_table
@@ -13,6 +14,8 @@ from lateetl_assets.model.schedule import Window
 from lateetl_assets.model.variables import WithPlaces
 
 Format = Literal["csv", "tsv", "excel", "json", "jsonl", "parquet"]
+
+WhenGone = Literal["keep", "remove"]
 
 _DIRECTIVE = r"%-?[dmyHIMSj]|%[aAbBYfgnpzZ%]"
 _KEYS_OF_FILES = ("files", "format", "header", "encoding", "delimiter", "escape", "sheet")
@@ -62,6 +65,9 @@ class Source(WithPlaces):
     query: str | None = None
     cursor: str | None = None
     look_back: int | Duration = 0
+    # How often rows behind the cursor are compared with the source. With none, every load does so.
+    reconcile: Duration | None = None
+    when_gone: WhenGone | None = None
     # The key of the Dagster asset that writes the table or the files, with / between its parts.
     asset: str | None = None
 
@@ -78,6 +84,14 @@ class Source(WithPlaces):
     def is_files(self) -> bool:
         return self.table is None and self.query is None
 
+    @property
+    def tables_read(self) -> set[str]:
+        """The names, in lower case and without their schema, of the tables that it reads."""
+        if self.is_files:
+            return set()
+        query = parse_table(self.table) if self.table else parse_query(self.query or "")
+        return {table.name.lower() for table in query.find_all(exp.Table)}
+
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
         if self.table is not None and self.query is not None:
@@ -87,8 +101,9 @@ class Source(WithPlaces):
                 raise Mistake(f"{key} is for files, and this source is in the warehouse", key)
         if self.cursor and self.is_files:
             raise Mistake("cursor is for a table or a query", "cursor")
-        if self.look_back and not self.cursor:
-            raise Mistake("look_back needs a cursor", "look_back")
+        for key in ("look_back", "reconcile"):
+            if getattr(self, key) and not self.cursor:
+                raise Mistake(f"{key} needs a cursor", key)
         if not isinstance(self.look_back, timedelta) and self.look_back < 0:
             raise Mistake("look_back cannot be negative", "look_back")
         return self

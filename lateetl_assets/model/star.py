@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -36,16 +37,62 @@ class Star:
 
     @classmethod
     def of(cls, model: Model, folder: Path) -> "Star":
-        dimensions = _plan_dimensions(model)
-        star = cls(model, folder.resolve(), dimensions, _plan_facts(model, dimensions))
+        star = cls.planned(model, folder)
         star._check_table_names()
         star._check_sources_are_used()
         star._check_quality_keys()
+        star._check_cursors()
         return star
 
-    @property
+    @classmethod
+    def planned(cls, model: Model, folder: Path) -> "Star":
+        """Without the checks of the whole, for a model that a warehouse has accepted already."""
+        dimensions = _plan_dimensions(model)
+        return cls(model, folder.resolve(), dimensions, _plan_facts(model, dimensions))
+
+    @cached_property
     def tables(self) -> dict[str, StarTable]:
-        return {**self.dimensions, **self.facts}
+        """In loading order: dimensions first, unless a source reads the model's own tables."""
+        ordered: dict[str, StarTable] = {}
+
+        def add(table: StarTable) -> None:
+            if table.name not in ordered:
+                for needed in (*table.inputs, *self.upstream(table)):
+                    add(needed)
+                ordered[table.name] = table
+
+        for table in self._declared:
+            add(table)
+        return ordered
+
+    def upstream(self, table: StarTable) -> list[StarTable]:
+        """The model's tables that this one's sources read, apart from those that need it first."""
+        return self._upstream[table]
+
+    @property
+    def _declared(self) -> list[StarTable]:
+        return [*self.dimensions.values(), *self.facts.values()]
+
+    @cached_property
+    def _upstream(self) -> dict[StarTable, list[StarTable]]:
+        found: dict[StarTable, list[StarTable]] = {table: [] for table in self._declared}
+
+        def needs(table: StarTable, other: StarTable) -> bool:
+            return table is other or any(needs(each, other) for each in (*table.inputs, *found[table]))
+
+        for table in found:
+            read = {name for feed in table.feeds for name in feed.source.tables_read}
+            for other in found if read else ():
+                if read & self._public_names(other) and not needs(other, table):
+                    found[table].append(other)
+        return found
+
+    def _public_names(self, table: StarTable) -> set[str]:
+        kinds = ("queue", "discards", "rejects", "unknowns", "waiting", "bridge")
+        names = [table.table, f"{table.table}_history", f"{table.table}_profile"]
+        names += [f"{kind}_{table.name}" for kind in kinds]
+        names += [f"dim_{role}" for role, target in self.roles.items() if target is table]
+        return {name.lower() for name in names}
 
     @property
     def landing(self) -> Address:
@@ -68,7 +115,7 @@ class Star:
     @property
     def roles(self) -> dict[str, DimensionTable]:
         """The references that are not named after their dimension. Each gets a view."""
-        links = (link for table in self.tables.values() for link in table.links)
+        links = (link for table in self._declared for link in table.links)
         return {link.name: link.target for link in links if link.name != link.target.name}
 
     @property
@@ -109,6 +156,13 @@ class Star:
             each = table.declared
             with within(self._section_of(name), name):
                 check_quality_keys(each.columns, each.references, each.profile, each.checks)
+
+    def _check_cursors(self) -> None:
+        for name, table in self.tables.items():
+            is_whole = table.is_snapshot or table.is_replaced_by_file
+            for feed in (each for each in table.feeds if each.source.cursor and is_whole):
+                message = f"a cursor reads part of the source, and {name} takes each delivery for all of it"
+                raise Mistake(f"{message}. Remove the cursor", "sources", feed.source_name, "cursor")
 
     def _section_of(self, name: str) -> str:
         return "dimensions" if name in self.dimensions else "facts"

@@ -56,6 +56,10 @@ class DimensionTable:
     timezone: str
     links: tuple[Link, ...] = ()
 
+    noun = "member"
+    is_log = is_replaced = is_replaced_by_file = False
+    gathered = ()
+
     @cached_property
     def given(self) -> Columns:
         """The columns of a record."""
@@ -71,6 +75,18 @@ class DimensionTable:
     @property
     def key(self) -> Columns:
         return tuple(self.column(name) for name in self.declared.key)
+
+    @property
+    def version_at(self) -> Columns:
+        return tuple(map(self.column, self.declared.version_at))
+
+    @property
+    def is_snapshot(self) -> bool:
+        return self.declared.snapshot
+
+    def removes_gone_rows(self, feed: Feed) -> bool:
+        """What a snapshot lacks is deleted, and keeps its history."""
+        return feed.source.when_gone == "remove" and not self.is_snapshot
 
     def of_type(self, *scd_types: int) -> Columns:
         """The attributes, which are the declared columns outside the key, of these SCD types."""
@@ -191,7 +207,7 @@ class FactTable:
     shown: tuple[str, ...]
     grain: Columns
     event_at: TableColumn | None
-    version_at: TableColumn | None
+    version_at: Columns
     # Each key to dim_date, and the column that it is made from.
     dates: dict[str, TableColumn | None]
     header: HeaderLink | None
@@ -203,6 +219,8 @@ class FactTable:
     editions: Editions | None
     # Natural keys that are not stored once the row points to its member, who has them too.
     recoverable: dict[str, Link]
+
+    noun = "fact"
 
     @property
     def table(self) -> str:
@@ -243,9 +261,28 @@ class FactTable:
         return self.editions.set_by if self.editions else self.grain
 
     @property
-    def minds_gone_rows(self) -> bool:
-        """Whether it matters to a row that its file no longer has it."""
-        return self.declared.replace_by == "file" or any(link.across_rows for link in self.groups)
+    def is_snapshot(self) -> bool:
+        return self.declared.replace_by == "snapshot"
+
+    @property
+    def is_log(self) -> bool:
+        return self.declared.append_only and not self.declared.replace_by
+
+    @property
+    def is_replaced(self) -> bool:
+        return bool(self.declared.replace_by)
+
+    @property
+    def is_replaced_by_file(self) -> bool:
+        return self.declared.replace_by == "file"
+
+    def removes_gone_rows(self, feed: Feed) -> bool:
+        return feed.source.when_gone == "remove" or self.is_snapshot
+
+    @property
+    def gathered(self) -> tuple[GroupLink, ...]:
+        """The groups whose members come in several rows."""
+        return tuple(link for link in self.groups if link.across_rows)
 
     @property
     def is_wide(self) -> bool:

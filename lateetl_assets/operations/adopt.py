@@ -12,14 +12,15 @@ from pathlib import Path
 import duckdb
 
 from lateetl_assets.audit.execution import Execution, Run
-from lateetl_assets.audit.ledger import Datafeed, Receipt
-from lateetl_assets.dimensions.adopted import OldVersions, adopted_path, adoption_fields
+from lateetl_assets.audit.ledger import Datafeed, Receipt, adopted_path
+from lateetl_assets.dimensions.adopted import OldVersions, adoption_fields
 from lateetl_assets.errors import LateEtlError, UsageError
 from lateetl_assets.intake.contract import Delivery, Staged
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.loading.results import LoadResult
-from lateetl_assets.loading.storing import sort_rows
+from lateetl_assets.loading.revision import Rows
+from lateetl_assets.loading.stores import store_of
 from lateetl_assets.loading.table_load import conclude
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.expression import parse_table
@@ -81,7 +82,9 @@ def adopt(
 
 def _take_in(dimension: DimensionTable, feed: Feed, intake: Intake, loader: Loader, merge: bool) -> Adoption:
     [landed] = intake.offered(feed)
-    delivery = Delivery(max(loader.ledger.datafeeds, default=0) + 1, landed, intake.checksum(feed, landed))
+    delivery = Delivery(
+        max(loader.ledger.datafeeds, default=0) + 1, landed, intake.fingerprint(feed, landed).checksum
+    )
     execution = loader.execution(dimension)
     with intake.stage(feed, [delivery]) as staged, loader.warehouse.transaction():
         old = OldVersions(dimension, _sound_rows(dimension, staged, execution), feed.timezone, execution)
@@ -127,18 +130,20 @@ def _feed(dimension: DimensionTable, source: Source, history: History) -> Feed:
 def _sound_rows(dimension: DimensionTable, staged: Staged, execution: Execution) -> Sql:
     if staged.rows is None:
         raise LateEtlError(f"Nothing was adopted, because {'; '.join(staged.refusals.values())}")
-    rows = sort_rows(dimension, staged, execution)
+    rows = Rows.of(store_of(dimension, execution), staged)
     if rows.bad is not None:
         first = sql("SELECT _line, _rejection FROM $bad AS bad ORDER BY _line LIMIT 1", bad=rows.bad)
         [(line, reason)] = execution.engine.rows(first)
         raise LateEtlError(f"Nothing was adopted, because of line {line}: {reason}")
-    return rows.good
+    return rows.all
 
 
 def _enter_in_ledger(loader: Loader, execution: Execution, delivery: Delivery, records: int) -> None:
     landed = replace(delivery.landed, path=adopted_path(execution.name))
     about = (landed.source, landed.path, landed.size, landed.modified_at, delivery.checksum)
     loader.ledger.write_datafeeds([Datafeed(delivery.datafeed_key, *about, loader.run.now, loader.run.id)])
-    receipt = Receipt(execution.name, delivery.datafeed_key, execution.key, received=records)
+    key, now = delivery.datafeed_key, loader.run.now
+    receipt = Receipt(execution.name, key, landed.source, landed.path, key, key, now, audit_key=execution.key)
+    receipt.received = records
     loader.ledger.write_receipts(execution.name, [receipt])
     execution.counts["rows_received"] = records

@@ -9,10 +9,9 @@ from lateetl_assets.loading.results import LoadResult, TableResult
 from lateetl_assets.loading.table_load import conclude, has_upkeep
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.operations.loader import Loader
-from lateetl_assets.warehouse.sql import Value
 
-# Changes a table's stored rows or records, and gives those whose units or members must be worked out again.
-Amendment = Callable[[Execution], list[Value]]
+# Changes a table's received rows, and tells the execution which it has touched.
+Amendment = Callable[[Execution], None]
 
 
 def amend(loader: Loader, amendments: Mapping[str, Amendment], clean_up: Callable[[], None]) -> LoadResult:
@@ -33,9 +32,10 @@ def amend(loader: Loader, amendments: Mapping[str, Amendment], clean_up: Callabl
 
 def _follow(table: StarTable, amendment: Amendment | None, loader: Loader) -> TableResult:
     execution = loader.execution(table)
-    also = amendment(execution) if amendment else []
+    if amendment:
+        amendment(execution)
     has_work = amendment is not None or has_upkeep(table, execution)
-    if not (has_work and conclude(table, loader.ledger, execution, also, has_news=amendment is not None)):
+    if not (has_work and conclude(table, loader.ledger, execution, has_news=amendment is not None)):
         return TableResult(table.name)
     changed = execution.table_state.changed_key == execution.key
     return TableResult(table.name, "loaded", changed=changed, counts=dict(+execution.counts))

@@ -26,7 +26,7 @@ from lateetl_assets.operations.unfinished import STOPPED
 from lateetl_assets.warehouse.engine import Row, values
 from lateetl_assets.warehouse.opening import open_warehouse
 from lateetl_assets.warehouse.relations import among, is_in
-from lateetl_assets.warehouse.sql import Value, sql, text
+from lateetl_assets.warehouse.sql import sql, text
 
 _BLANK_MESSAGE = "the message was blanked, because it may have quoted a forgotten member"
 
@@ -67,12 +67,11 @@ class _Forgetting:
             for table, key in [(self.dimension.table, self.dimension.key), *places]
         )
 
-    def _blank(self, table: StarTable, _: Execution) -> list[Value]:
-        facts = self.blanking.blank(table)
-        if table is not self.dimension:
-            return facts
-        blank_records(self.dimension, [self.key], self.warehouse)
-        return [self.member]
+    def _blank(self, table: StarTable, execution: Execution) -> None:
+        execution.touched += self.blanking.blank(table)
+        if table is self.dimension:
+            blank_records(self.dimension, [self.key], self.warehouse)
+            execution.touched.append(self.member)
 
     def _clean_up(self) -> None:
         dimension, state = self.dimension, self.warehouse.state

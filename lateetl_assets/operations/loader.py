@@ -1,6 +1,7 @@
 """A load: each table in turn, dimensions first. The command line and the Dagster assets both come here."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -10,8 +11,9 @@ from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.ledger import Ledger
 from lateetl_assets.errors import LateEtlError, UsageError, WarehouseError
 from lateetl_assets.evolution.apply import apply_plan, checked_plan, is_in_line
-from lateetl_assets.evolution.plan import Step
+from lateetl_assets.evolution.plan import Consent, Step
 from lateetl_assets.loading.discovery import Accept, Inbox
+from lateetl_assets.loading.replaying import Replay
 from lateetl_assets.loading.results import LoadResult, Refusal, TableResult
 from lateetl_assets.loading.table_load import ChangedWhileRead, has_upkeep, load_table
 from lateetl_assets.model.base import choices
@@ -75,11 +77,11 @@ class Loader:
     def ledger(self) -> Ledger:
         return Ledger(self.warehouse.engine)
 
-    def follow_model(self, drop: Collection[str] = ()) -> list[Step]:
-        """Bring the warehouse into line with the model. `drop` has what that may lose."""
-        if is_in_line(self.warehouse) and not drop:
+    def follow_model(self, consent: Consent | None = None) -> list[Step]:
+        """Bring the warehouse into line with the model. Without `consent`, that may lose nothing."""
+        if is_in_line(self.warehouse) and not (consent and consent.drop):
             return []
-        plan, is_new = checked_plan(self.warehouse, drop), self.warehouse.is_new
+        plan, is_new = checked_plan(self.warehouse, consent), self.warehouse.is_new
         if not is_new:
             self.begin_work()
         with self.noting_failure():
@@ -166,9 +168,18 @@ class Loader:
             self._is_working = False
 
     def _load(self, table: StarTable, accept: Accept) -> TableResult:
+        if self.warehouse.state.of(table.name).replay_before is None:
+            return self._take_deliveries(table, accept)
+        self.begin_work()
+        replayed = Replay(table, self.intake, self.ledger, self.execution(table)).carry_out()
+        result = self._take_deliveries(table, accept)
+        counts = dict(Counter(replayed.counts) + Counter(result.counts))
+        return replace(result, status="loaded", warnings=replayed.warnings + result.warnings, counts=counts)
+
+    def _take_deliveries(self, table: StarTable, accept: Accept) -> TableResult:
         unsteady: set[str] = set()
         while True:
-            inbox = Inbox(table, self.ledger, self.intake, self.run, accept)
+            inbox = Inbox(table, self.ledger, self.intake, self.execution(table), accept)
             inbox.refuse(unsteady, "it changed while it was being read. The next load tries it again")
             if inbox.deliveries or has_upkeep(table, self.execution(table)):
                 self.begin_work()

@@ -1,54 +1,44 @@
 """Taking back a wrong delivery, as if it had never come."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
 from lateetl_assets.audit.execution import Execution, Run
-from lateetl_assets.audit.ledger import Datafeed, Ledger
-from lateetl_assets.errors import LateEtlError, UsageError
-from lateetl_assets.intake.contract import Delivery, Staged
-from lateetl_assets.loading.receiving import receive
-from lateetl_assets.loading.repeats import is_log
+from lateetl_assets.audit.expectations import forget_outcomes
+from lateetl_assets.audit.ledger import Datafeed, Ledger, Receipt
+from lateetl_assets.errors import UsageError
 from lateetl_assets.loading.results import LoadResult
-from lateetl_assets.loading.screen import Screen
-from lateetl_assets.model.feed import Feed
+from lateetl_assets.loading.revision import Revision
+from lateetl_assets.loading.stores import store_of
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.operations.amending import Amendment, amend
 from lateetl_assets.operations.leftovers import drop_unused_profiles, retire_unused_inferred
 from lateetl_assets.operations.loader import Loader, loader_for
-from lateetl_assets.operations.withdrawal import Withdrawal, heir_of, later_deliveries
 from lateetl_assets.warehouse.opening import open_warehouse
-from lateetl_assets.warehouse.sql import Value
-
-Restaged = tuple[Feed, Delivery, Staged]
 
 _DELIVERIES_LISTED = 10
 
 
 def retract(
-    star: Star, path: str, *, delivery: int | None = None, every: bool = False, run: Run | None = None
+    star: Star, *paths: str, delivery: int | None = None, every: bool = False, run: Run | None = None
 ) -> LoadResult:
     """If a path had several deliveries, `delivery` gives the datafeed key of one, or `every` takes all."""
-    with open_warehouse(star) as warehouse, ExitStack() as stack:
+    with open_warehouse(star) as warehouse:
         loader = loader_for(warehouse, run or Run("retract"))
-        keys = _chosen(_deliveries(star, path, loader.ledger), path, delivery, every)
-        amendments: dict[str, Amendment] = {}
-        doubts: dict[str, list[str]] = {}
-        for table in star.tables.values():
-            loaded = {each.datafeed_key for each in loader.ledger.receipts(table.name, "loaded")}
-            if own := sorted(keys & loaded):
-                restaged = list(_restaged(table, own, loader, stack))
-                amendments[table.name] = partial(_retract, table, own, restaged, loader.ledger)
-                doubts[table.name] = list(_doubts(table, own, loader.ledger))
-        result = amend(loader, amendments, partial(_clean_up, loader, amendments))
-        for name, warnings in doubts.items():
-            result.tables[name].warnings += warnings
-        return result
+        ledger = loader.ledger
+        keys = {
+            key for path in paths for key in _chosen(_deliveries(star, path, ledger), path, delivery, every)
+        }
+        amendments: dict[str, Amendment] = {
+            table.name: partial(_retract, table, own, ledger)
+            for table in star.tables.values()
+            if (own := [each for each in ledger.receipts(table.name, "loaded") if each.datafeed_key in keys])
+        }
+        return amend(loader, amendments, partial(_clean_up, loader, amendments))
 
 
 def _deliveries(star: Star, path: str, ledger: Ledger) -> list[Datafeed]:
@@ -93,73 +83,16 @@ def _chosen(deliveries: Sequence[Datafeed], path: str, key: int | None, every: b
     )
 
 
-def _restaged(table: StarTable, keys: Sequence[int], loader: Loader, stack: ExitStack) -> Iterator[Restaged]:
-    """A log does not record which rows a later file repeated, so that file has to tell."""
-    for datafeed in _leaning_on(table, keys, loader.ledger) if is_log(table) else ():
-        feed = next(each for each in table.feeds if each.source_name == datafeed.source)
-        landed = next((each for each in loader.intake.offered(feed) if each.path == datafeed.path), None)
-        if landed is None or loader.intake.checksum(feed, landed) != datafeed.checksum:
-            raise LateEtlError(
-                f"nothing was changed, because {datafeed.path} may repeat rows of this delivery, and is "
-                "no longer as it was loaded. Put it back, or load it as it is now, and retract again"
-            )
-        delivery = Delivery(datafeed.key, landed, datafeed.checksum)
-        screen = Screen(table, loader.ledger, loader.execution(table), stack)
-        feed = screen.prepare(feed)
-        staged = stack.enter_context(loader.intake.stage(feed, [delivery]))
-        yield feed, delivery, screen.apply(feed, staged, [datafeed.key])
-
-
-def _leaning_on(table: StarTable, keys: Sequence[int], ledger: Ledger) -> list[Datafeed]:
-    """The latest delivery of each path that may have repeated these deliveries' rows."""
-    later = [
-        each
-        for each in ledger.receipts(table.name, "loaded")
-        if each.datafeed_key > min(keys) and each.datafeed_key not in keys
-    ]
-    related = [ledger.datafeeds[key] for key in keys]
-    paths, checksums = {each.path for each in related}, {each.checksum for each in related}
-    latest: dict[str, Datafeed] = {}
-    for receipt in later:
-        datafeed = ledger.datafeeds[receipt.datafeed_key]
-        if datafeed.path in latest or (
-            receipt.repeated and (datafeed.path in paths or datafeed.checksum in checksums)
-        ):
-            latest[datafeed.path] = datafeed
-            checksums.add(datafeed.checksum)
-    return sorted(latest.values(), key=lambda each: each.key)
-
-
-def _doubts(table: StarTable, keys: Sequence[int], ledger: Ledger) -> Iterator[str]:
-    """An overwritten file of a log cannot be read again, and may have repeated only some of the rows."""
-    for key in (key for key in keys if is_log(table) and not heir_of(table, key, ledger)):
-        later = [each for each in later_deliveries(table, key, ledger) if each.datafeed_key not in keys]
-        if unsure := [each for each in later[:-1] if each.repeated and each.gone < later[-1].gone]:
-            yield (
-                f"delivery {unsure[0].datafeed_key} of {ledger.datafeeds[key].path} may have repeated "
-                "rows that the file no longer has, and those went too. Deliver them again if they are right"
-            )
-
-
-def _retract(
-    table: StarTable, keys: Sequence[int], restaged: Sequence[Restaged], ledger: Ledger, execution: Execution
-) -> list[Value]:
-    also: list[Value] = []
-    for key in reversed(keys):
-        also += Withdrawal(table, key, ledger, execution).carry_out()
-        receipt = next(each for each in ledger.receipts(table.name, "loaded") if each.datafeed_key == key)
-        ledger.write_receipts(table.name, [replace(receipt, status="retracted", audit_key=execution.key)])
-    for _, delivery, _ in restaged:
-        also += Withdrawal(table, delivery.datafeed_key, ledger, execution).carry_out()
-        ledger.write_receipts(table.name, [], withdrawn=[delivery.datafeed_key])
-    for feed, delivery, staged in restaged:
-        [receipt] = receive(table, feed, [delivery], staged, ledger, execution)
-        if receipt.refusal:
-            raise LateEtlError(f"{delivery.landed.path} cannot be read again: {receipt.refusal}")
-        ledger.write_receipts(table.name, [receipt])
-        execution.counts["rows_replayed"] += receipt.received
+def _retract(table: StarTable, receipts: Sequence[Receipt], ledger: Ledger, execution: Execution) -> None:
+    feeds = {feed.source_name: feed for feed in table.feeds}
+    for source in dict.fromkeys(each.source for each in receipts):
+        # Its rows stay when a source leaves the model.
+        feed = feeds.get(source) or replace(table.feeds[-1], source_name=source)
+        leaving = [each for each in receipts if each.source == source]
+        Revision(store_of(table, execution), feed, ledger, leaving=leaving).carry_out()
+        execution.table_state.bookmarks.pop(source, None)
+    forget_outcomes([each.datafeed_key for each in receipts], execution)
     _rebuild_lines(table, execution)
-    return also
 
 
 def _rebuild_lines(header: StarTable, execution: Execution) -> None:

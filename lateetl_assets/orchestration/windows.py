@@ -8,9 +8,9 @@ from functools import cached_property
 import dagster as dg
 
 from lateetl_assets.intake.contract import Landed
-from lateetl_assets.intake.paths import date_in_path
 from lateetl_assets.intake.sources.landing import list_landed
 from lateetl_assets.model.clock import in_utc
+from lateetl_assets.model.paths import date_in_path
 from lateetl_assets.model.schedule import DAY
 from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.orchestration.limits import was_just_written

@@ -20,7 +20,9 @@ def applied_star(warehouse: Warehouse) -> Star | None:
     if (declarations := state.get("model")) is None:
         return None
     stored = Model.model_validate(declarations, context=Variables(star.folder, may_be_unset=True))
-    return Star.of(star.model.model_copy(update={key: getattr(stored, key) for key in _KEPT}), star.folder)
+    return Star.planned(
+        star.model.model_copy(update={key: getattr(stored, key) for key in _KEPT}), star.folder
+    )
 
 
 def remember_model(warehouse: Warehouse) -> None:

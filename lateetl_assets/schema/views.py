@@ -1,6 +1,7 @@
 """The public views: a fact's rows by state, each table's rejects, and a dimension under each of its roles."""
 
-from lateetl_assets.audit.ledger import DATAFEED, GONE, SET_ASIDE
+from lateetl_assets.audit.absences import absences
+from lateetl_assets.audit.ledger import DATAFEED, SET_ASIDE
 from lateetl_assets.dimensions.calendar import CALENDAR, CALENDAR_COLUMNS
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.facts.stored import recall
@@ -100,7 +101,7 @@ def _held(table: StarTable, state: str, **more: Value) -> Sql:
 
 
 def _discards(table: StarTable) -> Sql:
-    """A row that a filter left out was never typed, so it has only its raw values."""
+    """A row that a filter left out is shown by its raw values."""
     discarded = _held(table, "discarded", raw=cast(None, TEXT))
     about: dict[str, Value] = {"reason": "reason", "raw": "raw", "received_at": "_delivered_at"}
     filtered = where(SET_ASIDE, "table_name = $table AND state = 'discarded'", table=text(table.name))
@@ -108,7 +109,7 @@ def _discards(table: StarTable) -> Sql:
 
 
 def rejects_of(table: StarTable) -> Sql:
-    holes = {"set_aside": SET_ASIDE, "datafeed": DATAFEED, "gone": GONE}
+    holes: dict[str, Value] = {"set_aside": SET_ASIDE, "datafeed": DATAFEED, "absences": absences(table)}
     return template("schema/rejects", table=text(table.name), **holes)
 
 

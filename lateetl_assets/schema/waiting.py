@@ -24,7 +24,7 @@ def measures(table: StarTable) -> list[str]:
     if isinstance(table, DimensionTable):
         return []
     keys = [*table.grain, *table.unit, *(part for lookup in table.lookups for part in lookup.key)]
-    others = {table.declared.version_at, *(part.name for part in keys)}
+    others = {*table.declared.version_at, *(part.name for part in keys)}
     return [
         name
         for name, column in table.declared.columns.items()

@@ -52,6 +52,8 @@ class Engine(ABC):
     local: DuckDBPyConnection
     # The whole path of the warehouse, if it is a file.
     location = ""
+    # Whether `local` can read the warehouse's own tables.
+    is_local = False
     has_as_of_join = False
     # Whether a window with no order costs next to nothing.
     streams_windows = False
@@ -78,6 +80,14 @@ class Engine(ABC):
     @abstractmethod
     def columns(self) -> dict[str, dict[str, str]]:
         """The name and SQL type of each column, for every table and view in the warehouse."""
+
+    @abstractmethod
+    def column_types(self, query: Sql) -> dict[str, str]:
+        """The SQL type of each of a query's columns, in capitals. Call it outside any transaction."""
+
+    @abstractmethod
+    def checksum(self, rows: Sql, names: Sequence[str]) -> Row:
+        """The number of rows, and a digest of these columns that does not depend on the rows' order."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -134,6 +144,19 @@ class Engine(ABC):
         self.drop_table(name)
         self.run(exp.Alter(this=_table(draft), kind="TABLE", actions=[exp.AlterRename(this=_table(name))]))
 
+    def upgrade_table(
+        self, name: str, columns: Sequence[TableColumn], rows: Value, *, by_date: str | None = None
+    ) -> None:
+        """`rewrite_table`, for a table that may be new. A reader that cannot write gets a stand-in."""
+        if self.has_table(name):
+            self.rewrite_table(name, columns, rows, by_date=by_date)
+        else:
+            self.create_table(name, columns, by_date=by_date)
+            self.insert(name, columns, rows)
+
+    def admit_states(self, table: str) -> None:  # noqa: B027
+        """Let a table's `_state` take every state that this release knows."""
+
     def drop_table(self, name: str) -> None:
         self.run(sql("DROP TABLE $name", name=name))
 
@@ -154,6 +177,19 @@ class Engine(ABC):
     def insert_values(self, table: str, columns: Sequence[TableColumn], rows: Sequence[Row]) -> None:
         for start in range(0, len(rows), _ROWS_PER_INSERT):
             self.insert(table, columns, values(columns, rows[start : start + _ROWS_PER_INSERT]))
+
+    def listed(self, columns: Sequence[TableColumn], rows: Sequence[Row]) -> Sql:
+        """Any number of rows of Python values, as a query. Call it inside a transaction."""
+        if not rows:
+            return sql(
+                "SELECT * FROM $empty AS listed WHERE false", empty=values(columns, [(None,) * len(columns)])
+            )
+        table = values(columns, rows[:_ROWS_PER_INSERT])
+        if len(rows) > _ROWS_PER_INSERT:
+            name = self.work_table("listed", table).name
+            self.insert_values(name, columns, rows[_ROWS_PER_INSERT:])
+            return sql("SELECT * FROM $name", name=name)
+        return table
 
     def delete(self, table: str, identity: Sequence[Value], rows: Value) -> int:
         """Remove the rows whose identity, which is never NULL, occurs in a table or a query."""

@@ -10,9 +10,8 @@ from lateetl_assets.model.warehouse import TrinoWarehouse
 from lateetl_assets.warehouse.duckdb.file import open_file
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.holder import Holder
+from lateetl_assets.warehouse.migrations import FORMAT_VERSION, upgrade
 from lateetl_assets.warehouse.state import STATE, State
-
-FORMAT_VERSION = 1
 
 
 @dataclass
@@ -32,7 +31,12 @@ class Warehouse:
             raise WarehouseError(
                 f"the warehouse has format {found}, and this lateetl knows up to {FORMAT_VERSION}. Upgrade it"
             )
-        return cls(star, engine, state)
+        warehouse = cls(star, engine, state)
+        # A glance at a busy warehouse has only its state.
+        if found < FORMAT_VERSION and engine.has_table("lateetl_receipts"):
+            with warehouse.transaction():
+                upgrade(engine, warehouse.state)
+        return warehouse
 
     @property
     def is_new(self) -> bool:

@@ -1,6 +1,7 @@
 """Ways to combine relations that many steps share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import groupby
 
 from sqlglot import exp
 
@@ -48,6 +49,16 @@ def count_of(rows: Value) -> Sql:
 def is_in(column: Value, values: Iterable[object]) -> Sql:
     listed = [constant(value) for value in values]
     return exp.In(this=sql("($column)", column=column), expressions=listed) if listed else exp.false()
+
+
+def is_among(column: Value, keys: Iterable[int]) -> Sql:
+    """`is_in`, for keys that mostly follow one another. An engine skips unread what is outside a range."""
+    ranges = [[*run] for _, run in groupby(enumerate(sorted(set(keys))), lambda pair: pair[1] - pair[0])]
+    if not ranges:
+        return exp.false()
+    low, high = [run[0][1] for run in ranges], [run[-1][1] for run in ranges]
+    condition = "$column >= $lowest AND any_of($column BETWEEN $low AND $high)"
+    return sql(condition, column=column, lowest=low[0], low=low, high=high)
 
 
 def chain(rows: Sql, steps: Iterable[Step]) -> Sql:

@@ -60,7 +60,7 @@ def template(name: str, /, **holes: Hole) -> Sql:
 
 @cache
 def template_text(name: str) -> str:
-    package, step = name.split("/")
+    package, step = name.rsplit("/", 1)
     return (_PACKAGE / package / "sql" / f"{step}.sql").read_text(encoding="utf-8")
 
 

@@ -23,6 +23,14 @@ class TableState:
     next_expiry: str | None = None
     # The model changed in a way that calls for every row to be worked out again.
     needs_rebuild: bool = False
+    # Rows that were set aside before this audit key are yet to be read as the model now reads them.
+    replay_before: int | None = None
+    # The model changed which of its rows count as the same, so its series are yet to be gone through again.
+    is_doubted: bool = False
+    # Format 1 kept nothing of a deletion but what identifies it.
+    has_blank_deletions: bool = False
+    # For each source with a cursor: how far it has been read.
+    bookmarks: dict[str, dict[str, Any]] = field(default_factory=dict)
     has_retired_versions: bool = False
     has_long_histories: bool = False
     failure: str | None = None

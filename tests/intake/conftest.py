@@ -70,10 +70,11 @@ class Dock:
         self.put(name, content)
         return self.stage(self.feed(columns, **keys))
 
-    def stage(self, feed, intake=None, last=None):
+    def stage(self, feed, intake=None, visit=None):
         intake = intake or Intake(self.engine, str(self.landing))
-        offered = intake.offered(feed, lambda path: last)
-        self.deliveries = [Delivery(n, it, intake.checksum(feed, it)) for n, it in enumerate(offered, 1)]
+        offered = intake.offered(feed, visit)
+        self.marks = [intake.fingerprint(feed, it) for it in offered]
+        self.deliveries = [Delivery(n + 1, it, self.marks[n].checksum) for n, it in enumerate(offered)]
         with intake.stage(feed, self.deliveries) as staged:
             return self._result(feed, staged)
 

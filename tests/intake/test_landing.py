@@ -3,10 +3,10 @@ from datetime import datetime
 
 import pytest
 
-from lateetl_assets.errors import LateEtlError
+from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.intake import Intake
-from lateetl_assets.intake.paths import date_in_path
 from lateetl_assets.intake.sources.landing import list_landed
+from lateetl_assets.model.paths import date_in_path
 from lateetl_assets.model.source import Source
 
 
@@ -42,9 +42,9 @@ def test_a_file_that_changes_or_goes_during_a_load_is_noticed(dock):
     dock.put("a.csv", "x\n2\n")
     dock.path("c.csv").unlink()
     assert intake.changed(feed, dock.deliveries) == [a, c]
-    assert intake.checksum(feed, a.landed) != a.checksum
-    with pytest.raises(LateEtlError, match="cannot be read"):
-        intake.checksum(feed, c.landed)
+    assert intake.fingerprint(feed, a.landed).checksum != a.checksum
+    with pytest.raises(Refusal, match="cannot be read"):
+        intake.fingerprint(feed, c.landed)
 
 
 def test_staging_leaves_nothing_behind(dock, monkeypatch, tmp_path):

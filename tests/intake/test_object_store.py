@@ -76,13 +76,14 @@ def test_files_are_listed_read_and_watched(dock, store):
     assert intake.changed(feed, dock.deliveries) == []
     assert [it.path for it in list_landed(LANDING, "s", Source(files="s_*/*.csv"))] == ["s_old/c.csv"]
 
+    (unread := Intake(dock.engine, LANDING)).offered(feed)
     # The same size, and most likely within the same second.
     store.pipe_file("lake/landing/s/2024/a [1].csv", b"n\n3\n")
     store.rm_file("lake/landing/s/b.parquet")
     assert intake.changed(feed, dock.deliveries) == [first, second]
     assert dock.stage(feed, Intake(dock.engine, LANDING))["n"] == [3]
     with pytest.raises(LateEtlError, match="could not be fetched"):
-        Intake(dock.engine, LANDING).checksum(feed, second.landed)
+        unread.fingerprint(feed, second.landed)
 
 
 def test_a_wrong_key_is_an_error_and_not_an_empty_folder(store, monkeypatch):

@@ -9,8 +9,14 @@ import pytest
 
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.intake import Intake
+from lateetl_assets.intake.sources.table import Visit
+from lateetl_assets.model.clock import utc_now
 
 COLUMNS = {"id": "integer"}
+
+
+def next_visit(dock, **keys):
+    return Visit(utc_now(), dock.marks[0].bookmark, **keys)
 
 
 @pytest.fixture
@@ -23,19 +29,22 @@ def run(dock):
 def test_a_cursor_reads_new_rows_and_late_commits_and_then_rests(dock, run, kind):
     run(f"CREATE TABLE orders (id INTEGER, Saved_At {kind})")
     run("INSERT INTO orders VALUES (2, '2024-01-01 12:00'), (1, '2024-01-01 08:00')")
-    feed = dock.feed(COLUMNS, {"table": "main.orders", "cursor": "saved_at", "look_back": "1h"})
+    feed = dock.feed(
+        COLUMNS, {"table": "main.orders", "cursor": "saved_at", "look_back": "1h", "reconcile": "1d"}
+    )
     assert dock.stage(feed)["id"] == [1, 2]
     [first] = dock.deliveries
-    dock.stage(feed, last=first.checksum)
+    dock.stage(feed, visit=next_visit(dock))
     assert dock.deliveries == [first]
 
     run("INSERT INTO orders VALUES (3, '2024-01-01 11:30')")
-    assert dock.stage(feed, last=first.checksum)["id"] == [3, 2]
+    assert dock.stage(feed, visit=next_visit(dock))["id"] == [3, 2]
     [second] = dock.deliveries
     assert second.landed != first.landed and second.checksum != first.checksum
 
     run("INSERT INTO orders VALUES (4, '2024-01-02'), (5, NULL)")
-    assert dock.stage(feed, last=second.checksum)["id"] == [3, 2, 4, 5]
+    assert dock.stage(feed, visit=next_visit(dock))["id"] == [3, 2, 4, 5]
+    assert dock.stage(feed, visit=next_visit(dock, reconcile=True))["id"] == [1, 3, 2, 4, 5]
 
 
 def test_a_query_with_no_cursor_is_offered_whenever_a_value_changes(dock, run):
@@ -53,8 +62,8 @@ def test_a_numeric_cursor_on_a_table_that_starts_empty(dock, run):
     feed = dock.feed(COLUMNS, {"table": "orders", "cursor": "id", "look_back": 1})
     assert dock.stage(feed)["id"] == []
     run("INSERT INTO orders VALUES (1), (2), (3)")
-    assert dock.stage(feed, last=dock.deliveries[0].checksum)["id"] == [1, 2, 3]
-    assert dock.stage(feed, last=dock.deliveries[0].checksum)["id"] == [2, 3]
+    assert dock.stage(feed, visit=next_visit(dock))["id"] == [1, 2, 3]
+    assert dock.stage(feed, visit=next_visit(dock))["id"] == [2, 3]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +72,7 @@ def test_a_numeric_cursor_on_a_table_that_starts_empty(dock, run):
         ({"table": "nowhere"}, "nowhere"),
         ({"table": "orders", "cursor": "idd"}, "Did you mean id"),
         ({"table": "orders", "cursor": "name"}, "must be a time"),
-        ({"table": "orders", "cursor": "id", "look_back": "1h"}, "a number, such as"),
+        ({"table": "orders", "cursor": "id", "look_back": "1h", "reconcile": "1d"}, "a number, such as"),
     ],
 )
 def test_a_table_that_cannot_be_read(dock, run, source, cause):

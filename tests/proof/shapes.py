@@ -223,5 +223,5 @@ def replaced_files(draft):
 
 @shape
 def fact_snapshots(draft):
-    star(draft, is_versioned=False)["replace_by"] = "snapshot"
+    star(draft, is_versioned=False).update(replace_by="snapshot", max_deleted=1)
     draft.snapshots.add("sales")

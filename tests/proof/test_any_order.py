@@ -29,6 +29,7 @@ LOADS, HISTORIES = (5, 600) if MODELS or "LATEETL_PROOF_SEED" in os.environ else
 def drawn(shape, seed):
     draft = Draft(Random(f"{shape} {seed}"))
     SHAPES[shape](draft)
+    draft.model["sources"] = {name: {"when_gone": "keep"} for name in draft.sources}
     return draft
 
 

@@ -1,5 +1,6 @@
 """A shop whose second day has every kind of work in it, and a way to compare what warehouses say."""
 
+from collections import Counter
 from datetime import datetime
 
 from lateetl_assets.audit.execution import Run
@@ -120,16 +121,11 @@ def contents(project):
         assert not findings, findings
         reader, found = _Reader(warehouse), {}
         for name, table in applied_star(warehouse).tables.items():
-            found[f"totals of {name}"] = warehouse.state.of(name).totals
+            found[f"totals of {name}"] = Counter(warehouse.state.of(name).totals)
             others = () if isinstance(table, DimensionTable) else (f"fact_{name}_history", f"queue_{name}")
             for view in (table.table, f"rejects_{name}", *others):
-                found[view] = sorted(map(_settled, reader.rows(view, table).values()), key=repr)
+                found[view] = sorted(reader.rows(view, table).values(), key=repr)
         return found
-
-
-def _settled(row):
-    """A superseded line keeps whatever share it had when it was last active, which depends on the order."""
-    return row | {"freight": None} if row.get("data_state") == "superseded" and "line" in row else row
 
 
 class _Reader:

@@ -31,6 +31,7 @@ def test_it_is_as_if_the_file_had_never_come(day, path, shop, new_project):
 
 
 SALES = """
+sources: {sales: {when_gone: keep}}
 facts:
   sales: {source: sales, event_at: at, %s, columns: {id: integer, at: date, amount: integer}}
 """
@@ -48,13 +49,6 @@ def overwrite(project, model, editions):
         project.run(f"load --now 2024-02-0{day + 1}")
 
 
-def without_lines(found):
-    """Where a repeated row stood in its later file is not kept."""
-    for rows in (rows for name, rows in found.items() if name.startswith("rejects")):
-        rows[:] = sorted(({**row, "line": 0} for row in rows), key=repr)
-    return found
-
-
 @pytest.mark.parametrize(
     ("kind", "wrong"),
     [
@@ -62,7 +56,7 @@ def without_lines(found):
         ("append_only: true", 1),
         *(pytest.param("grain: [id]", wrong, marks=slow) for wrong in (0, 2)),
         *(pytest.param("grain: [id], replace_by: file", wrong, marks=slow) for wrong in (0, 1, 2)),
-        pytest.param("append_only: true", 2, marks=slow),
+        *(pytest.param("append_only: true", wrong, marks=slow) for wrong in (0, 2)),
     ],
 )
 def test_later_deliveries_keep_the_rows_that_they_repeated(kind, wrong, project, new_project):
@@ -71,18 +65,7 @@ def test_later_deliveries_keep_the_rows_that_they_repeated(kind, wrong, project,
     overwrite(
         fresh := new_project(), SALES % kind, [each for each in enumerate(EDITIONS) if each[0] != wrong]
     )
-    assert without_lines(contents(project)) == without_lines(contents(fresh))
-
-
-@slow
-def test_a_log_keeps_only_those_retracted_rows_that_its_latest_file_has(project):
-    overwrite(project, SALES % "append_only: true", enumerate(EDITIONS))
-    assert "delivery 2 of sales/all.csv may have repeated" in project.run(
-        "retract sales/all.csv --delivery 1"
-    )
-    assert sorted(row["id"] for row in contents(project)["fact_sales"]) == [1, 3, 4, 5]
-    # The second delivery had the bad row 9 too, but its bytes are gone.
-    assert project.rows("SELECT count(*) FROM rejects_sales") == [(1,)]
+    assert contents(project) == contents(fresh)
 
 
 def test_a_path_with_several_deliveries_needs_a_choice(project):
@@ -131,6 +114,6 @@ def test_an_undated_record_counts_again(project):
 def test_a_log_keeps_the_rows_that_it_repeated_before_it_was_rotated(project, new_project):
     editions = [EDITIONS[0], EDITIONS[0] + "3,2024-01-01,30\n", "4,2024-01-01,40\n"]
     overwrite(project, SALES % "append_only: true", enumerate(editions))
-    assert "may have" not in project.run("retract sales/all.csv --delivery 1")
+    project.run("retract sales/all.csv --delivery 1")
     overwrite(fresh := new_project(), SALES % "append_only: true", [*enumerate(editions)][1:])
-    assert without_lines(contents(project)) == without_lines(contents(fresh))
+    assert contents(project) == contents(fresh)

@@ -8,7 +8,7 @@ import duckdb
 import pytest
 
 from lateetl_assets.errors import WarehouseError
-from lateetl_assets.intake.intake import Intake
+from lateetl_assets.intake.sources.files import FileReader
 from lateetl_assets.operations.loader import load
 from lateetl_assets.warehouse.opening import glance_at_warehouse, open_warehouse
 
@@ -90,14 +90,14 @@ def test_a_glance_during_a_load_sees_what_was_last_committed(loaded):
 
 
 def test_a_file_that_changes_while_it_is_read_is_never_half_loaded(loaded, monkeypatch):
-    read = Intake._read
+    read = FileReader.read
 
     def read_and_append(*arguments):
         read(*arguments)
         loaded.deliver("c/2.csv", "id\nb\nc\n")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Intake, "_read", read_and_append)
+        patch.setattr(FileReader, "read", read_and_append)
         assert "it changed while it was being read" in loaded.run("load", 1)
     assert loaded.rows(MEMBERS) == [("a",)]
     loaded.run("load")

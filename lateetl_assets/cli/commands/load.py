@@ -10,9 +10,12 @@ from lateetl_assets.cli.output import print_result, progress
 
 @click.command()
 @tables_argument
+@click.option(
+    "--reconcile", is_flag=True, help="Compare sources with a cursor whole, even if that is not due."
+)
 @model_option
 @now_option
-def load(tables: tuple[str, ...] | None, model: Path, now: datetime) -> None:
+def load(tables: tuple[str, ...] | None, reconcile: bool, model: Path, now: datetime) -> None:
     """Load what is new: dimensions, then facts.
 
     TABLES are names from the model. With none, every table loads.
@@ -28,7 +31,7 @@ def load(tables: tuple[str, ...] | None, model: Path, now: datetime) -> None:
         result = loader.load(
             star,
             tables=tables,
-            run=gated(Run(now=now)),
+            run=gated(Run(now=now, reconcile=reconcile)),
             on_table=lambda table: show(f"Loading {table.name} ({next(turns)} of {total})"),
         )
     print_result(star, result)

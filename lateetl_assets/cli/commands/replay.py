@@ -22,13 +22,14 @@ def replay(
     """
     from lateetl_assets.audit.execution import Run
     from lateetl_assets.inspection.checks.gate import gated
+    from lateetl_assets.loading.replaying import STATES
     from lateetl_assets.loading.warnings import rows as counted
     from lateetl_assets.model.reading import read_model
     from lateetl_assets.operations import replay as replaying
 
     star = read_model(model)
     chosen = [state for state, is_chosen in (("discarded", discarded), ("rejected", rejected)) if is_chosen]
-    states = chosen or replaying.STATES
+    states = chosen or STATES
     with progress("Replaying"):
         result = replaying.replay(star, tables=tables, states=states, run=gated(Run("replay", now=now)))
     if replayed := sum(table.counts.get("rows_replayed", 0) for table in result.tables.values()):

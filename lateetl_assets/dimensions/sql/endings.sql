@@ -8,12 +8,12 @@ WITH records AS (
     FROM $timeline AS timeline
 )
 
-SELECT $key, $value, _at, _is_deleted, _flags, datafeed_key
+SELECT $key, $value, _at, _is_deleted, _has_values, _flags, datafeed_key
 FROM records
 
 UNION ALL
 
-SELECT $key, NULL AS $value, _deleted_at, true, 0, datafeed_key
+SELECT $key, NULL AS $value, _deleted_at, true, false, 0, datafeed_key
 FROM records
 WHERE NOT _is_deleted
     AND _ends_at < TIMESTAMP '9999-01-01'

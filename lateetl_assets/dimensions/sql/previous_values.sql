@@ -9,7 +9,7 @@ earlier AS (
         arg_max_null(record.$attribute, record._at)
             FILTER (WHERE record.$attribute IS DISTINCT FROM member.$current) AS $previous
     FROM members AS member
-    JOIN $timeline AS record ON all_of(record.$key = member.$key) AND NOT record._is_deleted
+    JOIN $timeline AS record ON all_of(record.$key = member.$key) AND record._has_values
     GROUP BY member.$key
 )
 

@@ -1,9 +1,9 @@
 -- A span starts where a tracked value, or being deleted, differs from the record before.
 WITH compared AS (
     SELECT
-        $key, $tracked, _at, _is_deleted, _flags, datafeed_key,
+        $key, $tracked, _at, _is_deleted, _has_values, _flags, datafeed_key,
         _is_deleted IS DISTINCT FROM lag(_is_deleted) OVER history
-            OR any_of($tracked IS DISTINCT FROM lag($tracked) OVER history) AS _is_change
+            OR (_has_values AND any_of($tracked IS DISTINCT FROM lag($tracked) OVER history)) AS _is_change
     FROM $timeline AS timeline
     WINDOW history AS (PARTITION BY $key ORDER BY _at)
 )
@@ -11,7 +11,7 @@ WITH compared AS (
 SELECT
     $key,
     -- A deletion supplies no values, so it keeps the last known ones.
-    CASE WHEN _is_deleted THEN lag($tracked) OVER history ELSE $tracked END AS $tracked,
+    CASE WHEN _has_values THEN $tracked ELSE lag($tracked) OVER history END AS $tracked,
     CASE WHEN lag(_at) OVER history IS NULL THEN $beginning ELSE _at END AS valid_from,
     coalesce(lead(_at) OVER history, $end) AS valid_to,
     _is_deleted,

@@ -5,6 +5,7 @@ SELECT
     stored.$flags AS _flags,
     CASE WHEN stored.created_audit_key < $first_key THEN stored.created_audit_key END AS _created_audit_key,
     stored.$remembered AS $former,
-    gone._line IS NOT NULL AS _is_gone
+    absence._line IS NOT NULL AS _is_absent,
+    coalesce(absence.is_withdrawn, false) AS _is_withdrawn
 FROM $rows AS stored
-LEFT JOIN $gone AS gone ON gone.datafeed_key = stored.datafeed_key AND gone._line = stored._line
+LEFT JOIN $absences AS absence ON absence.datafeed_key = stored.datafeed_key AND absence._line = stored._line

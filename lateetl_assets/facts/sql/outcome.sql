@@ -3,6 +3,7 @@ SELECT
     *,
     CASE
         WHEN _former_state = 'rejected' THEN 'rejected'
+        WHEN _former_state = 'filtered' THEN 'filtered'
         WHEN $is_deletion THEN 'deleted'
         WHEN _former_state = 'discarded' THEN 'discarded'
         WHEN $header_has_ended THEN 'deleted'

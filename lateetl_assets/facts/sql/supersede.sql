@@ -4,7 +4,8 @@ WITH compared AS (
     SELECT
         *,
         coalesce(
-            _outcome NOT IN ('rejected', 'absent') AND lag(_outcome) OVER oldest_first NOT IN ('rejected', 'absent'),
+            _outcome NOT IN ('rejected', 'filtered', 'absent')
+                AND lag(_outcome) OVER oldest_first NOT IN ('rejected', 'filtered', 'absent'),
             false
         ) AND _version IS NOT DISTINCT FROM lag(_version) OVER oldest_first AS _is_same_version,
         all_of($value IS NOT DISTINCT FROM lag($value) OVER oldest_first) AS _is_equal,

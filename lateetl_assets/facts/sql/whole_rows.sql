@@ -6,7 +6,7 @@ WITH digests AS (
         $shared AS $said,
         datafeed_key,
         _line,
-        bool_or(_outcome = 'rejected') AS is_rejected,
+        bool_or(_outcome IN ('rejected', 'filtered')) AS is_set_aside,
         md5(string_agg(md5(lower(_name)) || coalesce(md5(_value), ''), ',' ORDER BY lower(_name))) AS digest
     FROM $rows AS fact
     GROUP BY $unit, $shared, datafeed_key, _line
@@ -15,7 +15,7 @@ WITH digests AS (
 compared AS (
     SELECT
         *,
-        coalesce(digest = lag(digest) OVER in_order AND NOT lag(is_rejected) OVER in_order, false)
+        coalesce(digest = lag(digest) OVER in_order AND NOT is_set_aside AND NOT lag(is_set_aside) OVER in_order, false)
             AND all_of($said IS NOT DISTINCT FROM lag($said) OVER in_order) AS is_repeat
     FROM digests
     WINDOW in_order AS (PARTITION BY $part ORDER BY datafeed_key, _line)

@@ -1,10 +1,10 @@
--- A row with no verdict had no rival, or is one that its file no longer has.
+-- A row with no verdict had no rival, or is withdrawn.
 WITH judged AS (
     SELECT
         fact.*,
         CASE
             WHEN verdict._state IS NOT NULL THEN verdict._state
-            WHEN fact.$is_withdrawn AND (fact._outcome IN ('active', 'queued') OR fact._former_state = 'superseded')
+            WHEN fact._is_withdrawn AND (fact._outcome IN ('active', 'queued') OR fact._former_state = 'superseded')
                 THEN 'superseded'
             ELSE fact._outcome
         END AS _state,

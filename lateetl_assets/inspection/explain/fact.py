@@ -18,7 +18,7 @@ from lateetl_assets.inspection.explain.reading import (
     set_aside_story,
 )
 from lateetl_assets.inspection.explain.story import Rekeying, RowStory, Story
-from lateetl_assets.inspection.explain.words import in_past, indicators, listed, moment, shown
+from lateetl_assets.inspection.explain.words import in_past, indicators, listed, moment, shown, withdrawal
 from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.tables import POSITION, SOURCE, VALUE_NAME, Columns, FactTable
 from lateetl_assets.warehouse.relations import where
@@ -27,6 +27,7 @@ from lateetl_assets.warehouse.sql import constant, sql
 # One source row may make many values, and each is a row here.
 _MOST_ROWS = 5 * LONGEST_STORY
 _ENDINGS = {
+    "filtered": "is left out by the filter",
     "queued": "is waiting in the queue",
     "deleted": "is deleted",
     "discarded": "was discarded",
@@ -42,7 +43,7 @@ def row_grain(fact: FactTable) -> Columns:
 
 def fact_story(reader: Reader, fact: FactTable, grain: Key) -> Story:
     stored = having(fact.rows, grain)
-    order = [*filter(None, [fact.version_at]), *fact.identity]
+    order = [*fact.version_at, *fact.identity]
     rows = reader.placed(fact, recall(fact, stored), fact.columns, last_by=order, limit=_MOST_ROWS)
     teller = _Teller(reader, fact, rows)
     key = {"source" if part == SOURCE else part.name: grain[part] for part in grain if part not in POSITION}
@@ -76,8 +77,10 @@ class _Teller:
 
     def tell(self, position: int) -> RowStory:
         row = self.rows[position]
-        if row["_state"] == "rejected" and (rejects := self._rejects(row)):
-            return set_aside_story(rejects[0])
+        if row["_state"] in ("rejected", "filtered") and (rejects := self._rejects(row)):
+            story = set_aside_story(rejects[0])
+            story.notes += ["It supersedes every older row."] * (row["_state"] == "filtered" and position > 0)
+            return story
         story = begin_story(row, row["_state"], self._values(row))
         moves = Moves(self.reader, self.fact, row)
         story.wait, story.rekeyings = moves.wait, moves.rekeyings
@@ -102,7 +105,7 @@ class _Teller:
         values = {name: row[name] for name in names} | {s.part.name: row[s.whole] for s in fact.shares}
         if fact.values:
             values[row["_name"] or "value"] = row["_value"]
-        # A deletion has nothing but its grain and its version.
+        # A deletion needs nothing but its grain and its version.
         return {name: v for name, v in values.items() if v is not None or row["_state"] != "deleted"}
 
     def _rivals(self, row: Found, others: Sequence[Found]) -> list[Found]:
@@ -131,8 +134,14 @@ class _Teller:
 
     def _supersession(self, story: RowStory, row: Found, newer: list[Found]) -> str:
         fact = self.fact
-        if fact.declared.replace_by == "file" and row["_successor"]:
+        if fact.is_replaced_by_file and row["_successor"]:
             return "That superseded it, because each delivery replaces its file's rows."
+        if row["_is_withdrawn"]:
+            return (
+                "It was superseded because a later snapshot lacks it."
+                if fact.is_snapshot
+                else withdrawal(row)
+            )
         if taker := next(filter(self._took_effect, newer), None):
             story.superseded_by = origin(taker)
             return f"It was superseded by {story.superseded_by}, {self._seniority(row, taker)}."
@@ -146,12 +155,12 @@ class _Teller:
         if row["_state"] == "superseded":
             # One that was superseded in the queue has no keys, and never took anything's place.
             return all(row[key.name] is not None for key in self.fact.member_keys)
-        return row["_state"] in ("active", "deleted")
+        return row["_state"] in ("active", "deleted", "filtered")
 
     def _seniority(self, row: Found, taker: Found) -> str:
-        version = self.fact.version_at
-        if version is None or row[version.name] == taker[version.name]:
-            return "which came later" + " with the same version" * bool(version)
+        versions = self.fact.version_at
+        if not (version := next((each for each in versions if row[each.name] != taker[each.name]), None)):
+            return "which came later" + " with the same version" * bool(versions)
         name = "date" if version.name[0] == "_" else version.name
         came_first = " although it came first" * (taker["datafeed_key"] < row["datafeed_key"])
         return f"whose {name} is newer ({shown(taker[version.name])}){came_first}"

@@ -28,6 +28,7 @@ from lateetl_assets.inspection.explain.words import (
     period,
     raised,
     shown,
+    withdrawal,
 )
 from lateetl_assets.inspection.selections import links_to, through_bridge, visible_rows
 from lateetl_assets.loading.warnings import rows as counted
@@ -45,7 +46,8 @@ _LACKING = {
 
 
 def member_story(reader: Reader, dimension: DimensionTable, key: Key) -> Story:
-    stored = {"version": having(dimension.table, key), "record": having(dimension.records, key)}
+    typed = where(dimension.records, "_state NOT IN ('rejected', 'filtered')")
+    stored = {"version": having(dimension.table, key), "record": having(typed, key)}
     versions = reader.fetch(stored["version"], dimension.columns, last_by=["valid_from", "valid_to"])
     records = reader.placed(dimension, stored["record"], record_columns(dimension), last_by=["_effective_at"])
     named = by_name(key)
@@ -159,8 +161,7 @@ def _record(
     versions: list[Version],
 ) -> RowStory:
     names = [each.name for each in dimension.given if each.name[0] != "_" and each not in dimension.key]
-    is_bare = record["_is_deleted"] or record["_state"] == "excused"
-    values = {name: record[name] for name in names if record[name] is not None or not is_bare}
+    values = {name: record[name] for name in names if record[name] is not None or not record["_is_deleted"]}
     story = begin_story(record, "deletion" if record["_is_deleted"] else record["_state"], values)
     lacking = " or ".join(link.name for link in dimension.links)
     if record["_state"] == "queued":
@@ -170,8 +171,8 @@ def _record(
         )
     elif record["_state"] == "discarded":
         story.notes.append(f"It was discarded, because its {lacking} was missing.")
-    elif record["_state"] == "excused":
-        story.notes.append("Its row in this snapshot was rejected, which does not delete the member.")
+    elif record["_state"] == "removed":
+        story.notes.append(withdrawal(record))
     elif record["_replaced_by"] == record["datafeed_key"] and not dimension.declared.effective_at:
         story.notes.append("The model no longer lists it.")
     elif record["_replaced_by"]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from lateetl_assets.audit.ledger import DATAFEED, GONE, SET_ASIDE
+from lateetl_assets.audit.absences import absences, absences_that_matter
+from lateetl_assets.audit.ledger import DATAFEED, SET_ASIDE
 from lateetl_assets.inspection.explain.story import Origin, RowStory
 from lateetl_assets.inspection.explain.words import listed, moment
 from lateetl_assets.intake.values.raw import SPELLING_KEY, TEXT_KEY
@@ -25,7 +26,7 @@ Key = Mapping[TableColumn, Any]
 LONGEST_STORY = 100
 # The engine finds the raw rows that have a key's values anywhere. This many are then read closely.
 _MOST_SUSPECTS = 1000
-_PLACE = ("datafeed_key", "_line", "_path", "_delivered_at", "_successor")
+_PLACE = ("datafeed_key", "_line", "_path", "_delivered_at", "_successor", "_is_torn", "_is_withdrawn")
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,11 @@ class Reader:
     ) -> list[Found]:
         """As `fetch`, for rows that stand on a line of a delivery. `origin` reads the result."""
         joined = template(
-            "inspection/placed", rows=rows, datafeed=DATAFEED, gone=GONE, table=text(table.name)
+            "inspection/placed",
+            rows=rows,
+            datafeed=DATAFEED,
+            absences=absences(table),
+            withdrawals=absences_that_matter(table),
         )
         return self.fetch(joined, [*columns, *_PLACE], last_by=[*last_by, *POSITION], limit=limit)
 

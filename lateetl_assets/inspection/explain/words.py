@@ -86,3 +86,9 @@ def raised(audit_key: int) -> Indicator:
 def indicators(audit_key: int) -> list[str]:
     names = [str(each.name) for each in raised(audit_key) & _OF_VALUES]
     return [f"It is flagged {', '.join(names)}."] if names else []
+
+
+def withdrawal(row: Mapping[str, object]) -> str:
+    if row["_is_torn"]:
+        return "It was read while its file was being written, and gave way to the whole row."
+    return "It went from its source, which has `when_gone: remove`."

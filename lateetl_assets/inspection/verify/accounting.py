@@ -12,9 +12,7 @@ from lateetl_assets.warehouse.state import State
 
 
 def accounting_rules(table: StarTable, state: State) -> Iterator[Rule]:
-    # Of a snapshot, only the differences are kept.
-    if isinstance(table, FactTable) or not table.declared.snapshot:
-        yield deliveries_rule(table)
+    yield deliveries_rule(table)
     yield totals_rule(table, state)
 
 
@@ -56,7 +54,8 @@ def _places_of_facts(fact: FactTable) -> dict[str, Value]:
 
 def _places_of_records(dimension: DimensionTable) -> dict[str, Value]:
     return {
-        "records": dimension.records,
+        # A deletion that a snapshot implies was never received, and a place stands for a row set aside.
+        "records": where(dimension.records, "_line <> 0 AND _state NOT IN ('rejected', 'filtered')"),
         "filtered": where(SET_ASIDE, "table_name = $name AND state = 'discarded'", name=text(dimension.name)),
         "rejected": f"rejects_{dimension.name}",
     }

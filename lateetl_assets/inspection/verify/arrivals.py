@@ -26,13 +26,12 @@ def arrivals_rule(fact: FactTable, lookup: Lookup, state: State) -> Rule:
 
 def idle_queue_rule(fact: FactTable) -> Rule:
     # A value waits with the others of its source row, and a gathered group with its rejected rows.
-    is_gathered = fact.minds_gone_rows and fact.groups
     idle = template(
         "inspection/idle_queue",
         rows=fact.rows,
         spelled=spelled_key(fact.grain),
         missing=[lookup.missing for lookup in fact.lookups],
-        together=comparable(fact.grain if is_gathered else POSITION),
+        together=comparable(fact.grain if fact.gathered else POSITION),
     )
     return Rule(fact.name, "arrivals", "queued rows that wait for nothing", idle)
 

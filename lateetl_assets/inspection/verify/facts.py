@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lateetl_assets.audit.absences import absences_that_matter
 from lateetl_assets.audit.execution import AUDIT
 from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.dimensions.calendar import CALENDAR, date_key
@@ -13,9 +14,9 @@ from lateetl_assets.inspection.status import behind
 from lateetl_assets.inspection.verify.arrivals import arrivals_rule, idle_queue_rule
 from lateetl_assets.inspection.verify.rules import Rule, finds_one, is_seen, offences
 from lateetl_assets.model.lookups import GroupLink, Link
-from lateetl_assets.model.tables import FactTable
-from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Sql, Value, comparable, constant, numbered, sql, template
+from lateetl_assets.model.tables import POSITION, FactTable
+from lateetl_assets.warehouse.relations import not_among, where
+from lateetl_assets.warehouse.sql import Sql, Value, comparable, constant, numbered, sql, template, union_all
 from lateetl_assets.warehouse.state import State
 
 
@@ -42,15 +43,16 @@ def _loaded(fact: FactTable) -> Sql:
 
 
 def _grain_rule(fact: FactTable) -> Rule:
-    # With `replace_by: file`, a newer row that its file no longer has is superseded by an older one.
-    rivals = "_state = 'active' OR ($by_age AND _state IN ('superseded', 'deleted'))"
+    # A newer row that is withdrawn gives way to an older one.
+    withdrawn = where(absences_that_matter(fact), "is_withdrawn")
+    rivals = not_among(where(fact.rows, "_state IN ('superseded', 'deleted')"), POSITION, withdrawn)
     outranked = template(
         "inspection/outranked",
-        rows=where(fact.rows, rivals, by_age=fact.declared.replace_by != "file"),
+        rows=union_all([where(fact.rows, "_state = 'active'"), rivals]),
         grain=comparable(fact.grain),
         part=numbered("part", fact.grain),
         spelled=spelled_key(fact.grain),
-        version=[fact.version_at] if fact.version_at else [],
+        version=fact.version_at,
     )
     return Rule(fact.name, "grain", "active facts that are not the one newest of their grain", outranked)
 

@@ -10,9 +10,9 @@ from lateetl_assets.intake.formats.json_records import spool_json
 from lateetl_assets.intake.formats.packing import content_of, is_packed, name_inside
 from lateetl_assets.intake.formats.parquet import File, stage_parquet
 from lateetl_assets.intake.formats.spool import Spool
-from lateetl_assets.intake.paths import TABLE_LOG
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.workspace import is_our_failure
+from lateetl_assets.model.paths import TABLE_LOG
 from lateetl_assets.model.source import Format
 
 _FORMATS: dict[str, Format] = {

@@ -1,160 +1,146 @@
-"""Tables and queries in the warehouse, and frames from Python.
+"""Tables and queries in the warehouse, and frames from Python."""
 
-Each is one delivery under one path, made again whenever its rows change. With a cursor it holds only
-the rows from the last cursor loaded, less the look-back, and its checksum carries that cursor.
-"""
-
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from decimal import Decimal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import duckdb
-import xxhash
-from sqlglot import exp
 
 from lateetl_assets.errors import LateEtlError, WarehouseError
-from lateetl_assets.intake.batch import Refusal, SourceColumn
-from lateetl_assets.intake.contract import Delivery
+from lateetl_assets.intake.batch import Batch, Refusal, SourceColumn
+from lateetl_assets.intake.contract import Delivery, Fingerprint, Staged
 from lateetl_assets.intake.formats.parquet import File, stage_parquet
+from lateetl_assets.intake.sources.cursor import Cursor
+from lateetl_assets.intake.sources.reader import SingleOffer, digest
 from lateetl_assets.intake.staging import Staging
-from lateetl_assets.intake.values.headers import find
+from lateetl_assets.intake.values.remote import stage_remotely
 from lateetl_assets.intake.workspace import is_our_failure
-from lateetl_assets.model.base import choices
 from lateetl_assets.model.expression import parse_query, parse_table
-from lateetl_assets.model.source import Source
-from lateetl_assets.model.types import TIMESTAMP
+from lateetl_assets.model.feed import Feed
 from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
 from lateetl_assets.warehouse.engine import Engine
-from lateetl_assets.warehouse.sql import Sql, cast, constant, node, sql
+from lateetl_assets.warehouse.sql import Sql, sql
 
-_UP_TO = " up to "
+_UNORDERED = ("ARRAY", "MAP", "ROW", "JSON")
 
 
 @dataclass(frozen=True)
-class Extract:
-    """The rows on offer, in delivery order."""
+class Visit:
+    """What a source with a cursor needs to know of the load that reads it."""
 
-    rows: Sql
-    columns: tuple[SourceColumn, ...]
-    # The cursor comes first, so that the newer of two rows is the later one.
-    order: tuple[str, ...]
-    count: int
-    checksum: str
+    now: datetime
+    bookmark: Mapping[str, Any] | None = None
+    reconcile: bool = False
 
 
-def extract_table(engine: Engine, name: str, source: Source, last_checksum: str | None) -> Extract:
-    query = parse_table(source.table) if source.table else parse_query(source.query or "")
-    try:
-        columns = describe(engine, query)
-        cursor = _cursor(columns, source)
-        names = tuple(column.name for column in sorted(columns, key=lambda column: column != cursor))
-        if cursor is None:
-            return Extract(query, columns, names, *_fingerprint(engine, query, names))
-        position = _position(cursor)
-        newest = engine.value(
-            sql("SELECT max($position) FROM $query AS source", position=position, query=query)
+class TableReader(SingleOffer):
+    """It is delivered again whenever its rows change."""
+
+    def __init__(self, engine: Engine, feed: Feed, visit: Visit) -> None:
+        source = feed.source
+        self._engine = engine
+        self._rows = parse_table(source.table) if source.table else parse_query(source.query or "")
+        try:
+            self._columns = describe(engine, self._rows)
+            self._order = [column.name for column in self._columns]
+            fingerprint = _fingerprint(engine, self._rows, self._order)
+            if source.cursor:
+                fingerprint = self._follow(Cursor(feed, self._columns), fingerprint, visit)
+        except (WarehouseError, Refusal) as error:
+            raise LateEtlError(f"The source {feed.source_name} cannot be read: {error}") from error
+        super().__init__(feed.source_name, feed.source_name, fingerprint)
+
+    def read(self, staging: Staging, deliveries: Sequence[Delivery]) -> Staged | None:
+        [delivery] = deliveries
+        if self._engine.is_local:
+            return _stage_copy(staging, delivery, self._rows, self._order)
+        columns = tuple(replace(column, name=f"c{n}") for n, column in enumerate(self._columns))
+        numbered = """
+            SELECT CAST($key AS BIGINT) AS datafeed_key, row_number() OVER (ORDER BY $order, 1 = 1) AS _line,
+                $own AS $name
+            FROM $rows AS source
+        """
+        plain = {each.name for each in self._columns if not each.sql_type.startswith(_UNORDERED)}
+        rows = sql(
+            numbered,
+            key=delivery.datafeed_key,
+            order=[name for name in self._order if name in plain],
+            own=[column.name for column in self._columns],
+            name=[column.name for column in columns],
+            rows=self._rows,
         )
-        # The fingerprint is of the rows that the next delivery would begin with, so that there is no
-        # next delivery until one of them changes.
-        count, digest = _fingerprint(engine, _between(query, position, newest, newest, source), names)
-    except (WarehouseError, Refusal) as error:
-        raise LateEtlError(f"The source {name} cannot be read: {error}") from error
-    _, found, last = (last_checksum or "").partition(f"{_UP_TO}{cursor.header} ")
-    rows = _between(query, position, _last_cursor(last, newest) if found else None, newest, source)
-    return Extract(rows, columns, names, count, f"{digest}{_UP_TO}{cursor.header} {newest}")
+        batch = Batch(rows, columns, {delivery.datafeed_key: delivery.landed.path}, delivery.landed.size)
+        return stage_remotely(self._engine, staging.feed, batch)
+
+    def _follow(self, cursor: Cursor, whole: Fingerprint, visit: Visit) -> Fingerprint:
+        """Only the rows from the mark are read, unless a change behind it is due to be looked for."""
+        last, names = visit.bookmark or {}, self._order
+        newest = self._engine.value(cursor.highest(self._rows, visit.now))
+        mark = cursor.parsed(last.get("mark"), newest)
+        is_exact = is_partial = False
+        if mark is not None and not visit.reconcile:
+            is_exact = last["checksum"] == whole.checksum or (
+                last["checksum"] == _fingerprint(self._engine, cursor.up_to(self._rows, mark), names).checksum
+            )
+            is_partial = is_exact or not cursor.is_due(
+                datetime.fromisoformat(last["reconciled_at"]), visit.now
+            )
+        if is_partial:
+            self._rows = cursor.since(self._rows, min(mark, newest))
+        # The cursor comes first, so that the newer of two rows is the later one.
+        self._order = sorted(names, key=lambda name: name != cursor.column.name)
+        is_behind = is_partial and not is_exact
+        checksum = digest((whole.checksum, "yet to be reconciled")) if is_behind else whole.checksum
+        bookmark = {
+            "mark": None if newest is None else str(newest),
+            "checksum": checksum,
+            "reconciled_at": last["reconciled_at"] if is_behind else visit.now.isoformat(),
+        }
+        return replace(whole, checksum=checksum, content=checksum, is_partial=is_partial, bookmark=bookmark)
 
 
-def extract_frame(engine: Engine, name: str, frame: Any) -> Extract:
+class FrameReader(SingleOffer):
     """A frame keeps its own order. It is read on the local DuckDB, whatever holds the warehouse."""
-    if type(frame).__module__.startswith("pandas") and any(frame.index.names):
-        frame = frame.reset_index(drop=set(frame.index.names) <= set(frame.columns))
-    local, view = DuckDBEngine(engine.local), f"frame_of_{name}"
-    try:
-        local.local.register(view, frame)
-    except Exception as error:  # DuckDB passes on whatever the frame's own library raises.
-        raise LateEtlError(
-            f"The frame for {name} is not a pandas or Arrow frame that can be read: {error}"
-        ) from error
-    query = sql("SELECT * FROM $view", view=view)
-    columns = describe(local, query)
-    numbered = sql("SELECT row_number() OVER () AS _place, * FROM $view", view=view)
-    count, digest = _fingerprint(local, numbered, ("_place", *(column.name for column in columns)))
-    return Extract(query, columns, (), count, digest)
+
+    def __init__(self, engine: Engine, name: str, frame: Any) -> None:
+        if type(frame).__module__.startswith("pandas") and any(frame.index.names):
+            frame = frame.reset_index(drop=set(frame.index.names) <= set(frame.columns))
+        local, view = DuckDBEngine(engine.local), f"frame_of_{name}"
+        try:
+            local.local.register(view, frame)
+        except Exception as error:  # DuckDB passes on whatever the frame's own library raises.
+            raise LateEtlError(
+                f"The frame for {name} is not a pandas or Arrow frame that can be read: {error}"
+            ) from error
+        self._rows = sql("SELECT * FROM $view", view=view)
+        numbered = sql("SELECT row_number() OVER () AS _place, * FROM $view", view=view)
+        fingerprint = _fingerprint(local, numbered, ["_place", *local.column_types(self._rows)])
+        super().__init__(name, f"{name} (frame)", replace(fingerprint, kind="frame"))
+
+    def read(self, staging: Staging, deliveries: Sequence[Delivery]) -> Staged | None:
+        return _stage_copy(staging, deliveries[0], self._rows, [])
 
 
-def stage_extract(staging: Staging, delivery: Delivery, extract: Extract) -> None:
+def describe(engine: Engine, query: Sql) -> tuple[SourceColumn, ...]:
+    return tuple(SourceColumn(name, name, kind) for name, kind in engine.column_types(query).items())
+
+
+def _stage_copy(staging: Staging, delivery: Delivery, rows: Sql, order: Sequence[str]) -> Staged | None:
     """The rows are copied, so that each of the load's reads sees the same ones."""
-    ordered = "SELECT * FROM $rows AS source" + " ORDER BY $order" * bool(extract.order)
+    ordered = "SELECT * FROM $rows AS source" + " ORDER BY $order" * bool(order)
     try:
-        copy = staging.space.spill(sql(ordered, rows=extract.rows, order=extract.order))
+        copy = staging.space.spill(sql(ordered, rows=rows, order=order))
     except duckdb.Error as error:
         if is_our_failure(error):
             raise
         staging.refuse([delivery.datafeed_key], f"it cannot be read: {error}")
     else:
         stage_parquet(staging, [File(delivery.datafeed_key, delivery.landed.path, copy)])
+    return None
 
 
-def describe(engine: Engine, query: Sql) -> tuple[SourceColumn, ...]:
-    shape = sql("SELECT * FROM $query AS source LIMIT 0", query=query)
-    if isinstance(engine, DuckDBEngine):
-        described = {name: sql_type for name, sql_type, *_ in engine.rows(exp.Describe(this=shape))}
-    else:
-        with engine.transaction():
-            empty = engine.work_table("shape", shape)
-            described = engine.columns()[empty.name]
-    return tuple(SourceColumn(name, name, sql_type.upper()) for name, sql_type in described.items())
-
-
-def _cursor(columns: tuple[SourceColumn, ...], source: Source) -> SourceColumn | None:
-    if source.cursor is None:
-        return None
-    cursor = find(columns, source.cursor)
-    if cursor is None:
-        raise Refusal(
-            f"it has no column {source.cursor}. {choices(source.cursor, [c.header for c in columns])}"
-        )
-    is_time = _is_time(cursor)
-    if not (is_time or "INT" in cursor.sql_type or cursor.sql_type.startswith("DECIMAL")):
-        raise Refusal(f"its cursor is {cursor.sql_type}, and must be a time, a date, an integer or a decimal")
-    if source.look_back and is_time != isinstance(source.look_back, timedelta):
-        fitting = "a duration, such as 1h" if is_time else "a number, such as 1000"
-        raise Refusal(f"its cursor is {cursor.sql_type}, so its look_back must be {fitting}")
-    return cursor
-
-
-def _position(cursor: SourceColumn) -> Sql:
-    """A time is compared to the microsecond and with no zone, which is how Python hands it back."""
-    needs_cast = _is_time(cursor) and cursor.sql_type not in ("TIMESTAMP", "TIMESTAMP(6)")
-    return cast(cursor.name, TIMESTAMP) if needs_cast else node(cursor.name)
-
-
-def _is_time(cursor: SourceColumn) -> bool:
-    return cursor.sql_type.startswith(("DATE", "TIMESTAMP"))
-
-
-def _last_cursor(written: str, newest: object) -> Any:
-    """If it is not of the newest one's type, the table was rebuilt, and all of it is read."""
-    try:
-        return datetime.fromisoformat(written) if isinstance(newest, datetime) else Decimal(written)
-    except (ValueError, ArithmeticError):
-        return None
-
-
-def _between(query: Sql, position: Sql, start: Any, end: Any, source: Source) -> Sql:
-    """A row with no cursor cannot be placed, so it is always read."""
-    if start is None or end is None:
-        return query
-    first = min(start, end) - source.look_back if source.look_back else min(start, end)
-    window = "SELECT * FROM $query AS source WHERE $position IS NULL OR $position >= $first"
-    return sql(window, query=query, position=position, first=constant(first))
-
-
-def _fingerprint(engine: Engine, rows: Sql, names: tuple[str, ...]) -> tuple[int, str]:
-    # Hashing is the one thing here that the engines spell differently.
-    digest = "sum(hash(($name, 0)))" if isinstance(engine, DuckDBEngine) else "to_hex(checksum(($name, 0)))"
-    [(count, total)] = engine.rows(
-        sql(f"SELECT count(*), {digest} FROM $rows AS source", name=names, rows=rows)
-    )
-    return count, xxhash.xxh3_128_hexdigest(repr((names, count, total)).encode())
+def _fingerprint(engine: Engine, rows: Sql, names: Sequence[str]) -> Fingerprint:
+    count, total = engine.checksum(rows, names)
+    checksum = digest((tuple(names), count, total))
+    return Fingerprint(checksum, checksum, count, kind="table")

@@ -9,7 +9,6 @@ from sqlglot import exp
 
 from lateetl_assets.audit.indicators import Indicator
 from lateetl_assets.intake.batch import Refusal, SourceColumn
-from lateetl_assets.intake.paths import date_in_path
 from lateetl_assets.intake.values.cells import Cells
 from lateetl_assets.intake.values.headers import name_in
 from lateetl_assets.intake.values.layout import Layout
@@ -18,6 +17,7 @@ from lateetl_assets.intake.values.steps import Steps
 from lateetl_assets.model.clock import in_utc
 from lateetl_assets.model.column import FROM_PATH, Scalar
 from lateetl_assets.model.feed import FeedField
+from lateetl_assets.model.paths import date_in_path
 from lateetl_assets.model.types import TEXT, TIMESTAMP, ColumnType
 from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, node, sql, text
 from lateetl_assets.warehouse.text import normal_text

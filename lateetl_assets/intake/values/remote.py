@@ -6,9 +6,8 @@ from sqlglot import exp
 
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.intake.batch import Batch, Refusal, SourceColumn
-from lateetl_assets.intake.contract import Delivery, Staged
+from lateetl_assets.intake.contract import Staged
 from lateetl_assets.intake.rows import staged_rows
-from lateetl_assets.intake.sources.table import Extract, describe
 from lateetl_assets.intake.values.cells import Cells, try_cast
 from lateetl_assets.intake.values.fields import Fields
 from lateetl_assets.intake.values.headers import Wanted
@@ -30,26 +29,18 @@ _KINDS = {
 }
 
 
-def stage_remotely(engine: Engine, feed: Feed, delivery: Delivery, extract: Extract) -> Staged:
-    key, wanted = delivery.datafeed_key, Wanted(feed)
-    columns = tuple(replace(column, name=f"c{n}") for n, column in enumerate(extract.columns))
-    numbered = """
-        SELECT CAST($key AS BIGINT) AS datafeed_key, row_number() OVER (ORDER BY $first) AS _line,
-            $own AS $name
-        FROM $rows AS source
-    """
-    first = extract.order[0] if feed.source.cursor else text("")
-    own, names = ([column.name for column in listed] for listed in (extract.columns, columns))
-    rows = sql(numbered, key=key, first=first, own=own, name=names, rows=extract.rows)
-    batch = Batch(rows, columns, {key: delivery.landed.path}, extract.count)
+def stage_remotely(engine: Engine, feed: Feed, batch: Batch) -> Staged:
+    wanted = Wanted(feed)
     try:
         wanted.check(batch.headers)
         layout = Layout(wanted, batch)
         typed = staged_rows(_RemoteFields(engine, layout))
-        describe(engine, typed)
+        engine.column_types(typed)
     except (Refusal, WarehouseError) as refusal:
-        return Staged(None, {key: str(refusal)})
-    return Staged(typed, notes={key: layout.notes} if layout.notes else {}, is_local=False)
+        return Staged(None, dict.fromkeys(batch.paths, str(refusal)))
+    return Staged(
+        typed, notes=dict.fromkeys(batch.paths if layout.notes else (), layout.notes), is_local=False
+    )
 
 
 class _RemoteFields(Fields):
@@ -58,7 +49,7 @@ class _RemoteFields(Fields):
         self._engine = engine
 
     def type_of(self, query: Sql) -> str:
-        return describe(self._engine, query)[0].sql_type
+        return next(iter(self._engine.column_types(query).values()))
 
     def raw(self) -> Sql:
         keys = [text(column.header) for column in self.batch.columns]

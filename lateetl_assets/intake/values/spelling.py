@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from lateetl_assets.intake.batch import Batch, Refusal
-from lateetl_assets.intake.paths import comes_first
 from lateetl_assets.intake.values.cells import Cells, trimmed
 from lateetl_assets.intake.values.steps import Steps
 from lateetl_assets.intake.workspace import Workspace
+from lateetl_assets.model.paths import comes_first
 from lateetl_assets.model.source import Source
 from lateetl_assets.warehouse.sql import Sql, sql, text
 

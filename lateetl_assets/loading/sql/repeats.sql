@@ -1,33 +1,40 @@
--- Pairs the rows that a path had with those that it has now. Equal rows pair off one by one.
-WITH sides AS (
-    SELECT lineage.successor_key, false AS is_new, had.*
-    FROM $had AS had
-    JOIN $lineage AS lineage ON lineage.datafeed_key = had.datafeed_key
-    WHERE NOT EXISTS (SELECT 1 FROM $gone AS gone WHERE gone.datafeed_key = had.datafeed_key AND gone._line = had._line)
-
-    UNION ALL
-
-    SELECT has.datafeed_key, true, has.*
-    FROM $has AS has
+-- The new lines that were sent before. Equal lines with no slot pair off one by one. The lines of a slot
+-- are repeats only while all its old ones are still there, in their order.
+WITH earlier AS (
+    SELECT
+        series, datafeed_key, _line, content, slot, coalesce(slot, content) AS bucket,
+        row_number() OVER (
+            PARTITION BY series, coalesce(slot, content) ORDER BY $in_set, left_turn DESC, turn, datafeed_key, _line
+        ) AS place,
+        count(*) OVER (PARTITION BY series, coalesce(slot, content)) AS size
+    FROM $had AS line
+    WHERE stands
 ),
 
-paired AS (
+later AS (
     SELECT
-        successor_key, is_new, is_good, is_alone, datafeed_key, _line, $part,
-        row_number() OVER (PARTITION BY successor_key, raw, $value, is_new ORDER BY datafeed_key, _line)
-            <= count(*) OVER (PARTITION BY successor_key, raw, $value)
-            - count(*) OVER (PARTITION BY successor_key, raw, $value, is_new) AS is_paired
-    FROM sides
+        part.series, line.datafeed_key, line._line, line.content, line.weight, coalesce(slot, content) AS bucket,
+        row_number() OVER (
+            PARTITION BY part.series, coalesce(slot, content) ORDER BY $in_set, line.datafeed_key, line._line
+        ) AS place,
+        count(*) OVER (PARTITION BY part.series, coalesce(slot, content)) AS size
+    FROM $has AS line
+    JOIN $parts AS part ON part.datafeed_key = line.datafeed_key
+),
+
+pairs AS (
+    SELECT
+        later.datafeed_key, later._line, later.weight, earlier.datafeed_key AS first_key, earlier._line AS first_line,
+        earlier.slot IS NULL OR (
+            count(*) OVER (PARTITION BY later.series, later.bucket) = earlier.size
+            AND (NOT $is_set OR later.size = earlier.size)
+        ) AS holds
+    FROM later
+    JOIN earlier
+        ON earlier.series = later.series
+        AND earlier.bucket = later.bucket
+        AND earlier.place = later.place
+        AND earlier.content = later.content
 )
 
-SELECT
-    successor_key, is_new, is_good, datafeed_key, _line, is_paired,
-    -- The values of one wide row stay together even where there are no sets.
-    bool_and(is_paired) OVER (
-        PARTITION BY
-            successor_key,
-            $part,
-            CASE WHEN is_alone THEN datafeed_key END,
-            CASE WHEN is_alone THEN _line END
-    ) AS is_repeat
-FROM paired
+SELECT datafeed_key, _line, weight, first_key, first_line FROM pairs WHERE holds

@@ -60,8 +60,8 @@ def exposures(star: Star, dimension: DimensionTable) -> Iterator[Exposure]:
 def personal_columns(dimension: DimensionTable) -> tuple[str, ...]:
     """All that a record says, apart from who, when and whether it is a deletion."""
     declared = dimension.declared
-    kept = {*declared.key, declared.effective_at, declared.ends_at, declared.deleted, SNAPSHOT_AT.name}
-    return tuple(column.name for column in dimension.given if column.name not in kept)
+    kept = {*declared.key, *declared.version_at, declared.effective_at, declared.ends_at, declared.deleted}
+    return tuple(column.name for column in dimension.given if column.name not in {*kept, SNAPSHOT_AT.name})
 
 
 def _of_fact(star: Star, fact: FactTable, link: Link) -> Iterator[Exposure]:
@@ -108,7 +108,7 @@ def _as_given(fact: FactTable, link: Link) -> Columns:
 def _expendable(fact: FactTable, names: Sequence[str]) -> tuple[str, ...]:
     """The stored columns for these names, but not those that identify the fact or are its measures."""
     needed = {column.name for column in (*fact.grain, *(part for each in fact.links for part in each.key))}
-    needed |= {column.name for column in (fact.version_at, *fact.dates.values()) if column}
+    needed |= {column.name for column in (*fact.version_at, *fact.dates.values()) if column}
     needed |= {name for name, column in fact.declared.columns.items() if column.type.is_number}
     stored = {f"{name}{suffix}" for name in names for suffix in ("", "_original")}
     return tuple(column.name for column in fact.columns if column.name in stored - needed)

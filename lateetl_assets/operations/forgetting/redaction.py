@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from lateetl_assets.audit.ledger import DATAFEED, SET_ASIDE, SET_ASIDE_COLUMNS
-from lateetl_assets.evolution.backfill import lenient
+from lateetl_assets.audit.ledger import DATAFEED, RECEIPTS, SET_ASIDE, SET_ASIDE_COLUMNS
+from lateetl_assets.evolution.readings import lenient
 from lateetl_assets.facts.stored import recall
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.model.tables import POSITION, DimensionTable, FactTable, StarTable
@@ -60,7 +60,9 @@ class Blanking:
             # A staged row keeps its raw text only if it is set aside, and these may all fit the model by now.
             feed = replace(lenient(usual), filter="false", deleted=None)
             holes = {"set_aside": unblanked, "table": text(feed.table), "source": text(feed.source_name)}
-            if rows := self._engine.rows(template("operations/raw_rows", datafeed=DATAFEED, **holes)):
+            if rows := self._engine.rows(
+                template("operations/raw_rows", datafeed=DATAFEED, receipts=RECEIPTS, **holes)
+            ):
                 with intake.restage(feed, rows) as staged:
                     assert staged.rows is not None
                     marked = where(with_mark(staged.rows, feed, exposure, names), "_is_forgotten")

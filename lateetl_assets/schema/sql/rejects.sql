@@ -4,12 +4,11 @@ SELECT
     reject.reason,
     reject.raw,
     -- False once the file has been delivered again without this row, which is how a mended row looks.
-    gone._line IS NULL AS is_in_file,
+    absence._line IS NULL AS is_in_file,
     delivery.received_at,
     reject.datafeed_key,
     reject.audit_key
 FROM $set_aside AS reject
 JOIN $datafeed AS delivery ON delivery.datafeed_key = reject.datafeed_key
-LEFT JOIN $gone AS gone
-    ON gone.table_name = reject.table_name AND gone.datafeed_key = reject.datafeed_key AND gone._line = reject._line
+LEFT JOIN $absences AS absence ON absence.datafeed_key = reject.datafeed_key AND absence._line = reject._line
 WHERE reject.table_name = $table AND reject.state = 'rejected'

@@ -1,3 +1,3 @@
-SELECT stored.*, delivery.path AS _path, delivery.source AS _delivered_by, delivery.received_at AS _delivered_at
+SELECT stored.*, delivery.path AS _path, delivery.received_at AS _delivered_at
 FROM $rows AS stored
 JOIN $datafeed AS delivery ON delivery.datafeed_key = stored.datafeed_key

@@ -27,7 +27,7 @@ _IN_LONG_RUNS = {
 }
 _STATE_TYPE = (
     "ENUM ('active', 'superseded', 'duplicate', 'deleted', 'queued', 'discarded', 'rejected', 'pending', "
-    "'kept', 'excused')"
+    "'kept', 'filtered', 'removed')"
 )
 _OWN_FUNCTIONS = {
     "to_local": "timezone($zone, timezone('UTC', $time))",
@@ -72,6 +72,7 @@ def translated_errors() -> Iterator[None]:
 
 
 class DuckDBEngine(Engine):
+    is_local = True
     has_as_of_join = True
     streams_windows = True
 
@@ -122,6 +123,10 @@ class DuckDBEngine(Engine):
             definition.set("constraints", [exp.Var(this=f"USING COMPRESSION {compression}")])
         return definition
 
+    def admit_states(self, table: str) -> None:
+        if "'removed'" not in self.columns()[table]["_state"]:
+            self._execute(f"ALTER TABLE {render(node(table))} ALTER _state TYPE {_STATE_TYPE}")
+
     def adopt(self, local_query: Sql) -> Sql:
         return local_query
 
@@ -134,6 +139,15 @@ class DuckDBEngine(Engine):
         ):
             tables.setdefault(table, {})[column] = column_type
         return tables
+
+    def column_types(self, query: Sql) -> dict[str, str]:
+        shape = exp.Describe(this=sql("SELECT * FROM $query AS source LIMIT 0", query=query))
+        return {name: sql_type.upper() for name, sql_type, *_ in self.rows(shape)}
+
+    def checksum(self, rows: Sql, names: Sequence[str]) -> Row:
+        return self.rows(
+            sql("SELECT count(*), sum(hash(($name, 0))) FROM $rows AS source", name=names, rows=rows)
+        )[0]
 
     def has_table(self, name: str) -> bool:
         listing = """

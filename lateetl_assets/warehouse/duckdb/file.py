@@ -14,10 +14,11 @@ import duckdb
 
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.model.star import Star
+from lateetl_assets.model.types import TableColumn
 from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine, connect, translated_errors
 from lateetl_assets.warehouse.duckdb.lock import Lock
 from lateetl_assets.warehouse.holder import Holder
-from lateetl_assets.warehouse.sql import sql
+from lateetl_assets.warehouse.sql import Value, cast, select, sql
 from lateetl_assets.warehouse.state import STATE, STATE_COLUMNS
 
 log = logging.getLogger(__name__)
@@ -94,7 +95,24 @@ def open_file(
 class _FileEngine(DuckDBEngine):
     def __init__(self, star: Star, read_only: bool) -> None:
         super().__init__(wait_and_connect(star, read_only))
-        self._star, self.location = star, str(warehouse_path(star))
+        self._star, self.location, self._is_read_only = star, str(warehouse_path(star)), read_only
+
+    def upgrade_table(
+        self, name: str, columns: Sequence[TableColumn], rows: Value, *, by_date: str | None = None
+    ) -> None:
+        """A reader leaves the file as it is. A temporary table hides the stored one of its name."""
+        if not self._is_read_only:
+            super().upgrade_table(name, columns, rows, by_date=by_date)
+            return
+        typed = select({column.name: cast(column, column.type) for column in columns}, rows)
+        draft = self.work_table("upgraded", typed).name
+        self.run(
+            sql("CREATE OR REPLACE TEMPORARY TABLE $name AS SELECT * FROM $draft", name=name, draft=draft)
+        )
+
+    def admit_states(self, table: str) -> None:
+        if not self._is_read_only:
+            super().admit_states(table)
 
     def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
         """A copy is as private as the warehouse."""

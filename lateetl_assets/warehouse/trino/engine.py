@@ -106,6 +106,15 @@ class TrinoEngine(Engine):
         self._require_recovered()
         return name.lower() in self.schema.listing(self.schema.catalog)
 
+    def column_types(self, query: Sql) -> dict[str, str]:
+        with self.transaction():
+            empty = self.work_table("shape", sql("SELECT * FROM $query AS source LIMIT 0", query=query))
+            return {name: sql_type.upper() for name, sql_type in self.columns()[empty.name].items()}
+
+    def checksum(self, rows: Sql, names: Sequence[str]) -> Row:
+        digest = "SELECT count(*), to_hex(checksum(($name, 0))) FROM $rows AS source"
+        return self.rows(sql(digest, name=names, rows=rows))[0]
+
     def describe(self, query: Sql) -> dict[str, str]:
         return self.client.types(self._render(query))
 

@@ -14,7 +14,7 @@ class Dimension:
     def __init__(self, declared, tables):
         self.declared, self.tables = declared, tables
         self.references = declared.get("references", {})
-        self.inbox = Inbox([declared["source"]], self._read)
+        self.inbox = Inbox([declared["source"]], self._read, self._slot)
         self.rows, self.queued = [], []
         self.timelines, self.versions = {}, {}
         # Each inferred member -> the attributes that facts carry for it.
@@ -48,10 +48,8 @@ class Dimension:
         if self.declared.get("snapshot"):
             self.timelines = timelines.from_snapshots(self.inbox.deliveries, self.key_of)
         else:
-            for rows in admitted.values():
-                self._mend_dates(rows, now)
             self.timelines = {
-                key: timelines.from_changes(self.declared, [row for row in rows if not row.fate])
+                key: timelines.from_changes(self.declared, self._mend_dates(rows))
                 for key, rows in admitted.items()
             }
         self.versions = {key: history.versions(self.declared, each) for key, each in self.timelines.items()}
@@ -67,10 +65,16 @@ class Dimension:
         return not values.get("is_deleted") and (lacks_a_key or BAD in values.values())
 
     def _read(self, source, values):
-        """Only the key and the time of a deletion are read."""
-        if self._is_bad(values) or not values.get("is_deleted"):
+        """Of a deletion, the values that can be read are kept."""
+        if self._is_bad(values):
             return values
-        return {name: values.get(name) for name in (*self.declared["key"], "since")}
+        return {name: None if value == BAD else value for name, value in values.items()}
+
+    def _slot(self, source, values):
+        if None in (key := self.key_of(values)):
+            return None
+        default = self.declared["columns"].get("since", {}).get("default")
+        return key, None if values.get("since") == BAD else values.get("since") or default
 
     def _admit(self, now):
         self.queued = []
@@ -106,19 +110,15 @@ class Dimension:
             target.inferred.setdefault(key, {})
         return target.pointer(key, version["valid_to"] - timedelta(microseconds=1))
 
-    def _mend_dates(self, rows, now):
+    def _mend_dates(self, rows):
         undated = [row for row in rows if timelines.is_undated(self.declared, row)]
-        replaced = []
-        for number, row in enumerate(rows):
-            if row.received_at == now and row not in undated and not self._was_seen(row, rows[:number]):
-                for old in undated:
-                    if timelines.replaces(self.declared, row, old, rows, self._same):
-                        replaced.append(old)
-        for old in replaced:
-            old.fate = "replaced"
-
-    def _was_seen(self, row, earlier):
-        return any(each.values["since"] == row.values["since"] and self._same(each, row) for each in earlier)
+        dated = [row for row in rows if row not in undated]
+        return [
+            row
+            for row in rows
+            if row in dated
+            or not any(timelines.replaces(self.declared, each, row, rows, self._same) for each in dated)
+        ]
 
     def _same(self, one, other):
         keyless = dict.fromkeys(self.declared["key"])

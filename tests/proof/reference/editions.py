@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 
+from tests.proof.reference.inbox import Row, date_in, grouped
+
 GONE = "gone"
 
 
 def outlived(fact, rows):
     """Each such row -> the first later edition that lacks it, or GONE."""
-    if fact.declared.get("replace_by") == "file":
+    if fact.declared.get("replace_by") in ("file", "snapshot"):
         return {row: GONE for row in rows if row.is_gone}
     if fact.set_columns() is None:
         return {}
@@ -19,6 +21,43 @@ def outlived(fact, rows):
         ]:
             found[row] = min(lacking)
     return found
+
+
+class Snapshots:
+    """A fact's snapshots. Each is compared with the one before it by date, whenever it came."""
+
+    def __init__(self, fact):
+        self.fact, self.files = fact, []
+
+    def add(self, delivery, now):
+        places = ((delivery.number, line) for line in range(len(delivery.sent)))
+        rows = [
+            Row(each, delivery.source, delivery.path, place, now)
+            for each, place in zip(delivery.sent, places, strict=True)
+        ]
+        self.files.append((date_in(delivery.path), rows))
+
+    def stored(self):
+        """The rows that are no repeats, and the number of all. Of files of one date, the last stands."""
+        inbox, stored, slots, loose = self.fact.inbox, [], {}, []
+        for _, files in sorted(grouped(self.files, lambda file: file[0]).items()):
+            for _, sent in files:
+                listed = grouped(sent, lambda row: self.fact.slot(row.source, row.values))
+                had = grouped(loose, inbox.content)
+                unplaced = [
+                    had[inbox.content(row)].pop(0) if had[inbox.content(row)] else row
+                    for row in listed.pop(None, ())
+                ]
+                slots |= {slot: inbox.repeating(slots.get(slot, []), rows) for slot, rows in listed.items()}
+                has = {*unplaced, *(row for slot in listed for row in slots[slot])}
+                for row in (row for row in sent if row in has):
+                    row.is_gone = False
+                    stored.append(row)
+                loose += [row for row in unplaced if row not in loose]
+            slots, loose = {slot: slots[slot] for slot in listed}, unplaced
+            for row in stored:
+                row.is_gone |= self.fact.slot(row.source, row.values) not in listed
+        return sorted(stored, key=lambda row: row.place), sum(len(sent) for _, sent in self.files)
 
 
 def _editions(fact, placed):

@@ -24,8 +24,9 @@ class Entry:
 class Fact(FactModel):
     def __init__(self, declared, tables, header=None):
         super().__init__(declared, tables, header)
-        is_log = bool(declared.get("append_only")) and "replace_by" not in declared
-        self.inbox = Inbox(declared.get("sources") or [declared["source"]], self.read, self.sent_with, is_log)
+        has_sets = self.gathers or self.set_columns() is not None
+        self.inbox = Inbox(declared.get("sources") or [declared["source"]], self.read, self.slot, has_sets)
+        self.snapshots = editions.Snapshots(self) if declared.get("replace_by") == "snapshot" else None
         self.entries = {}
         self.counts = Counter()
         # Each grain -> the state and values of the row that stands for it. Lines look their header up here.
@@ -33,13 +34,15 @@ class Fact(FactModel):
 
     def load(self, landing, now):
         for delivery in self.inbox.receive(landing, now):
-            self._receive(delivery)
+            self._receive(delivery) if self.snapshots is None else self.snapshots.add(delivery, now)
+        if self.snapshots:
+            self._take_snapshots()
         self.standing = {}
-        placed = [row for row in self.entries if row.fate != "filtered" and None not in self.grain(row)]
+        placed = [row for row in self.entries if None not in self.grain(row)]
         outlived = editions.outlived(self, placed)
         for grain, rows in grouped(placed, self.grain).items():
             if self.gathers:
-                self._gather(rows)
+                rows = self._gather(rows)
             self._settle(grain, self._without_duplicates(rows, outlived), outlived, now)
         for entry in self._in_state("queued"):
             # A row that goes back to the queue has no keys, so it has no -1 to keep.
@@ -50,14 +53,23 @@ class Fact(FactModel):
     def _receive(self, delivery):
         is_copy = self._is_copy_of_a_log(delivery)
         for row in delivery.rows:
-            row.fate = self.screen(row.source, row.values)
-            state = "discarded" if row.fate == "filtered" else row.fate
-            entries = [Entry(row, values, state) for values in self.facts_in(row)]
+            entries = self._entries(row)
             self.counts["received"] += len(entries)
             if is_copy or row.place[0] < delivery.number:
                 self.counts["duplicate"] += len(entries)
             else:
                 self.entries[row] = entries
+
+    def _take_snapshots(self):
+        """A late snapshot changes which rows of the next one are repeats."""
+        stored, received = self.snapshots.stored()
+        self.entries = {row: self.entries.get(row) or self._entries(row) for row in stored}
+        self.counts = Counter(received=received, duplicate=received - len(stored))
+
+    def _entries(self, row):
+        row.fate = self.screen(row.source, row.values)
+        state = "discarded" if row.fate == "filtered" else row.fate
+        return [Entry(row, values, state) for values in self.facts_in(row)]
 
     def _is_copy_of_a_log(self, delivery):
         """A file that is dated by its path is never a copy."""
@@ -73,7 +85,8 @@ class Fact(FactModel):
             is_shared = row.values.get("version") is not None and not row.is_gone
             return (self.version(row), is_shared or row.place[:1])
 
-        for together in grouped(rows, batch).values():
+        members = grouped((row for row in rows if row.fate != "filtered"), batch)
+        for together in members.values():
             given = (
                 (row.values["member_id"], row.values["stake"], row.values.get("is_void")) for row in together
             )
@@ -87,6 +100,8 @@ class Fact(FactModel):
             }
             for row in together:
                 self.entries[row][0].values = row.values | whole | {"member_id": None, "stake": None}
+        # A row that the filter leaves out of a group only makes that smaller.
+        return [row for row in rows if row.fate != "filtered" or batch(row) not in members]
 
     def _without_duplicates(self, rows, outlived):
         """A row equal to the last one delivered for its grain and version is a duplicate."""
@@ -96,6 +111,7 @@ class Fact(FactModel):
             if outlived.get(row) != editions.GONE:
                 last[self.version(row)] = row
             if row.fate:
+                yield from [row] * (row.fate == "filtered")
                 continue
             follows = before and not before.fate and outlived.get(before) == outlived.get(row)
             if follows and self._said(before) == self._said(row):
@@ -112,7 +128,10 @@ class Fact(FactModel):
         """The newest row that can load is active. Older ones are superseded, and newer ones wait."""
         for row in sorted(rows, key=self.age, reverse=True):
             is_overtaken = grain in self.standing or row in outlived
-            if entries := list(self._undiscarded(row, is_overtaken, now)):
+            if row.fate == "filtered":
+                if not is_overtaken:
+                    self.standing[grain] = ("discarded", None)
+            elif entries := list(self._undiscarded(row, is_overtaken, now)):
                 state = _state(row, [entry.found for entry in entries], is_overtaken)
                 for entry in entries:
                     entry.state = state

@@ -50,16 +50,16 @@ class FactModel:
     def set_columns(self):
         """What the rows that are sent together share, or None if each row stands alone."""
         replace_by = self.declared.get("replace_by")
-        return replace_by if isinstance(replace_by, list) else {"snapshot": []}.get(replace_by)
+        return replace_by if isinstance(replace_by, list) else None
 
-    def sent_with(self, source, values):
-        """The set that a row makes sense only as part of. With an empty grain, it has none."""
-        grain = self.declared.get("grain", ())
-        names = grain if self.gathers or self.is_wide else self.set_columns()
-        is_placed = all(values[name] is not None for name in grain)
-        if names is None or not is_placed:
+    def slot(self, source, values):
+        """With an empty grain, a row has none."""
+        grain, values = self.declared.get("grain", ()), self.compared(values)
+        if not grain or any(values[name] is None for name in grain):
             return None
-        return tuple(values[name] for name in names)
+        return tuple(
+            values.get(name) for name in (*(self.set_columns() or grain), self.declared.get("version_at"))
+        )
 
     def screen(self, source, values):
         """Why a row never becomes a fact, if it does not. A deletion needs only its grain."""
@@ -83,13 +83,19 @@ class FactModel:
         return "rejected" if is_empty or (BAD in values.values() and not is_deletion) else None
 
     def read(self, source, values):
-        """A bad row is known by its text, and a deletion by its grain and version."""
+        """A bad row is known by its text, and a deletion by the declared values that can be read."""
         if self.screen(source, values):
             return values
-        names = (
-            [*self.declared["grain"], self.declared.get("version_at")] if values.get("is_void") else values
-        )
-        return {name: value for name, value in self.compared(values).items() if name in names}
+        is_unread = self.is_unread_in_a_deletion if values.get("is_void") else lambda _: False
+        return {
+            name: None if value == BAD else value
+            for name, value in self.compared(values).items()
+            if not is_unread(name)
+        }
+
+    def is_unread_in_a_deletion(self, name):
+        keys = [part for each in self.references.values() for part in each.get("key", ())]
+        return name not in (*self.declared["columns"], *keys, *self.declared.get("parent", {}).get("key", ()))
 
     def facts_in(self, row):
         values = row.values

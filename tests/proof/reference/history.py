@@ -10,8 +10,13 @@ DAWN, DUSK = datetime(1900, 1, 1), datetime(9999, 12, 31)
 @dataclass(frozen=True)
 class Record:
     at: datetime
-    # A deletion has none.
+    # A deletion has none, unless the member was created at the same time.
     values: dict | None
+    is_stillborn: bool = False
+
+    @property
+    def is_deletion(self):
+        return self.values is None or self.is_stillborn
 
 
 def of_type(declared, *scd_types):
@@ -35,11 +40,11 @@ def versions(declared, timeline):
 
 def _starts(tracked, timeline):
     if not tracked:
-        return [(DAWN, {"is_deleted": timeline[-1].values is None})]
+        return [(DAWN, {"is_deleted": timeline[-1].is_deletion})]
     starts, known = [], dict.fromkeys(tracked)
     for record in timeline:
         known = {name: (record.values or known)[name] for name in tracked}
-        state = {**known, "is_deleted": record.values is None}
+        state = {**known, "is_deleted": record.is_deletion}
         if not starts or state != starts[-1][1]:
             starts.append((record.at, state))
     return starts

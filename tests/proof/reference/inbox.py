@@ -19,7 +19,7 @@ class Row:
     received_at: datetime
     # Its path no longer has it.
     is_gone: bool = False
-    # Why it no longer counts, whatever comes later: rejected, filtered, discarded or replaced.
+    # Why it no longer counts, whatever comes later: rejected, filtered or discarded.
     fate: str | None = None
     # The references that loaded as -1 under `repair: false`.
     unrepaired: set = field(default_factory=set)
@@ -54,15 +54,15 @@ def grouped(items, key):
 class Inbox:
     """One table's view of the landing folder."""
 
-    def __init__(self, sources, read=lambda _, values: values, sent_with=lambda *_: None, is_log=False):
+    def __init__(self, sources, read=lambda _, values: values, slot=lambda *_: None, has_sets=False):
         """Two rows are the same if `read` gives the same for both.
 
-        `sent_with` names a row's set, if it has one. A set's rows are all new if any comes or goes.
-        A log remembers the rows that its path used to have.
+        Rows with the same `slot` take each other's place. They are repeats only while all those that the
+        slot last had are still there, in their order or, if they are a set, with no more.
         """
-        self.sources, self.read, self.sent_with, self.is_log = sources, read, sent_with, is_log
+        self.sources, self.read, self.slot, self.has_sets = sources, read, slot, has_sets
         self.deliveries = []
-        self._bytes, self._last = {}, {}
+        self._bytes, self._had, self._slots = {}, defaultdict(list), {}
 
     def receive(self, landing, now):
         """`landing` maps each path to its rows. Gives the deliveries that are new."""
@@ -76,25 +76,35 @@ class Inbox:
         return self.deliveries[known:]
 
     def _deliver(self, source, path, rows, now):
-        number, before = len(self.deliveries), self._last.get(path, [])
-        resent = self._changed_sets(source, [row.values for row in before], rows)
-        kept = [row for row in before if self.sent_with(source, row.values) not in resent]
-        had, after = grouped(kept, lambda row: self._content(source, row.values)), []
-        for line, values in enumerate(rows):
-            same = had[self._content(source, values)]
-            after.append(same.pop(0) if same else Row(values, source, path, (number, line), now))
-        gone = sorted({*before} - {*after}, key=lambda row: row.place)
-        for row in gone:
-            row.is_gone = True
-        self._last[path] = after + gone * self.is_log
+        number = len(self.deliveries)
+        sent = [Row(values, source, path, (number, line), now) for line, values in enumerate(rows)]
+        after = [*map(self.recognised(path, sent).get, sent)]
+        self._had[path] += [row for row in after if row in sent]
+        for row in self._had[path]:
+            row.is_gone = row not in after
         self.deliveries.append(Delivery(number, source, path, after, rows))
 
-    def _changed_sets(self, source, before, after):
-        def tally(rows):
-            return Counter((self.sent_with(source, each), self._content(source, each)) for each in rows)
+    def recognised(self, path, sent):
+        """Each row -> the one that it repeats, or itself."""
+        loose = [row for row in self._had[path] if self.slot(row.source, row.values) is None]
+        had, found = grouped(sorted(loose, key=lambda row: row.is_gone), self.content), {}
+        for slot, rows in grouped(sent, lambda row: self.slot(row.source, row.values)).items():
+            if slot is None:
+                found |= {
+                    row: had[self.content(row)].pop(0) if had[self.content(row)] else row for row in rows
+                }
+            else:
+                self._slots[path, slot] = self.repeating(self._slots.get((path, slot), []), rows)
+                found |= dict(zip(rows, self._slots[path, slot], strict=True))
+        return found
 
-        old, new = tally(before), tally(after)
-        return {name for name, _ in (old - new) + (new - old)} - {None}
+    def repeating(self, old, rows):
+        """The rows of one slot, with the old ones in the place of those that repeat them."""
+        before, now = [*map(self.content, old)], [*map(self.content, rows)]
+        if not self.has_sets:
+            return old + rows[len(old) :] if now[: len(old)] == before else rows
+        had = grouped(old, self.content)
+        return [had[each].pop(0) for each in now] if Counter(before) == Counter(now) else rows
 
-    def _content(self, source, values):
-        return tuple(self.read(source, values).items())
+    def content(self, row):
+        return tuple(self.read(row.source, row.values).items())

@@ -1,0 +1,202 @@
+"""How a source is read before and after a change of model, and what its stored rows can tell of that."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from sqlglot import exp
+
+from lateetl_assets.intake.values.headers import Wanted, header_key, name_in
+from lateetl_assets.model.feed import Feed, FeedField
+from lateetl_assets.model.types import TEXT
+
+_SPELLING = ("header", "encoding", "nulls", "date_format", "decimal")
+# With others of these, a file has other rows.
+_CUTTING = ("format", "delimiter", "sheet")
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    old: Feed
+    new: Feed
+    # The name of each new field that has stored values -> the name that it had.
+    origins: Mapping[str, str]
+
+    @cached_property
+    def changed(self) -> set[str]:
+        """The fields to which a row would now give other values, new ones too."""
+        changed = {field.name for field in self.new.fields if self._is_read_differently(field)}
+        while more := {name for name in self._wanted.derived if changed & {*self._fields_in(name)}} - changed:
+            changed |= more
+        return changed
+
+    @cached_property
+    def has_new_filter(self) -> bool:
+        is_affected = self.new.filter and (self._is_respelled or self.changed & {*self._fields_in(None)})
+        return self.old.filter != self.new.filter or bool(is_affected)
+
+    @property
+    def has_same_rows(self) -> bool:
+        return all(getattr(self.old.source, key) == getattr(self.new.source, key) for key in _CUTTING)
+
+    @property
+    def out_of_reach(self) -> list[str]:
+        """The changed formulas of stored columns, and the filter, if stored rows lack their inputs."""
+        formulas = [
+            f"the derive of {field.name}"
+            for field in self.new.fields
+            if (old := self._origin(field)) and (old.derive or field.derive) and field.name in self.changed
+            if not (self._can_compute(field.name) or self._is_only_respelled(field))
+        ]
+        lacks_inputs = self.new.filter != self.old.filter and not self._can_compute(None)
+        return formulas + ["the filter"] * lacks_inputs
+
+    @property
+    def computed(self) -> set[str]:
+        """The fields whose values stored rows can give without a file."""
+        return {field.name for field in self.new.fields if self._is_known(field.name)} - {
+            field.name for field in self.new.fields if field.name in self.changed and not field.derive
+        }
+
+    @property
+    def needs_stored_rows(self) -> bool:
+        return any(map(self._can_compute, self.changed)) or (self.has_new_filter and self._can_compute(None))
+
+    @property
+    def of_files(self) -> Feed:
+        """An old file may lack a new column, and a row that has loaded is not rejected for an empty one."""
+
+        def lenient(field: FeedField) -> FeedField:
+            old = self._origin(field)
+            is_needed = old is not None and field.name in self.changed and not field.optional
+            is_stricter = field.when_empty == "reject" and (old is None or old.when_empty != "reject")
+            return replace(
+                field, optional=not is_needed, when_empty=None if is_stricter else field.when_empty
+            )
+
+        return unscreened(replace(self.new, fields=tuple(map(lenient, self.new.fields))))
+
+    @cached_property
+    def of_stored_rows(self) -> tuple[Feed, dict[str, str]]:
+        """A feed that reads stored rows as a source, and the stored column for each of that source's."""
+        columns, fields = dict(self._stored_headers.values()), []
+        for field in (each for each in self.of_files.fields if each.name in self._kept):
+            old = self._origin(field)
+            if field.name in self.changed and self._can_compute(field.name):
+                fields.append(field)
+            elif old:
+                is_plain = old.header and columns.get(old.header) == old.name
+                header = old.header if is_plain else f"{field.name} as stored"
+                columns[str(header)] = old.name
+                fields.append(FeedField(field.name, field.type, header, identifies=field.identifies))
+            else:
+                fields.append(FeedField(field.name, field.type, None))
+        condition = self.new.filter if self.has_new_filter and self._can_compute(None) else None
+        return replace(self.of_files, fields=tuple(fields), filter=condition, adjusted=None), columns
+
+    def _origin(self, field: FeedField) -> FeedField | None:
+        name = self.origins.get(field.name, field.name if field.name not in self._kept else None)
+        return next((each for each in self.old.fields if each.name == name), None)
+
+    def _is_read_differently(self, field: FeedField) -> bool:
+        if (old := self._origin(field)) is None or (self._is_respelled and (field.header or field.derive)):
+            return True
+        # A number or a time has lost its spelling, and a rounded or computed one its digits.
+        needs_source = field.type != old.type and (field.type == TEXT or field.round or bool(field.derive))
+        is_needed_of_deletions = bool(self.new.deleted) and field.identifies > old.identifies
+        return needs_source or is_needed_of_deletions or _rules(field) != _rules(old)
+
+    def _is_only_respelled(self, field: FeedField) -> bool:
+        old = self._origin(field)
+        return (
+            old is not None
+            and old.derive == field.derive
+            and not self.changed & {*self._fields_in(field.name)}
+        )
+
+    def _can_compute(self, name: str | None) -> bool:
+        """Whether stored rows give a changed field, or with None the filter, all that it needs."""
+        field = next((each for each in self.new.fields if each.name == name), None)
+        if field and name not in self.changed:
+            return True
+        if field and not field.derive:
+            is_constant = self._origin(field) is None and field.default is not None
+            return name in self._kept and (is_constant or any(map(self._is_stored, field.headers)))
+        if (expression := self._expression(name)) is None:
+            return True
+        columns = (
+            each for each in expression.find_all(exp.Column) if not self._wanted.field_meant(each, name)
+        )
+        # A row that turns bad is kept as its source's columns, and groups and values are not stored as such.
+        is_plain = not self.new.values and len(self._kept) == len(self.new.fields)
+        return (
+            is_plain
+            and all(self._is_stored(name_in(each), as_text=True) for each in columns)
+            and all(self._is_known(each) for each in self._fields_in(name))
+        )
+
+    def _is_known(self, name: str) -> bool:
+        """A plain column keeps its stored values where it cannot be read again."""
+        field = next(each for each in self.new.fields if each.name == name)
+        is_kept = not field.derive and self._origin(field) is not None
+        return is_kept or (
+            self._can_compute(name) and bool(field.derive or any(map(self._is_stored, field.headers)))
+        )
+
+    def _is_stored(self, header: str, *, as_text: bool = False) -> bool:
+        """A time does not keep the spelling that a formula would take apart."""
+        _, name = self._stored_headers.get(header_key(header), (None, None))
+        return any(each.name == name and not (as_text and each.type.is_time) for each in self.old.fields)
+
+    def _expression(self, name: str | None) -> exp.Expr | None:
+        return self._wanted.filter if name is None else self._wanted.derived.get(name)
+
+    def _fields_in(self, name: str | None) -> list[str]:
+        expression = self._expression(name)
+        return [] if expression is None else self._wanted.fields_in(expression, name)
+
+    @cached_property
+    def _wanted(self) -> Wanted:
+        return Wanted(self.new)
+
+    @cached_property
+    def _is_respelled(self) -> bool:
+        old, new = ([getattr(each.source, key) for key in _SPELLING] for each in (self.old, self.new))
+        return old != new or self.old.adjusted != self.new.adjusted
+
+    @cached_property
+    def _stored_headers(self) -> dict[str, tuple[str, str]]:
+        plain = (each for each in self.old.fields if each.header and not each.derive and not each.is_entry)
+        return {header_key(str(each.header)): (str(each.header), each.name) for each in plain}
+
+    @cached_property
+    def _kept(self) -> set[str]:
+        return {field.name for field in self.new.fields if not field.is_entry}
+
+
+def unscreened(feed: Feed) -> Feed:
+    """Expectations and learned bounds judged each delivery as it came. Observed values stay as they are."""
+    fields = tuple(
+        replace(each, bounds=None) if isinstance(each.bounds, str) else each for each in feed.fields
+    )
+    return replace(feed, fields=fields, values=None, expectations=())
+
+
+def lenient(feed: Feed) -> Feed:
+    """It gives the fields that can be read, of any row."""
+    fields = tuple(replace(field, optional=True, bounds=None) for field in feed.fields)
+    return replace(unscreened(feed), fields=fields, filter=None, adjusted=None)
+
+
+def _rules(field: FeedField) -> object:
+    bounds = None if isinstance(field.bounds, str) else field.bounds
+    read_from = [header_key(each) for each in field.headers], field.fallback_header, field.split
+    return (
+        read_from,
+        field.derive,
+        field.nulls,
+        field.round,
+        field.default,
+        bounds,
+        field.when_empty == "flag",
+    )

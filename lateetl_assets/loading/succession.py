@@ -1,0 +1,173 @@
+"""Series gone through again from the first edition that changed, as a fresh load would go through them."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby, zip_longest
+from typing import Any
+
+from lateetl_assets.audit.absences import ABSENCES, REPEATS
+from lateetl_assets.audit.ledger import Receipt
+from lateetl_assets.errors import LateEtlError
+from lateetl_assets.loading.editions import Edition, in_editions, regrouped
+from lateetl_assets.loading.guards import objection
+from lateetl_assets.loading.lines import LINE_COLUMNS, adopted_lines, lines_of
+from lateetl_assets.loading.recognition import Comparison, Series
+from lateetl_assets.model.types import BOOLEAN, INTEGER, table_columns
+from lateetl_assets.warehouse.relations import is_among, where
+from lateetl_assets.warehouse.sql import Sql, sql, template, text, union_all
+
+_EDITION_COLUMNS = table_columns(series=INTEGER, turn=INTEGER, edition=INTEGER, is_partial=BOOLEAN)
+
+
+def keys_of(receipts: Collection[Receipt]) -> set[int]:
+    return {each.datafeed_key for each in receipts}
+
+
+def of_deliveries(rows: Sql | str, keys: Collection[int]) -> Sql:
+    return where(rows, "$is_chosen", is_chosen=is_among("datafeed_key", keys))
+
+
+class Succession:
+    def __init__(
+        self, series: Series, stored: Sequence[Receipt], changed: Sequence[Receipt], rows: Sql
+    ) -> None:
+        """`stored` are the series' deliveries so far, and `rows` all that is stored of them."""
+        self.series, self._engine = series, series.store.engine
+        self._before = in_editions(stored, series.taken_at)
+        starts: dict[int, Any] = {}
+        for each in sorted(changed, key=self._place):
+            starts.setdefault(each.series, self._place(each))
+        self.redone = [each for each in stored if self._place(each) >= starts[each.series]]
+        self.settled = [each for each in stored if self._place(each) < starts[each.series]]
+        adopted = [adopted_lines(series.store, keys_of(series.adopted))] if series.adopted else []
+        self.lines = self._engine.work_table(
+            "lines", union_all([lines_of(series.store, rows), *adopted])
+        ).name
+        self._is_own = sql("table_name = $name", name=text(series.store.table.name))
+        # Going through the editions writes these afresh, so the old ones are put together from copies.
+        self._former = {
+            name: self._engine.work_table(
+                name, of_deliveries(where(table, "$it", it=self._is_own), keys)
+            ).name
+            for name, table in (("absences", ABSENCES), ("repeats", REPEATS))
+            if self.redone and (keys := keys_of([*stored, *series.adopted]))
+        }
+
+    def go_through(
+        self,
+        staying: Sequence[Receipt],
+        arriving: Sequence[Receipt],
+        arrivals: str | None,
+        *,
+        is_guarded: bool,
+    ) -> tuple[str, list[Receipt]]:
+        """Gives the lines to be stored, and the receipts. An arrival may replace a stored delivery."""
+        self._arriving, self._arrivals, self._is_guarded = (
+            {each.datafeed_key: each for each in arriving},
+            arrivals,
+            is_guarded,
+        )
+        due = [*(each for each in staying if each.datafeed_key not in self._arriving), *arriving]
+        while True:
+            self._undo(keys_of([*self.redone, *arriving]))
+            known = self._engine.work_table(
+                "known", of_deliveries(self.lines, keys_of([*self.settled, *self.series.adopted]))
+            ).name
+            if (done := self._attempt([each for each in due if not each.refusal], known)) is not None:
+                return known, done
+
+    def _attempt(self, due: Sequence[Receipt], known: str) -> list[Receipt] | None:
+        """None if it must begin again, without some deliveries that it has refused."""
+        earlier, done = in_editions(self.settled, self.series.taken_at), list[Receipt]()
+        for editions, has in self._rounds(due):
+            going_on = {edition[0].series for edition in editions}
+            before = [edition for edition in earlier if edition[0].series in going_on]
+            comparison = Comparison(self.series, known, before, editions, has)
+            if refused := [each for each in comparison.editions if self._refuses(each, before, comparison)]:
+                # Only if nothing else depended on it can the next round go on from here.
+                is_new = all(self._is_new(each) for each in refused[0])
+                if len(editions) > 1 or not is_new or any(each.is_partial for each in done[-1:]):
+                    return None
+                continue
+            comparison.record()
+            earlier += comparison.editions
+            done += [each for edition in comparison.editions for each in edition]
+        return done
+
+    def _rounds(self, due: Sequence[Receipt]) -> Iterator[tuple[list[Edition], Sql]]:
+        """The next edition of every series, with their lines."""
+        if self.series.taken_at is None:
+            by_series = groupby(in_editions(due, None), lambda edition: edition[0].series)
+            for editions in zip_longest(*([*own] for _, own in by_series)):
+                present = [each for each in editions if each]
+                yield present, self._lines_of([each for edition in present for each in edition])
+            return
+        for _, of_a_date in groupby(sorted(due, key=self._place), self._place):
+            files = [*of_a_date]
+            has = self._lines_of(files)
+            overlaps = set(self._engine.rows(template("loading/overlaps", has=has))) if files[1:] else set()
+            for edition in regrouped(files, overlaps):
+                yield [edition], of_deliveries(has, keys_of(edition))
+
+    def _lines_of(self, receipts: Sequence[Receipt]) -> Sql:
+        keys = keys_of(receipts)
+        parts = [of_deliveries(self._arrivals, keys & self._arriving.keys())] if self._arrivals else []
+        if old := keys - self._arriving.keys():
+            wanted = [
+                (edition[0].series, turn, edition[0].edition, edition[0].is_partial)
+                for turn, edition in enumerate(self._before, 1)
+                if old & keys_of(edition)
+            ]
+            lines = template(
+                "loading/edition",
+                lines=self.lines,
+                turns=self.series.turns(self._before),
+                editions=self._engine.listed(_EDITION_COLUMNS, wanted),
+                kept=LINE_COLUMNS[2:],
+                **self._former,
+            )
+            parts.append(of_deliveries(self._engine.work_table("edition", lines).name, old))
+        return union_all(parts)
+
+    def _refuses(self, edition: Edition, earlier: Sequence[Edition], comparison: Comparison) -> bool:
+        """An edition that was accepted is judged again only if it, or the one before it, is another now."""
+        own = [each for each in earlier if each[0].series == edition[0].series]
+        last = next((each for each in reversed(own) if not each[0].is_partial), ())
+        if not self._is_guarded or (keys_of(last), keys_of(edition)) in self._accepted_pairs(
+            edition[0].series
+        ):
+            return False
+        if not (reason := objection(self.series, edition, comparison, is_first=not own)):
+            return False
+        if not (blamed := [each for each in edition if self._is_new(each)]):
+            blamed = [each for each in last if self._is_new(each)]
+            reason = f"{edition[-1].home}, which follows, would then be refused: {reason}"
+        if not blamed:
+            raise LateEtlError(f"nothing was changed, because {reason}")
+        for each in blamed:
+            self._arriving[each.datafeed_key].refuse(reason)
+        return True
+
+    def _accepted_pairs(self, series: int) -> list[tuple[set[int], set[int]]]:
+        whole = [
+            keys_of(each) for each in self._before if each[0].series == series and not each[0].is_partial
+        ]
+        return [*zip([set(), *whole], whole, strict=False)]
+
+    def _is_new(self, receipt: Receipt) -> bool:
+        return receipt.datafeed_key in self._arriving
+
+    def _undo(self, keys: Collection[int]) -> None:
+        """Forget what these deliveries said about the rows before them."""
+        if not (self.redone or any(each.refusal for each in self._arriving.values())):
+            return
+        for statement, table, column in (
+            ("DELETE FROM $table", REPEATS, "datafeed_key"),
+            ("DELETE FROM $table", ABSENCES, "noted_key"),
+            ("UPDATE $table SET ended_key = NULL", ABSENCES, "ended_key"),
+        ):
+            holes = {"is_own": self._is_own, "is_undone": is_among(column, keys)}
+            self._engine.run(sql(f"{statement} WHERE $is_own AND $is_undone", table=table, **holes))
+
+    def _place(self, receipt: Receipt) -> Any:
+        """The date of a snapshot, or else the order of arrival."""
+        return self.series.taken_at[receipt.datafeed_key] if self.series.taken_at else receipt.datafeed_key

@@ -1,0 +1,367 @@
+"""The way there does not matter: after any operation, the warehouse is what a fresh load would give.
+
+pytest tests/proof/operations                                       # the quick run: always seed 0
+LATEETL_PROOF_SEQUENCES=500 LATEETL_PROOF_SEED=7 pytest -s tests/proof/operations
+"""
+
+import gzip
+import os
+from collections import Counter
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import yaml
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from lateetl_assets.audit.execution import Run
+from lateetl_assets.errors import LateEtlError, ModelError
+from lateetl_assets.operations.adopt import History, adopt
+from lateetl_assets.operations.loader import load
+from lateetl_assets.operations.migrate import migrate
+from lateetl_assets.operations.replay import replay
+from lateetl_assets.operations.retract import retract
+from tests.project import Project
+from tests.proof.operations import reference
+from tests.proof.operations.world import (
+    FILTERS,
+    FORMULAS,
+    HEADER,
+    KINDS,
+    USES,
+    Delivery,
+    Model,
+    adopted_history,
+    line,
+)
+from tests.safety.shop import contents
+
+SEQUENCES = int(os.environ.get("LATEETL_PROOF_SEQUENCES", "5"))
+SEED = int(os.environ.get("LATEETL_PROOF_SEED", "0"))
+# Shrinking a sequence takes minutes.
+SHRINKS = os.environ.get("LATEETL_PROOF_SHRINK") != "no"
+START = datetime(2024, 2, 1)
+
+of = st.sampled_from
+lines = st.builds(
+    line,
+    id=st.integers(1, 3),
+    day=st.integers(1, 3),
+    rev=st.integers(1, 2),
+    void=of(["", "", "", "true"]),
+    tag=of("aab"),
+    n=of(["1", "12", "-1", "2.5", "x"]),
+)
+choices = st.integers(0, 11)
+changes = st.one_of(
+    *(
+        st.tuples(st.just(key), of(values))
+        for key, values in {
+            "formula": [*FORMULAS],
+            "filter": [*FILTERS],
+            "number": ["double"],
+            "has_versions": [True, False],
+            "has_note": [True],
+            "scd": [1, 2],
+            "source": ["rows", "renamed"],
+            "when_gone": ["keep", "remove"],
+        }.items()
+    )
+)
+played = Counter()
+
+
+class Warehouse(Project):
+    def __init__(self, folder, model, history):
+        super().__init__(folder)
+        self.declare(model)
+        self.deliver("uses/1.csv", USES) if model.policy else (folder / "landing").mkdir()
+        if history:
+            self.write("history.csv", history)
+            adopt(self.planned, "t", History(folder / "history.csv"), merge=True, run=Run("adopt", now=START))
+
+    def declare(self, model):
+        self.model(yaml.safe_dump(model.declared()))
+        self.planned = self.star
+
+    def load(self, now):
+        return load(self.planned, run=Run(now=now))
+
+    def said(self):
+        """A reject's path is its file's, which may have moved."""
+        found = contents(self)
+        found["rejects_t"] = sorted((row | {"path": None} for row in found["rejects_t"]), key=repr)
+        return found
+
+
+class Operations(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.scratch, self.now, self.serial = TemporaryDirectory(), START, 0
+        self.in_force = []
+        # Each file's first path -> where it lies, and the delivery that it is.
+        self.files = {}
+
+    def teardown(self):
+        played["sequences"] += bool(self.serial)
+        self.scratch.cleanup()
+
+    @initialize(
+        kind=of(KINDS),
+        timezone=of(["UTC", "America/New_York"]),
+        when_gone=of(["remove", "keep", None]),
+        replace_by=of([None, None, "file", "at"]),
+        first=st.lists(changes, max_size=2),
+        policy=of([None, None, "queue", "unknown"]),
+        adopted=st.none()
+        | st.lists(
+            st.tuples(st.integers(1, 3), of(["2023-01-01", "2024-01-02 12:00"]), of("ab")),
+            min_size=1,
+            max_size=3,
+        ),
+        rows=st.lists(lines, min_size=1, max_size=4),
+    )
+    def declare(self, kind, timezone, when_gone, replace_by, first, policy, adopted, rows):
+        model = Model(kind, timezone, when_gone, replace_by if kind == "fact" else None)
+        self.model = replace(model, policy=policy if model.is_dimension else None)
+        for change in first:
+            self.model = self._changed(*change)
+        self.history = adopted and model.is_dimension and adopted_history(adopted)
+        self.warehouse = Warehouse(self._folder(), self.model, self.history)
+        played["adopt"] += bool(self.history)
+        self.deliver(rows, 1, 0)
+
+    @rule(rows=st.lists(lines, max_size=4), day=st.integers(0, 3), part=st.integers(0, 1))
+    def deliver(self, rows, day, part):
+        path = f"t/{self.serial}.csv"
+        if self.model.is_snapshot or (day and self.model.kind == "undated dimension"):
+            path = f"t/2024-01-0{day + 1}/{self.serial}.csv"
+        if self.model.is_snapshot:
+            # A snapshot with no rows would be refused.
+            rows = [line(10 + part, 1, 1, "", "a", 1), *rows]
+        self._send("deliver", Delivery(path, HEADER + "".join(rows), self.now), path)
+
+    @precondition(lambda self: self.files)
+    @rule(
+        which=choices,
+        dropped=st.sets(st.integers(0, 3), max_size=2),
+        added=st.lists(st.tuples(choices, lines), max_size=2),
+        earlier=st.booleans(),
+    )
+    def overwrite(self, which, dropped, added, earlier):
+        place, last = self._file(which)
+        base = next((each for each in self.in_force if earlier and each.path == last.path), last)
+        anchors = int(self.model.is_snapshot)
+        rows = [row.rstrip("\n") + "\n" for n, row in enumerate(base.lines, -anchors) if n not in dropped]
+        for at, row in added:
+            rows.insert(anchors + at % (len(rows) + 1), row)
+        self._send("overwrite", last.followed_by(rows, self.now), place)
+
+    @precondition(lambda self: self.files)
+    @rule(which=choices, rows=st.lists(lines, max_size=2), cut=of([0, 0, 1, 2]))
+    def grow(self, which, rows, cut):
+        """A file that was cut short in its last field goes on with that field."""
+        place, last = self._file(which)
+        added = "" if last.text.endswith("\n") else "2\n" if last.text[-1] in "1,-" else "\n"
+        added += "".join(rows)
+        cut = min(cut, len(added), len(added.rpartition(",")[2])) if rows and ".5" not in rows[-1] else 0
+        self._send("grow", replace(last, text=last.text + added[: len(added) - cut], at=self.now), place)
+
+    @precondition(lambda self: self.files)
+    @rule(which=choices, how=of(["archive", "rename", "compress", "remove"]))
+    def move(self, which, how):
+        place, last = self._file(which)
+        file = self.warehouse.folder / "landing" / place
+        if how == "remove":
+            file.unlink()
+            del self.files[last.path]
+        elif not (how == "compress" and place.endswith(".gz")):
+            moved = {
+                "archive": file.parent / "old" / file.name,
+                "rename": file.with_name(f"x{file.name}"),
+            }.get(how, Path(f"{file}.gz"))
+            moved.parent.mkdir(exist_ok=True)
+            file.rename(moved)
+            if how == "compress":
+                moved.write_bytes(gzip.compress(moved.read_bytes()))
+            self.files[last.path] = moved.relative_to(self.warehouse.folder / "landing").as_posix(), last
+        result = self.warehouse.load(self._tick())
+        assert result.ok and not result.tables["t"].paths, result
+        self._compare(how)
+
+    @precondition(lambda self: self.in_force)
+    @rule(which=choices)
+    def retract(self, which):
+        wrong = self.in_force[which % len(self.in_force)]
+        [(path,)] = self.warehouse.rows(f"SELECT path FROM dim_datafeed WHERE datafeed_key = {wrong.key}")
+        staying = [each for each in self.in_force if each is not wrong]
+        try:
+            assert retract(
+                self.warehouse.planned, path, delivery=wrong.key, run=Run("retract", now=self._tick())
+            ).ok
+        except LateEtlError as error:
+            assert any(self._is_refused(staying[: n + 1]) for n in range(len(staying))), error
+        else:
+            self.in_force = staying
+        assert self.warehouse.load(self._tick()).ok
+        self._compare("retract")
+
+    @rule()
+    def replay(self):
+        assert replay(self.warehouse.planned, run=Run("replay", now=self._tick())).ok
+        self._compare("replay")
+
+    @rule(change=changes, is_loaded=st.booleans())
+    def change_model(self, change, is_loaded):
+        model = self._changed(*change)
+        # Under another model, what was a reject may be a row that went. Only `when_gone` can then settle it.
+        model = replace(model, when_gone=model.when_gone or "keep")
+        if change[0] == "has_note" and not all(self._is_in_its_file(each) for each in self.in_force):
+            return
+        if self.history and change[0] in ("has_note", "scd"):
+            return
+        self.warehouse.declare(model)
+        try:
+            now = self._tick()
+            result = (
+                self.warehouse.load(now)
+                if is_loaded
+                else migrate(self.warehouse.planned, run=Run(now=now))[1]
+            )
+        except ModelError as error:
+            assert "--forward-only" in str(error) and "note" in change[1] and not self.model.has_note
+            assert not all(self._is_in_its_file(each) for each in self.in_force)
+            self.warehouse.declare(self.model)
+        else:
+            assert result.ok, result
+            self.model = model
+        self._compare("change the model")
+
+    def _changed(self, key, value):
+        is_possible = key != "has_versions" or self.model.kind not in ("log", "fact snapshots")
+        return replace(self.model, **{key: value}) if is_possible else self.model
+
+    def _is_in_its_file(self, delivery):
+        _, last = self.files.get(delivery.path, (None, None))
+        if self.model.is_snapshot:
+            return last is delivery
+        return last in self.in_force and delivery.text.endswith("\n") and last.text.startswith(delivery.text)
+
+    def _file(self, which):
+        return [*self.files.values()][which % len(self.files)]
+
+    def _send(self, operation, delivery, place):
+        _, last = self.files.get(delivery.path, (None, None))
+        if last and last.text == delivery.text:
+            return
+        delivery = replace(delivery, at=self._tick())
+        self._put(place, delivery)
+        result = self.warehouse.load(delivery.at)
+        if not self._is_copied(delivery):
+            assert result.ok != self._is_refused([*self.in_force, delivery]), result
+        if result.ok:
+            [(key,)] = self.warehouse.rows(
+                f"SELECT max(datafeed_key) FROM dim_datafeed WHERE path = '{place}'"
+            )
+            if key > max((each.key for each in (last, *self.in_force) if each), default=0):
+                delivery = replace(delivery, key=key)
+                self.in_force.append(delivery)
+            self.files[delivery.path] = place, delivery
+        else:
+            self._put(place, last)
+            assert self.warehouse.load(self._tick()).ok
+        self._compare(operation if result.ok else "refuse")
+
+    def _put(self, place, delivery):
+        file = self.warehouse.folder / "landing" / place
+        self.warehouse.deliver(place, delivery.text)
+        if place.endswith(".gz"):
+            file.write_bytes(gzip.compress(delivery.text.encode()))
+
+    def _is_refused(self, deliveries):
+        model, last = self.model, deliveries[-1]
+        if model.is_snapshot:
+            return False
+        if model.replace_by == "file":
+            is_first = all(each.path != last.path for each in deliveries[:-1])
+            return not is_first and all(row.kind != "good" for row in reference.read(model, last))
+        return not (model.when_gone or model.replace_by) and reference.in_force(model, deliveries)[1] > 0
+
+    def _is_copied(self, *more):
+        """The reference does not know that a log counts a copy of a file once."""
+        texts = {(each.path, each.text) for each in (*self.in_force, *more) if each.lines}
+        return self.model.kind == "log" and len({text for _, text in texts}) < len(texts)
+
+    def _compare(self, operation):
+        played[operation] += 1
+        found = self.warehouse.said()
+        assert found == self._fresh()
+        if self.history or self._is_copied():
+            return
+        if self.model.is_dimension:
+            names, rows, wanted = (
+                ("id", "valid_from", "tag", "is_deleted", "total"),
+                found["dim_t"],
+                reference.versions,
+            )
+        else:
+            names, rows, wanted = ("id", "at", "tag", "n", "total"), found["fact_t"], reference.active_facts
+        if (expected := wanted(self.model, self.in_force)) is not None:
+            played["with the reference"] += 1
+            assert Counter(tuple(row[name] for name in names) for row in rows if row["id"]) == Counter(
+                expected
+            )
+
+    def _fresh(self):
+        """Deliveries share a load wherever that keeps their order and their times."""
+        fresh, waiting, texts, resent = Warehouse(self._folder(), self.model, self.history), [], {}, 0
+        for each in self.in_force:
+            # Once what came between them is retracted, two deliveries can be equal. No file can show that.
+            resent += len(each.lines) * (texts.get(each.path) == each.text)
+            texts[each.path] = each.text
+            is_last = not waiting or _order(each.path) > _order(waiting[-1].path)
+            if waiting and (not is_last or self.model.kind == "undated dimension"):
+                assert fresh.load(waiting[-1].at).ok
+                waiting = []
+            fresh.deliver(each.path, each.text)
+            waiting.append(each)
+        assert fresh.load(waiting[-1].at if waiting else self.now).ok
+        said = fresh.said()
+        for term in ("received", "duplicate"):
+            said["totals of t"][term] += resent
+        return said
+
+    def _folder(self):
+        self.serial += 1
+        return Path(self.scratch.name, str(self.serial))
+
+    def _tick(self):
+        self.now += timedelta(hours=1)
+        return self.now
+
+
+def _order(path):
+    return path.rpartition("/")[0], int(Path(path).stem)
+
+
+def test_every_operation_ends_where_a_fresh_load_would():
+    options = settings(
+        max_examples=SEQUENCES,
+        stateful_step_count=6,
+        database=None,
+        phases=[Phase.generate, *[Phase.shrink] * SHRINKS],
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(seed(SEED)(Operations), settings=options)
+    print(dict(played))
+    assert played["with the reference"]
