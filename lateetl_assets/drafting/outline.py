@@ -33,7 +33,7 @@ class Table:
 
     @property
     def follows_deletions(self) -> bool:
-        return self.cadence is Cadence.EDITIONS and bool(self.key)
+        return self.cadence is Cadence.OVERWRITTEN or (self.cadence is Cadence.EDITIONS and bool(self.key))
 
     @property
     def is_periodic(self) -> bool:

@@ -36,7 +36,7 @@ def model_text(outline: Outline, landing: str) -> str:
     top = [_line(key, overridable(f"LATEETL_{key.upper()}", place)) for key, place in places.items()]
     top.append(_line("timezone", "UTC", "of times that have no offset, and of the calendar"))
     sections = {
-        "sources": [line for each in outline.sources for line in _source(each)],
+        "sources": [line for each in outline.sources for line in _source(each, outline.cadences[each])],
         "dimensions": [_block(each.name, _dimension(each)) for each in outline.dimensions.values()],
         "facts": [_block(each.name, _fact(each)) for each in outline.facts.values()],
     }
@@ -54,16 +54,19 @@ def orphan_rate(table: Table, reference: Reference) -> str:
     return found + f"; the key is empty in {empty:,}" * bool(empty)
 
 
-def _source(source: Profile) -> Iterator[str]:
+def _source(source: Profile, cadence: Cadence) -> Iterator[str]:
     settings = source.found.source.model_dump(mode="json", exclude_defaults=True)
     if source.nulls:
         settings["nulls"] = source.nulls
+    if cadence is Cadence.OVERWRITTEN:
+        settings["when_gone"] = "remove"
     first = "day" if settings.get("date_format") == DAY_FIRST else "month"
     remarks = {
         "header": "it has no header row, so name its columns here and below",
         "encoding": "a guess, since it is not Unicode. Check that its accents load rightly",
         "date_format": f"the dates in its paths seem to have the {first} first",
         "nulls": "they stand for nothing in its numbers, and are taken to do so in its text",
+        "when_gone": "the next file is the whole table. Use keep if it has only recent rows",
     }
     if settings:
         yield _block(source.found.name, (_line(*each, remarks.get(each[0], "")) for each in settings.items()))

@@ -31,7 +31,9 @@ def shop(day):
     }
 
 
-@pytest.mark.parametrize("path", ["2024-03-0{day}/{name}.csv", "export/{name}_2024030{day}.csv"])
+@pytest.mark.parametrize(
+    "path", ["{name}.csv", "2024-03-0{day}/{name}.csv", "export/{name}_2024030{day}.csv"]
+)
 def test_a_whole_export_is_followed_through_inserts_updates_and_deletes(project, path):
     for day in (1, 2):
         for name, content in shop(day).items():
