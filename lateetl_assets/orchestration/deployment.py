@@ -80,11 +80,15 @@ class Deployment:
         tables = self.star.tables.values()
         return [table for table in tables if any(feed.source_name in sources for feed in table.feeds)]
 
+    def needed_by(self, table: StarTable) -> list[StarTable]:
+        """The tables in which it looks things up, and those that its sources read."""
+        return [*table.inputs, *self.star.upstream(table)]
+
     def with_dependants(self, tables: Iterable[StarTable]) -> list[StarTable]:
         """These tables and all that a change in them can affect, in loading order."""
         found = set(tables)
         for table in self.star.tables.values():
-            if found.intersection(table.inputs):
+            if found.intersection(self.needed_by(table)):
                 found.add(table)
         return [table for table in self.star.tables.values() if table in found]
 

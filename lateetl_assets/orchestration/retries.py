@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 import dagster as dg
 from pydantic import BaseModel
 
+from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.orchestration import runs
 from lateetl_assets.orchestration.assets import limits_of, load_request
@@ -70,7 +71,7 @@ def _wake(
     busy: set[StarTable],
 ) -> Iterator[dg.RunRequest]:
     now = deployment.clock()
-    reasons = {table: why for table in reported if (why := "; ".join(_reasons(table, reported, now)))}
+    reasons = {table: why for table in reported if (why := "; ".join(_reasons(deployment.star, table, reported, now)))}
     cursor.woken = {table.name: cursor.woken[table.name] for table in reasons if table.name in cursor.woken}
     due = [table for table in reasons if table not in busy and reasons[table] != cursor.woken.get(table.name)]
     if due:
@@ -80,11 +81,14 @@ def _wake(
         yield load_request(deployment, deployment.with_dependants(due), limits, runs.tags(deployment, "wake"))
 
 
-def _reasons(table: StarTable, reported: _Reported, now: datetime) -> Iterator[str]:
+def _reasons(star: Star, table: StarTable, reported: _Reported, now: datetime) -> Iterator[str]:
     own = reported[table]
     for needed in table.inputs:
         if 0 < reported[needed].changed_key >= own.seen_key:
             yield f"{needed.name} changed, at audit key {reported[needed].changed_key}"
+    for read in star.upstream(table):
+        if (loaded_at := reported[read].loaded_at) and loaded_at > (own.loaded_at or datetime.min):
+            yield f"{read.name} was loaded at {loaded_at}"
     if own.next_expiry and own.next_expiry <= now:
         yield f"a wait ran out at {own.next_expiry}"
     if own.next_alarm and own.next_alarm <= now:

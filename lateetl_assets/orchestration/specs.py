@@ -18,7 +18,7 @@ def table_spec(deployment: Deployment, table: StarTable, kind: str) -> dg.AssetS
     model = {"model": dg.MetadataValue.text(str(deployment.model_file))} if deployment.model_file else {}
     return dg.AssetSpec(
         deployment.key(table),
-        deps=dict.fromkeys([*map(deployment.key, table.inputs), *sources]),
+        deps=dict.fromkeys([*map(deployment.key, deployment.needed_by(table)), *sources]),
         description=describe_table(deployment.star, table),
         group_name=options.group or deployment.group or deployment.name,
         owners=deployment.owners if options.owners is None else options.owners,

@@ -201,3 +201,21 @@ def test_a_table_with_an_asset_is_read_when_that_is_materialized(unattended):
     assert "dim_product" in asked(shop)[0]
     shop.now += timedelta(days=1)
     assert asked(shop) == []
+
+
+def test_a_query_on_the_models_own_tables_follows_them(unattended):
+    days = "  day: {source: days, key: [day], columns: {day: date}}\nfacts:"
+    query = "sources: {days: {query: SELECT DISTINCT day FROM fact_visits}}\nautomation: {poll: 520w}"
+    shop = unattended(SHOP.replace("facts:", days) + query)
+    assert dg.AssetKey("fact_visits") in shop.repository.asset_graph.get(dg.AssetKey("dim_day")).parent_keys
+    shop.settle()
+
+    shop.drop("visits/1.csv", VISIT)
+    assert shop.loads() == [["fact_visits", "dim_day"]]
+    shop.now += TICK
+    shop.drop("visits/2.csv", "id,day,store_id\n2,2024-03-05,S1\n")
+    shop.materialize("fact_visits")
+    shop.now += TICK
+    shop.execute(*shop.ask("retries"))
+    assert shop.metadata("dim_day")["members"] == 2
+    assert shop.ask("retries") == []
