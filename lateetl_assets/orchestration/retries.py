@@ -71,7 +71,11 @@ def _wake(
     busy: set[StarTable],
 ) -> Iterator[dg.RunRequest]:
     now = deployment.clock()
-    reasons = {table: why for table in reported if (why := "; ".join(_reasons(deployment.star, table, reported, now)))}
+    reasons = {
+        table: why
+        for table in reported
+        if (why := "; ".join(_reasons(deployment.star, table, reported, now)))
+    }
     cursor.woken = {table.name: cursor.woken[table.name] for table in reasons if table.name in cursor.woken}
     due = [table for table in reasons if table not in busy and reasons[table] != cursor.woken.get(table.name)]
     if due:

@@ -219,3 +219,12 @@ def test_a_query_on_the_models_own_tables_follows_them(unattended):
     shop.execute(*shop.ask("retries"))
     assert shop.metadata("dim_day")["members"] == 2
     assert shop.ask("retries") == []
+
+
+def test_a_correction_with_the_old_size_and_time_is_loaded(unattended):
+    shop = unattended(SHOP)
+    written_at = shop.now
+    for content in (VISIT, VISIT.replace("03-04", "03-05")):
+        shop.drop("visits/1.csv", content, at=written_at)
+        assert shop.loads() == [["fact_visits"]]
+    assert shop.project.rows("SELECT date_key FROM fact_visits") == [(20240305,)]
