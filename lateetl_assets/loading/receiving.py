@@ -8,7 +8,7 @@ from lateetl_assets.intake.values.fields import takes_path_date
 from lateetl_assets.loading.revision import Revision, Rows
 from lateetl_assets.loading.stores import Store
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.paths import has_doubtful_date
+from lateetl_assets.model.paths import columns_in_path, has_doubtful_date
 
 
 def receive(
@@ -44,7 +44,12 @@ def _link_copies(feed: Feed, loaded: Sequence[Receipt], arriving: Sequence[Recei
     minds_dates = any(map(takes_path_date, feed.fields))
 
     def likeness(receipt: Receipt) -> tuple[object, ...]:
-        return receipt.source, receipt.content, minds_dates and receipt.dated
+        return (
+            receipt.source,
+            receipt.content,
+            minds_dates and receipt.dated,
+            *columns_in_path(receipt.home).items(),
+        )
 
     originals = {likeness(each): each for each in reversed(loaded)}
     for each in arriving:

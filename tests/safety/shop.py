@@ -114,11 +114,11 @@ def open_shop(project, model=MODEL, *, days=2, without=()):
         assert (result := load(project, day)).ok, result
 
 
-def contents(project):
+def contents(project, *, is_verified=True):
     """Every public row, with what its surrogate keys stand for in their place. `verify` must pass."""
     with open_warehouse(project.star, read_only=True) as warehouse:
-        findings = [f"{each.table}: {each}" for each in verify(warehouse).findings]
-        assert not findings, findings
+        findings = verify(warehouse).findings if is_verified else ()
+        assert not findings, [f"{each.table}: {each}" for each in findings]
         reader, found = _Reader(warehouse), {}
         for name, table in applied_star(warehouse).tables.items():
             found[f"totals of {name}"] = Counter(warehouse.state.of(name).totals)

@@ -7,12 +7,17 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from collections import Counter
 from pathlib import Path
 
+import duckdb
 import pytest
 
+from lateetl_assets.errors import WarehouseError
+from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.opening import FORMAT_VERSION, open_warehouse
 from tests.project import Project
+from tests.safety import depot
 from tests.safety.shop import MODEL, SECOND_DAY, contents, deliver, load, open_shop
 from tests.scenarios import ROOT
 
@@ -27,25 +32,116 @@ for (name,) in connection.execute("SHOW TABLES").fetchall():
 
 
 def freeze():
-    """The shop after its first day: the model, the deliveries and the warehouse."""
-    FROZEN.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as folder:
-        open_shop(Project(Path(folder)), days=1)
-        with tarfile.open(FROZEN / f"{FORMAT_VERSION}.tar.xz", "w:xz") as archive:
-            for name in ("lateetl.yaml", "landing", "warehouse.duckdb"):
+    """The shop after its first day, with its deliveries, and the depot with none of them."""
+    for name, fill, kept in (
+        (f"{FORMAT_VERSION}", lambda project: open_shop(project, days=1), ["landing"]),
+        (f"{FORMAT_VERSION}-depot", lambda project: depot.open_depot(project, depot.KEEPING), []),
+    ):
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            tarfile.open(FROZEN / f"{name}.tar.xz", "w:xz") as archive,
+        ):
+            fill(Project(Path(folder)))
+            for each in ("lateetl.yaml", "warehouse.duckdb", *kept):
                 archive.add(
-                    Path(folder, name),
-                    name,
-                    filter=lambda entry: entry.replace(uname="", gname="", deep=False),
+                    Path(folder, each), each, filter=lambda it: it.replace(uname="", gname="", deep=False)
                 )
+
+
+def thawed(name, project):
+    with tarfile.open(FROZEN / f"{name}.tar.xz") as archive:
+        archive.extractall(project.folder, filter="data")
+    (project.folder / "landing").mkdir(exist_ok=True)
+    return project
+
+
+def public_rows(project):
+    with duckdb.connect(project.folder / "warehouse.duckdb", read_only=True) as connection:
+        names = (
+            name
+            for (name,) in connection.execute("SHOW TABLES").fetchall()
+            if not name.startswith("lateetl_")
+        )
+        return {name: Counter(connection.execute(f"FROM {name}").fetchall()) for name in [*names]}
+
+
+def current(project):
+    """Format 1 stored each row of a fact's snapshot again, so its history and its counts are longer."""
+    return {
+        name: rows
+        for name, rows in contents(project).items()
+        if name.startswith(("dim_", "fact_")) and "history" not in name
+    }
+
+
+def test_format_1_is_read_untouched_and_upgraded_whole(project):
+    thawed("1-depot", project)
+    before, stored = public_rows(project), (project.folder / "warehouse.duckdb").read_bytes()
+    for command in ("status", "verify", "plan", "explain trips 1", "explain van V1", "report", "queue"):
+        project.run(command)
+    assert (project.folder / "warehouse.duckdb").read_bytes() == stored
+    with open_warehouse(project.star) as warehouse:
+        assert warehouse.state.get("format") == FORMAT_VERSION
+    # Format 1 did not notice when a log dropped a reject.
+    [reject] = before["rejects_scans"]
+    assert public_rows(project) == before | {"rejects_scans": Counter([(*reject[:4], False, *reject[5:])])}
+    project.run("verify")
+
+
+def test_an_upgrade_that_fails_changes_nothing(project, monkeypatch):
+    def fail_last(engine, name, *rest, upgrade=Engine.upgrade_table, **keys):
+        if name == "lateetl_receipts":
+            raise WarehouseError("the disk is full")
+        upgrade(engine, name, *rest, **keys)
+
+    with duckdb.connect(thawed("1-depot", project).folder / "warehouse.duckdb", read_only=True) as connection:
+        layout = connection.execute(
+            "FROM duckdb_columns() SELECT table_name, column_name, data_type"
+        ).fetchall()
+    monkeypatch.setattr(Engine, "upgrade_table", fail_last)
+    assert "the disk is full" in project.run("load", 1)
+    with duckdb.connect(project.folder / "warehouse.duckdb", read_only=True) as connection:
+        assert (
+            connection.execute("FROM duckdb_columns() SELECT table_name, column_name, data_type").fetchall()
+            == layout
+        )
+        assert connection.execute("SELECT value FROM lateetl_state WHERE name = 'format'").fetchall() == [
+            ("1",)
+        ]
+
+
+def test_format_1_goes_on_loading_with_its_files_gone(project, new_project):
+    upgraded, fresh = thawed("1-depot", project), new_project()
+    upgraded.model(depot.KEEPING)
+    depot.open_depot(fresh, depot.KEEPING)
+    for each in (upgraded, fresh):
+        depot.play(each, depot.LATER_DAYS, "2024-07")
+    assert current(upgraded) == current(fresh)
+    assert upgraded.rows("SELECT van_key FROM dim_van WHERE van_id = 'V1' ORDER BY valid_from")[:2] == [
+        (70,),
+        (71,),
+    ]
+    for each in (upgraded, fresh):
+        [(first,)] = each.rows("SELECT min(datafeed_key) FROM dim_datafeed WHERE path = 'scans/gate.csv'")
+        each.run(f"retract scans/gate.csv --delivery {first}")
+        each.run("retract vans/2024-02-01.csv stock/2024-01-03.csv")
+    assert current(upgraded) == current(fresh)
+
+
+def test_a_version_that_format_1_did_not_keep_for_a_deletion_is_asked_for(project):
+    thawed("1-depot", project).model(
+        depot.KEEPING.replace("deleted: void", "deleted: void\n    version_at: revision")
+    )
+    assert "for 1 row, what the revision of a deletion needs" in project.run("load", 2)
+    project.deliver("trips/all.csv", depot.FIRST_DAYS[1][0]["trips/all.csv"])
+    project.run("load")
+    assert project.rows("SELECT trip_id, status FROM fact_trips") == [(1, "late")]
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
 def test_a_warehouse_of_each_format_loads_on(version, new_project, loaded_shop):
     """If this fails after a change to what is stored, raise FORMAT_VERSION and convert the old format."""
-    project = new_project()
-    with tarfile.open(FROZEN / f"{version}.tar.xz") as archive:
-        archive.extractall(project.folder, filter="data")
+    project = thawed(version, new_project())
     project.model(MODEL + "timezone: UTC\nsources: {products: {nulls: [none]}}")
     deliver(project, SECOND_DAY)
     assert load(project).ok

@@ -26,6 +26,8 @@ class Tour:
 def history(project, run):
     project.model("""
         timezone: Europe/Paris
+        sources:
+          sales: {when_gone: keep}
         dimensions:
           region:
             source: regions
@@ -96,6 +98,8 @@ def history(project, run):
 
 def corrections(project, run):
     model = """
+        sources:
+          shifts: {when_gone: keep}
         dimensions:
           store:
             source: stores
@@ -183,9 +187,64 @@ def shapes(project, run):
     project.deliver("swabs/1.csv", "swab_id,day,flu,load\n1,2024-02-01,POS,1.5\n2,2024-02-01,NEG,high\n")
     run("load", "explain visits 1", "queue")
 
+    project.deliver(
+        "swabs/1.csv", "swab_id,day,flu,load,note\n1,2024-02-01,POS,1.5,x\n2,2024-02-01,NEG,high,\n"
+    )
     with_a_note = "{swab_id: integer, note: {type: text, optional: true},"
     project.model(model.replace("POS: positive", "NEG: negative").replace("{swab_id: integer,", with_a_note))
     run("load")
 
 
-TOURS = [Tour(steps.__name__, steps) for steps in (history, corrections, shapes)]
+def editions(project, run):
+    model = """
+        timezone: Europe/Paris
+        sources:
+          moves: {when_gone: remove}
+          heavy: {query: "SELECT move_id, at, kilos FROM fact_moves", cursor: move_id, when_gone: remove}
+        dimensions:
+          bay:
+            source: bays
+            key: [bay_id]
+            version_at: turn
+            deleted: closed
+            columns: {bay_id: integer, turn: integer, closed: boolean, use: {type: text, scd: 2}}
+        facts:
+          moves:
+            source: moves
+            grain: [move_id]
+            event_at: at
+            columns:
+              {move_id: integer, at: timestamp, kilos: integer, twice: {type: double, derive: kilos * 2}}
+          stock:
+            source: stock
+            grain: [bay_id]
+            replace_by: snapshot
+            event_at: day
+            columns: {bay_id: integer, day: date}
+          heavy: {source: heavy, grain: [move_id], event_at: at, columns: {move_id: integer, at: timestamp}}
+    """
+    moves = "move_id,at,kilos\n1,2024-07-01 00:30:00.123456,5\n2,2024-07-01 10:00:00,70\n"
+    project.model(model)
+    project.write(
+        "bays.csv",
+        "bay_key,bay_id,turn,use,valid_from,valid_to\n7,1,1,a,2020-01-01,2021-01-01\n8,1,2,b,2021-01-01,\n",
+    )
+    project.deliver("bays/2024-01-01.csv", "bay_id,turn,closed,use\n1,1,,stale\n2,1,,new\n2,2,true,\n")
+    project.deliver("moves/1.csv", moves + "3,2024-07-01 10:00:00,1")
+    project.deliver("stock/2024-01-01/a.csv", "bay_id,day\n1,2024-01-01\n2,2024-01-01\n3,2024-01-01\n")
+    run("adopt bay bays.csv", "load")
+
+    project.deliver("moves/1.csv", moves + "3,2024-07-01 10:00:00,12\n")
+    project.deliver("stock/2024-01-02/a.csv", "bay_id,day\n2,2024-01-01\n")
+    project.deliver("stock/2024-01-02/b.csv", "bay_id,day\n1,2024-01-01\n")
+    run("load")
+
+    (project.folder / "landing/moves/1.csv").unlink()
+    changed = model.replace("kilos * 2", "kilos * 3").replace(
+        "grain: [move_id]\n", "grain: [move_id]\n            filter: kilos < 50\n"
+    )
+    project.model(changed.replace("scd: 2", "scd: 1"))
+    run("migrate")
+
+
+TOURS = [Tour(steps.__name__, steps) for steps in (history, editions, corrections, shapes)]

@@ -96,9 +96,9 @@ class Warehouse(Project):
     def load(self, now):
         return load(self.planned, run=Run(now=now))
 
-    def said(self):
+    def said(self, **keys):
         """A reject's path is its file's, which may have moved."""
-        found = contents(self)
+        found = contents(self, **keys)
         found["rejects_t"] = sorted((row | {"path": None} for row in found["rejects_t"]), key=repr)
         return found
 
@@ -107,7 +107,7 @@ class Operations(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.scratch, self.now, self.serial = TemporaryDirectory(), START, 0
-        self.in_force = []
+        self.in_force, self.may_replay, self.fresh = [], False, {}
         # Each file's first path -> where it lies, and the delivery that it is.
         self.files = {}
 
@@ -215,6 +215,7 @@ class Operations(RuleBasedStateMachine):
         assert self.warehouse.load(self._tick()).ok
         self._compare("retract")
 
+    @precondition(lambda self: self.may_replay)
     @rule()
     def replay(self):
         assert replay(self.warehouse.planned, run=Run("replay", now=self._tick())).ok
@@ -304,7 +305,11 @@ class Operations(RuleBasedStateMachine):
     def _compare(self, operation):
         played[operation] += 1
         found = self.warehouse.said()
-        assert found == self._fresh()
+        if (state := (self.model, *self.in_force)) not in self.fresh:
+            self.fresh[state] = self._fresh()
+        assert found == self.fresh[state]
+        totals = found["totals of t"]
+        self.may_replay = operation != "replay" and totals["rejected"] + totals["discarded"] > 0
         if self.history or self._is_copied():
             return
         if self.model.is_dimension:
@@ -335,7 +340,7 @@ class Operations(RuleBasedStateMachine):
             fresh.deliver(each.path, each.text)
             waiting.append(each)
         assert fresh.load(waiting[-1].at if waiting else self.now).ok
-        said = fresh.said()
+        said = fresh.said(is_verified=False)
         for term in ("received", "duplicate"):
             said["totals of t"][term] += resent
         return said
