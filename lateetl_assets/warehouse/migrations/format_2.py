@@ -204,12 +204,17 @@ class _Table:
             "timezone", "UTC"
         )
         assert first.dated
-        holes: dict[str, Value] = {"records": records, "successors": self._next_keys()}
-        changed = ("datafeed_key", "_line", "_effective_at", "_snapshot_at")
+        holes: dict[str, Value] = {
+            "records": records,
+            "successors": self._next_keys(),
+            "set_aside": self._set_aside,
+        }
+        changed = ("datafeed_key", "_line", "_effective_at", "_snapshot_at", "_state")
         renumbered = template(
             "warehouse/migrations/format_1_snapshot_records",
             key=comparable(key),
             kept=[each for each in columns if each.name not in changed],
+            part=key,
             first_key=first.key,
             first_at=in_utc(first.dated, zone),
             **holes,
@@ -227,7 +232,6 @@ class _Table:
             "warehouse/migrations/format_1_dimension_snapshots",
             table=text(self._name),
             key=comparable(key),
-            set_aside=self._set_aside,
             **holes,
         )
         return [absences]

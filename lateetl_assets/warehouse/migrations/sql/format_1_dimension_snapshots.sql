@@ -3,6 +3,7 @@ WITH followed AS (
     SELECT
         record.datafeed_key,
         record._line,
+        record._state,
         lead(snapshot.datafeed_key IGNORE NULLS) OVER (
             PARTITION BY record.$key ORDER BY record._effective_at, record.datafeed_key, record._line
         ) AS successor_key,
@@ -13,7 +14,8 @@ WITH followed AS (
     LEFT JOIN $successors AS snapshot ON snapshot.datafeed_key = record.datafeed_key
 )
 
-SELECT $table AS table_name, datafeed_key, _line, successor_key, is_gone FROM followed WHERE _line <> 0
+SELECT $table AS table_name, datafeed_key, _line, successor_key, is_gone FROM followed
+WHERE _line <> 0 AND _state <> 'rejected'
 
 UNION ALL
 
