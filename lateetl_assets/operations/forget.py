@@ -10,9 +10,8 @@ from lateetl_assets.errors import UsageError
 from lateetl_assets.loading.results import LoadResult
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.tables import DimensionTable, StarTable
+from lateetl_assets.model.tables import StarTable
 from lateetl_assets.operations.amending import amend
-from lateetl_assets.operations.forgetting.forgotten import FORGOTTEN, typed_key
 from lateetl_assets.operations.forgetting.personal_data import exposures
 from lateetl_assets.operations.forgetting.redaction import (
     NEEDS_PURGE,
@@ -20,12 +19,13 @@ from lateetl_assets.operations.forgetting.redaction import (
     blank_records,
     blank_unrecorded_versions,
 )
+from lateetl_assets.operations.forgetting.subjects import Request
 from lateetl_assets.operations.leftovers import drop_unused_profiles
 from lateetl_assets.operations.loader import Loader, loader_for
 from lateetl_assets.operations.unfinished import STOPPED
-from lateetl_assets.warehouse.engine import Row, values
+from lateetl_assets.warehouse.engine import values
 from lateetl_assets.warehouse.opening import open_warehouse
-from lateetl_assets.warehouse.relations import among, is_in
+from lateetl_assets.warehouse.relations import among, is_in, where
 from lateetl_assets.warehouse.sql import sql, text
 
 _BLANK_MESSAGE = "the message was blanked, because it may have quoted a forgotten member"
@@ -37,52 +37,75 @@ def forget(star: Star, dimension: str, key: Sequence[str], *, run: Run | None = 
         raise UsageError(f"{dimension!r} is not a dimension. {choices(dimension, star.dimensions)}")
     table = star.dimensions[dimension]
     try:
-        typed = typed_key(table, key)
+        request = Request.of(table, key)
     except ValueError:
         parts = ", ".join(f"{part.name} ({part.type})" for part in table.key)
         raise UsageError(f"{' '.join(key)!r} is not a key of {dimension}, which is {parts}") from None
+    return carry_out(star, request, run or Run("forget"))
+
+
+def carry_out(star: Star, request: Request, run: Run) -> LoadResult:
     with open_warehouse(star) as warehouse:
-        return _Forgetting(loader_for(warehouse, run or Run("forget")), table, typed).carry_out()
+        return _Forgetting(loader_for(warehouse, run), request).carry_out()
 
 
 class _Forgetting:
-    def __init__(self, loader: Loader, dimension: DimensionTable, key: Row) -> None:
-        self.loader, self.warehouse, self.dimension, self.key = loader, loader.warehouse, dimension, key
-        self.member = values(dimension.key, [key])
-        self.exposures = list(exposures(self.warehouse.star, dimension))
-        self.blanking = Blanking(self.warehouse, self.exposures, [key])
+    def __init__(self, loader: Loader, request: Request) -> None:
+        self.loader, self.warehouse, self.request = loader, loader.warehouse, request
+        self.subjects = {each.dimension.name: each for each in request.subjects(self.warehouse.star)}
+        self.exposures = [
+            each for own in self.subjects.values() for each in exposures(self.warehouse.star, own)
+        ]
+        self.blanking = Blanking(self.warehouse, self.exposures)
 
     def carry_out(self) -> LoadResult:
-        tables = self.blanking.tables()
-        if not (tables or self._is_stored()):
-            spelled = ", ".join(map(str, self.key))
-            raise UsageError(f"{self.dimension.name} has no member {spelled!r}, so nothing was forgotten")
-        amendments = {table.name: partial(self._blank, table) for table in (self.dimension, *tables)}
-        return amend(self.loader, amendments, self._clean_up)
+        tables, name = [each.name for each in self.blanking.tables()], self.request.dimension
+        unknown = (
+            None if tables or self._is_stored() else f"{name} has no member {', '.join(self.request.key)!r}"
+        )
+        # Storage keeps what was retracted or dropped until it is purged.
+        if unknown and not self.warehouse.engine.has_rows(
+            where(AUDIT, "operation IN ('retract', 'migrate')")
+        ):
+            raise UsageError(f"{unknown}, so nothing was forgotten")
+        result = amend(
+            self.loader,
+            {each: partial(self._blank, each) for each in (*self.subjects, *tables)},
+            self._clean_up,
+        )
+        if unknown and name in result.tables:
+            result.tables[name].warnings.append(
+                f"{unknown} now. Check the key. What was stored of it earlier is erased"
+            )
+        return result
 
     def _is_stored(self) -> bool:
-        places = [(each.table.stored, each.key) for each in self.exposures if each.key and not each.alias]
+        places = [
+            (each.table.stored, each.key, each.subjects)
+            for each in self.exposures
+            if each.key and not each.alias
+        ]
+        places += [(each.dimension.table, each.key, each) for each in self.subjects.values()]
         return any(
-            self.warehouse.engine.has_rows(among(table, key, self.member, self.dimension.key))
-            for table, key in [(self.dimension.table, self.dimension.key), *places]
+            self.warehouse.engine.has_rows(
+                among(table, key, values(subjects.key, subjects.members), subjects.key)
+            )
+            for table, key, subjects in places
         )
 
-    def _blank(self, table: StarTable, execution: Execution) -> None:
-        execution.touched += self.blanking.blank(table)
-        if table is self.dimension:
-            blank_records(self.dimension, [self.key], self.warehouse)
-            execution.touched.append(self.member)
+    def _blank(self, name: str, execution: Execution) -> None:
+        execution.touched += self.blanking.blank(self.warehouse.star.tables[name])
+        if subjects := self.subjects.get(name):
+            execution.touched.append(blank_records(subjects, self.warehouse))
 
     def _clean_up(self) -> None:
-        dimension, state = self.dimension, self.warehouse.state
-        blank_unrecorded_versions(dimension, [self.key], self.warehouse)
-        drop_unused_profiles(dimension, self.warehouse)
+        for subjects in self.subjects.values():
+            blank_unrecorded_versions(subjects, self.warehouse)
+            drop_unused_profiles(subjects.dimension, self.warehouse)
         for table in dict.fromkeys(each.table for each in self.exposures):
             self._blank_messages(table)
-        forgotten, spelled = state.get(FORGOTTEN, {}), [str(part) for part in self.key]
-        others = [each for each in forgotten.get(dimension.name, []) if each != spelled]
-        state.set(FORGOTTEN, forgotten | {dimension.name: [*others, spelled]})
-        state.set(NEEDS_PURGE, True)
+        self.request.remember(self.warehouse.state)
+        self.warehouse.state.set(NEEDS_PURGE, True)
 
     def _blank_messages(self, table: StarTable) -> None:
         """An error does not say whose values it quotes, so all of the table's errors go."""

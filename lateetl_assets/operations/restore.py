@@ -1,14 +1,15 @@
 """Going back to a backup. Members that were forgotten since stay forgotten."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
+from lateetl_assets.audit.execution import Run
 from lateetl_assets.errors import LateEtlError, UsageError, WarehouseError
 from lateetl_assets.model.star import Star
-from lateetl_assets.operations.forget import forget
-from lateetl_assets.operations.forgetting.forgotten import FORGOTTEN
+from lateetl_assets.operations.forget import carry_out
+from lateetl_assets.operations.forgetting.subjects import FORGOTTEN, Request, requests
 from lateetl_assets.publishing.copies import PLACES
 from lateetl_assets.publishing.labels import ERASURE, first_run
 from lateetl_assets.schema.applied import applied_star
@@ -29,37 +30,31 @@ def _prepare(backup: Path, draft: Star, former: Warehouse | None) -> None:
             # Copying reads every block, and so finds any damage.
             restored.engine.purge(())
             is_same = former is not None and first_run(former) == first_run(restored)
-            places, known = restored.state.get(PLACES, []), restored.state.get(FORGOTTEN, {})
+            places, known = restored.state.get(PLACES, []), requests(restored.state)
             # The draft is in another place, from which no copy would look like its own.
             _set(restored, {PLACES: []})
     except WarehouseError as error:
         raise WarehouseError(f"nothing was changed, because {backup} cannot be read: {error}") from error
     carried: dict[str, object] = {PLACES: places}
     if former and is_same:
-        forgotten = former.state.get(FORGOTTEN, {})
-        _forget_again(applied, forgotten, known)
+        since = [each for each in requests(former.state) if each not in known]
+        _forget_again(applied, since)
         carried = {
             PLACES: sorted({*places, *former.state.get(PLACES, [])}),
             ERASURE: former.state.get(ERASURE),
-            FORGOTTEN: known | {name: _united(known.get(name, []), keys) for name, keys in forgotten.items()},
+            FORGOTTEN: [*map(asdict, (*known, *since))],
         }
     with open_warehouse(draft) as restored:
         _set(restored, carried)
 
 
-def _forget_again(star: Star, due: dict[str, list[list[str]]], done: dict[str, list[list[str]]]) -> None:
+def _forget_again(star: Star, due: list[Request]) -> None:
     unpublished = replace(star, model=star.model.model_copy(update={"publish": ()}))
-    for dimension, keys in due.items():
-        for key in keys:
-            if key not in done.get(dimension, []):
-                # The backup may be older than the member.
-                with suppress(UsageError):
-                    if failure := forget(unpublished, dimension, key).failure:
-                        raise LateEtlError(f"nothing was changed, because {failure}")
-
-
-def _united(keys: list[list[str]], others: list[list[str]]) -> list[list[str]]:
-    return keys + [key for key in others if key not in keys]
+    for request in due:
+        # The backup may be older than the member.
+        with suppress(UsageError):
+            if failure := carry_out(unpublished, request, Run("forget")).failure:
+                raise LateEtlError(f"nothing was changed, because {failure}")
 
 
 def _set(warehouse: Warehouse, values: dict[str, object]) -> None:

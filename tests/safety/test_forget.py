@@ -147,3 +147,58 @@ def test_stored_errors_may_quote_the_member(project):
     assert "lateetl_receipts" in traces(project, "01/02/1980")
     project.run("forget c A")
     assert traces(project, "Quintessa") == traces(project, "01/02/1980") == []
+
+
+PEOPLE = "dimensions:\n  person: {source: people, key: [id], columns: {id: text, firm: text, name: text}}\n"
+
+
+@pytest.fixture
+def people(project):
+    project.model(PEOPLE)
+    project.deliver("people/1.csv", "id,firm,name\nP7,a,Zelda_Secret\nZelda_Secret,P7,a,shifted\n")
+    project.deliver("people/2.csv", "id,firm,name\nP8,a,Bo\n")
+    project.run("load")
+    return project
+
+
+def has_the_name(project):
+    stored = (file for file in project.folder.glob("warehouse.duckdb*") if file.is_file())
+    in_rows = project.rows("SELECT 1 FROM lateetl_records_person WHERE 'Zelda_Secret' IN (id, name)")
+    return bool(in_rows) or any(b"Zelda_Secret" in file.read_bytes() for file in stored)
+
+
+@pytest.mark.parametrize("key", ["[id, firm]", "[firm]"])
+def test_a_member_stays_forgotten_under_a_new_key(people, key):
+    people.run("forget person P7")
+    people.model(PEOPLE.replace("[id]", key))
+    people.run("migrate --drop person")
+    assert not has_the_name(people)
+    assert ("Bo",) in people.rows("SELECT name FROM dim_person")
+
+
+def test_a_dimension_that_could_not_tell_a_forgotten_member_does_not_load(people):
+    people.run("forget person P7")
+    people.model(PEOPLE.replace("[id]", "[firm]").replace("id: text, ", ""))
+    assert "known by id" in people.run("migrate --drop person", 1)
+
+
+def test_a_member_is_forgotten_after_its_retraction(people):
+    people.run("retract people/1.csv")
+    assert "has no member 'P7' now" in people.run("forget person P7")
+    assert not has_the_name(people)
+    people.deliver("people/3.csv", "id,firm,name\nP7,b,Zelda_Secret\n")
+    people.run("load")
+    assert not has_the_name(people)
+
+
+@pytest.mark.parametrize("is_added_later", [False, True])
+def test_a_dimension_of_the_same_source_and_key_forgets_too(people, is_added_later):
+    contacts = "  contact: {source: people, key: [ref], columns: {ref: {type: text, from: id}, name: text}}\n"
+    for step in sorted(("add", "forget"), reverse=is_added_later):
+        people.model(PEOPLE + contacts) if step == "add" else None
+        people.run("load" if step == "add" else "forget person P7")
+    assert people.rows("SELECT ref, name FROM dim_contact WHERE contact_key > 0 ORDER BY 1") == [
+        ("P7", None),
+        ("P8", "Bo"),
+    ]
+    assert not has_the_name(people)

@@ -1,7 +1,7 @@
 """The story of one member: its versions, the records behind them, and the rows that point to it or wait."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from lateetl_assets.audit.indicators import Indicator
@@ -34,7 +34,8 @@ from lateetl_assets.inspection.selections import links_to, through_bridge, visib
 from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.lookups import GroupLink, Link
 from lateetl_assets.model.tables import DimensionTable, FactTable
-from lateetl_assets.operations.forgetting.forgotten import FORGOTTEN
+from lateetl_assets.model.types import TableColumn
+from lateetl_assets.operations.forgetting.subjects import forgotten_subjects
 from lateetl_assets.warehouse.relations import is_in, where
 from lateetl_assets.warehouse.sql import Sql, sql
 
@@ -81,14 +82,13 @@ def _ending(versions: Sequence[Found], records: Sequence[Found]) -> str:
 
 
 def _is_forgotten(reader: Reader, dimension: DimensionTable, key: Key) -> bool:
-    def spelled(parts: Iterable[object]) -> list[str]:
-        return [
-            str(part).lower() if each.ignore_case else str(part)
-            for each, part in zip(key, parts, strict=False)
-        ]
+    def is_named(column: TableColumn, value: object) -> bool:
+        fold = str.lower if column.ignore_case else str
+        return column in key and fold(str(key[column])) == fold(str(value))
 
-    forgotten = reader.warehouse.state.get(FORGOTTEN, {}).get(dimension.name, [])
-    return spelled(key.values()) in map(spelled, forgotten)
+    found = forgotten_subjects(reader.warehouse.star, reader.warehouse.state)
+    own = (each for each in found if each.dimension.name == dimension.name)
+    return any(all(map(is_named, each.key, member)) for each in own for member in each.members)
 
 
 def _links_to(reader: Reader, dimension: DimensionTable) -> list[tuple[FactTable, Link]]:

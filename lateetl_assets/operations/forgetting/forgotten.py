@@ -3,40 +3,25 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
+from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.contract import Delivery, Staged
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.intake.values.raw import TEXT_KEY
 from lateetl_assets.loading.warnings import rows as counted
-from lateetl_assets.model.column import Column
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.tables import SOURCE, DimensionTable
+from lateetl_assets.model.tables import SOURCE
 from lateetl_assets.operations.forgetting.personal_data import Exposure, exposures
+from lateetl_assets.operations.forgetting.subjects import forgotten_subjects, requests
 from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
 from lateetl_assets.warehouse.engine import Row, values
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, sql, template, text
 
-FORGOTTEN = "forgotten members"
 # As a malformed row it can never be replayed.
 BLANK_RAW = json.dumps({TEXT_KEY: "-"}, separators=(",", ":"))
 BLANK_REASON = "its values were blanked, because it names a forgotten member"
-
-
-def typed_key(dimension: DimensionTable, parts: Sequence[str]) -> Row:
-    """Raises ValueError for a key that the dimension cannot have."""
-    return tuple(
-        Column(type=column.type, default=part.strip()).default
-        for column, part in zip(dimension.key, parts, strict=True)
-    )
-
-
-def forgotten_members(warehouse: Warehouse) -> Iterator[tuple[DimensionTable, list[Row]]]:
-    for name, keys in warehouse.state.get(FORGOTTEN, {}).items():
-        dimension = warehouse.star.dimensions.get(name)
-        if dimension and (members := list(_typed_keys(dimension, keys))):
-            yield dimension, members
 
 
 class ForgetfulIntake(Intake):
@@ -55,20 +40,25 @@ class ForgetfulIntake(Intake):
             yield self._blanked(feed, staged)
 
     def _blanked(self, feed: Feed, staged: Staged) -> Staged:
-        for dimension, members in forgotten_members(self._warehouse):
-            for exposure in exposures(self._warehouse.star, dimension):
-                names = self._names(exposure, members) if exposure.table.name == feed.table else []
+        star, state = self._warehouse.star, self._warehouse.state
+        for request in (each for each in requests(state) if each.dimension == feed.table in star.dimensions):
+            if not request.columns_in(star.dimensions[feed.table]):
+                columns = ", ".join(request.headers)
+                raise LateEtlError(f"its forgotten members are known by {columns}, which it must declare")
+        for subjects in forgotten_subjects(star, state):
+            for exposure in exposures(star, subjects):
+                names = self._names(exposure) if exposure.table.name == feed.table else []
                 if names and staged.rows is not None:
                     marked = with_mark(staged.rows, feed, exposure, names)
                     self._tell(staged, marked, exposure)
                     staged.rows = _blank(marked, feed, exposure)
         return staged
 
-    def _names(self, exposure: Exposure, members: Sequence[Row]) -> Sequence[Row]:
+    def _names(self, exposure: Exposure) -> Sequence[Row]:
         """During a change of model, stored rows may lack the columns that aliases are read from."""
         if exposure.alias and self._warehouse.state.get("model version") != self._warehouse.star.version:
             return []
-        return exposure.names(members, self._engine)
+        return exposure.names(self._engine)
 
     def _tell(self, staged: Staged, marked: Sql, exposure: Exposure) -> None:
         counting = """
@@ -79,7 +69,7 @@ class ForgetfulIntake(Intake):
         engine = DuckDBEngine(self._engine.local) if staged.is_local else self._engine
         for key, count in engine.rows(query):
             staged.notes.setdefault(key, []).append(
-                f"it still has the values of a forgotten {exposure.dimension.name}, in {counted(count)}. "
+                f"it still has the values of a forgotten {exposure.subjects.dimension.name}, in {counted(count)}. "
                 "They were blanked"
             )
 
@@ -92,7 +82,7 @@ def with_mark(staged: Sql, feed: Feed, exposure: Exposure, names: Sequence[Row])
     return template(
         "operations/mark_forgotten",
         rows=select({SOURCE.name: text(feed.source_name)}, staged, keep_all=True),
-        members=values(exposure.key or exposure.dimension.key, names),
+        members=values(exposure.key or exposure.subjects.key, names),
         key=comparable(exposure.key if is_keyed else ()),
         is_keyed=is_keyed,
         malformed=text(f'"{TEXT_KEY}":'),
@@ -104,16 +94,13 @@ def _blank(marked: Sql, feed: Feed, exposure: Exposure) -> Sql:
     names = ["datafeed_key", "_line", "_flags", "_is_filtered", *(field.name for field in feed.fields)]
     names += ["_name", "_value", "_number"] if feed.values else []
     columns: dict[str, Value] = {name: name for name in names}
-    for name in (name for name in exposure.personal if name in columns):
-        columns[name] = sql("CASE WHEN NOT _is_forgotten THEN $name END", name=name)
+    for name in (field.name for field in feed.fields):
+        # A reject that only mentions the member may have its values in any column.
+        is_blank = "_is_forgotten AND ($is_personal OR (_rejection IS NOT NULL AND NOT _is_named))"
+        columns[name] = sql(
+            f"CASE WHEN NOT ({is_blank}) THEN $name END", name=name, is_personal=name in exposure.personal
+        )
     for name, blank in (("_raw", BLANK_RAW), ("_rejection", BLANK_REASON)):
         choice = "CASE WHEN _is_forgotten AND $name IS NOT NULL THEN $blank ELSE $name END"
         columns[name] = sql(choice, name=name, blank=text(blank))
     return select(columns, marked)
-
-
-def _typed_keys(dimension: DimensionTable, keys: Iterable[Sequence[str]]) -> Iterator[Row]:
-    for parts in keys:
-        # The dimension may have been dropped and declared again with another key.
-        with suppress(ValueError):
-            yield typed_key(dimension, parts)

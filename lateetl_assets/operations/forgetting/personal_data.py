@@ -8,6 +8,7 @@ from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
 from lateetl_assets.model.lookups import HeaderLink, Link
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import SOURCE, Columns, DimensionTable, FactTable, StarTable
+from lateetl_assets.operations.forgetting.subjects import Subjects
 from lateetl_assets.warehouse.engine import Engine, Row, values
 from lateetl_assets.warehouse.relations import among
 from lateetl_assets.warehouse.sql import sql
@@ -25,15 +26,16 @@ class Alias:
 @dataclass(frozen=True)
 class Exposure:
     table: StarTable
-    dimension: DimensionTable
+    subjects: Subjects
     # The table's columns that name the member. With none, only its raw rows can mention one.
     key: Columns
     personal: tuple[str, ...] = ()
     # Set if `key` holds an alias, and not the member's own key.
     alias: Alias | None = None
 
-    def names(self, members: Sequence[Row], engine: Engine) -> Sequence[Row]:
-        """The values of `key` that name these members."""
+    def names(self, engine: Engine) -> Sequence[Row]:
+        """The values of `key` that name the members."""
+        members = self.subjects.members
         if (alias := self.alias) is None:
             return members
         rows, key = recall(alias.fact, alias.fact.rows), alias.link.key
@@ -42,19 +44,25 @@ class Exposure:
         return engine.rows(sql(listing, column=alias.columns, theirs=theirs))
 
 
-def exposures(star: Star, dimension: DimensionTable) -> Iterator[Exposure]:
-    yield Exposure(dimension, dimension, dimension.key, personal_columns(dimension))
+def exposures(star: Star, subjects: Subjects) -> Iterator[Exposure]:
+    dimension = subjects.dimension
+    yield Exposure(dimension, subjects, subjects.key, personal_columns(dimension))
+    places = [dimension.key.index(part) for part in subjects.key if part in dimension.key]
     sources = {feed.source_name for feed in dimension.feeds}
     for table in (each for each in star.tables.values() if each is not dimension):
-        links = [link for link in table.links if link.target is dimension]
+        links = [
+            replace(link, key=tuple(link.key[place] for place in places))
+            for link in table.links
+            if link.target is dimension and len(places) == len(subjects.key)
+        ]
         for link in links:
             if isinstance(table, FactTable):
-                yield from _of_fact(star, table, link)
+                yield from _of_fact(star, table, link, subjects)
             else:
-                yield Exposure(table, dimension, link.key)
+                yield Exposure(table, subjects, link.key)
         is_grouped = isinstance(table, FactTable) and any(each.target is dimension for each in table.groups)
         if is_grouped or (not links and sources & {feed.source_name for feed in table.feeds}):
-            yield Exposure(table, dimension, ())
+            yield Exposure(table, subjects, ())
 
 
 def personal_columns(dimension: DimensionTable) -> tuple[str, ...]:
@@ -64,35 +72,35 @@ def personal_columns(dimension: DimensionTable) -> tuple[str, ...]:
     return tuple(column.name for column in dimension.given if column.name not in {*kept, SNAPSHOT_AT.name})
 
 
-def _of_fact(star: Star, fact: FactTable, link: Link) -> Iterator[Exposure]:
+def _of_fact(star: Star, fact: FactTable, link: Link, subjects: Subjects) -> Iterator[Exposure]:
     carried = _expendable(fact, [*link.carry.values()])
-    yield Exposure(fact, link.target, link.key, carried)
+    yield Exposure(fact, subjects, link.key, carried)
     # A line that only inherits the member, and carries nothing for it, says nothing about it.
     if link.depends_on and (carried or fact.header not in link.depends_on):
         given = _as_given(fact, link)
-        yield Exposure(fact, link.target, given, carried, Alias(fact, link, given))
+        yield Exposure(fact, subjects, given, carried, Alias(fact, link, given))
     if fact.header:
-        yield from _of_header(fact, fact.header, link, carried)
+        yield from _of_header(fact, fact.header, link, carried, subjects)
     for lines in star.facts.values():
         if lines.header and lines.header.target is fact:
             copies = _expendable(lines, [name for name in carried if name in lines.header.inherited])
             if copies:
                 alias = Alias(fact, link, fact.declared_grain)
-                yield Exposure(lines, link.target, lines.header.key, copies, alias)
+                yield Exposure(lines, subjects, lines.header.key, copies, alias)
 
 
 def _of_header(
-    lines: FactTable, header: HeaderLink, link: Link, carried: Sequence[str]
+    lines: FactTable, header: HeaderLink, link: Link, carried: Sequence[str], subjects: Subjects
 ) -> Iterator[Exposure]:
     """A source of headers has no references of its own, only the columns that its lines inherit."""
     theirs = {ours.name: name for name, ours in header.inherited.items()}
     personal = tuple(theirs[name] for name in carried if name in theirs)
     if all(part.name in theirs for part in link.key):
         key = tuple(replace(part, name=theirs[part.name]) for part in link.key)
-        yield Exposure(header.target, link.target, key, personal)
+        yield Exposure(header.target, subjects, key, personal)
     elif personal or header in link.depends_on:
         alias = Alias(lines, link, header.key)
-        yield Exposure(header.target, link.target, header.target.declared_grain, personal, alias)
+        yield Exposure(header.target, subjects, header.target.declared_grain, personal, alias)
 
 
 def _as_given(fact: FactTable, link: Link) -> Columns:

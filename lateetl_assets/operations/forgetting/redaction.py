@@ -8,29 +8,32 @@ from lateetl_assets.evolution.readings import lenient
 from lateetl_assets.facts.stored import recall
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.model.tables import POSITION, DimensionTable, FactTable, StarTable
+from lateetl_assets.model.types import BOOLEAN, TableColumn
 from lateetl_assets.operations.forgetting.forgotten import (
     BLANK_RAW,
     BLANK_REASON,
-    forgotten_members,
     with_mark,
 )
 from lateetl_assets.operations.forgetting.personal_data import Exposure, exposures, personal_columns
+from lateetl_assets.operations.forgetting.subjects import Subjects, forgotten_subjects
 from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
 from lateetl_assets.warehouse.engine import Row, values
 from lateetl_assets.warehouse.opening import Warehouse
-from lateetl_assets.warehouse.relations import among, where
+from lateetl_assets.warehouse.relations import among, not_among, where
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, constant, select, sql, template, text
 
 # Set with a change whose former values must not linger in storage, and cleared once they are erased.
 NEEDS_PURGE = "needs purge"
+_NAMING = (*POSITION, TableColumn("_is_named", BOOLEAN))
 
 
 class Blanking:
-    def __init__(self, warehouse: Warehouse, places: Iterable[Exposure], members: Sequence[Row]) -> None:
+    def __init__(self, warehouse: Warehouse, places: Iterable[Exposure]) -> None:
         """Stages raw rows, so it is made outside the transaction."""
         self._warehouse, self._engine = warehouse, warehouse.engine
-        self._named = [(each, names) for each in places if (names := each.names(members, self._engine))]
+        self._named = [(each, names) for each in places if (names := each.names(self._engine))]
         # The positions of the rejected and filtered rows that name a member.
+        # Each also says whether its key is the member's.
         self._raw_rows: dict[StarTable, set[Row]] = {}
         for exposure, names in self._named:
             if found := set(self._find_raw_rows(exposure, names)):
@@ -66,7 +69,7 @@ class Blanking:
                 with intake.restage(feed, rows) as staged:
                     assert staged.rows is not None
                     marked = where(with_mark(staged.rows, feed, exposure, names), "_is_forgotten")
-                    yield from local.rows(select({each.name: each for each in POSITION}, marked))
+                    yield from local.rows(select({each.name: each for each in _NAMING}, marked))
 
     def _carried(self, fact: FactTable) -> Iterator[tuple[Sequence[str], Sql]]:
         """Personal columns, and the members' rows that have a value in one of them."""
@@ -79,7 +82,12 @@ class Blanking:
         own = where(SET_ASIDE, "table_name = $name", name=text(table.name))
         columns: dict[str, Value] = {column.name: column for column in SET_ASIDE_COLUMNS}
         columns |= {"raw": text(BLANK_RAW), "reason": text(BLANK_REASON)}
-        theirs = among(own, POSITION, values(POSITION, positions))
+        theirs = among(own, POSITION, listed := self._engine.listed(_NAMING, positions))
+        # The place of a reject that only mentions the member may have its values in any column.
+        mentioning = not_among(where(listed, "NOT _is_named"), POSITION, where(listed, "_is_named"))
+        places = among(where(table.stored, "_state = 'rejected'"), POSITION, mentioning)
+        if found := self._engine.work_table("places", places):
+            self._engine.delete(table.stored, POSITION, found.name)
         blanked = self._engine.work_table("raw", select(columns, theirs)).name
         self._engine.replace(SET_ASIDE, SET_ASIDE_COLUMNS, ["table_name", *POSITION], blanked)
 
@@ -94,41 +102,43 @@ class Blanking:
 
 def blank_new_aliases(warehouse: Warehouse) -> None:
     """That a new code or header stands for a forgotten member shows only once its rows are looked up."""
-    for dimension, members in forgotten_members(warehouse):
-        blanking = Blanking(warehouse, (e for e in exposures(warehouse.star, dimension) if e.alias), members)
+    for subjects in forgotten_subjects(warehouse.star, warehouse.state):
+        blanking = Blanking(warehouse, (each for each in exposures(warehouse.star, subjects) if each.alias))
         if tables := blanking.tables():
             with warehouse.transaction():
                 for table in tables:
                     blanking.blank(table)
-                blank_unrecorded_versions(dimension, members, warehouse)
+                blank_unrecorded_versions(subjects, warehouse)
                 warehouse.state.set(NEEDS_PURGE, True)
 
 
-def blank_records(dimension: DimensionTable, members: Sequence[Row], warehouse: Warehouse) -> None:
-    _set_null(dimension.records, personal_columns(dimension), _is_one_of(dimension, members), warehouse)
+def blank_records(subjects: Subjects, warehouse: Warehouse) -> str:
+    """Gives the keys of their members."""
+    dimension, engine = subjects.dimension, warehouse.engine
+    theirs = where(dimension.records, "$theirs", theirs=_is_one_of(subjects))
+    members = engine.work_table("members", select({part.name: part for part in dimension.key}, theirs)).name
+    _set_null(dimension.records, personal_columns(dimension), _is_one_of(subjects), warehouse)
+    return members
 
 
-def blank_unrecorded_versions(
-    dimension: DimensionTable, members: Sequence[Row], warehouse: Warehouse
-) -> None:
+def blank_unrecorded_versions(subjects: Subjects, warehouse: Warehouse) -> None:
     """No record decides the values of an inferred or a retired version."""
+    dimension = subjects.dimension
     personal = {name + end for name in personal_columns(dimension) for end in ("", "_current", "_previous")}
     shown = [column.name for column in dimension.attributes if column.name in personal]
-    condition = sql(
-        "(is_inferred OR valid_from = valid_to) AND $theirs", theirs=_is_one_of(dimension, members)
-    )
+    condition = sql("(is_inferred OR valid_from = valid_to) AND $theirs", theirs=_is_one_of(subjects))
     _set_null(dimension.table, shown, condition, warehouse)
 
 
-def _is_one_of(dimension: DimensionTable, members: Sequence[Row]) -> Sql:
+def _is_one_of(subjects: Subjects) -> Sql:
     def is_member(member: Row) -> Sql:
         wanted = [
             sql("lower($part)", part=constant(part)) if column.ignore_case else constant(part)
-            for column, part in zip(dimension.key, member, strict=True)
+            for column, part in zip(subjects.key, member, strict=True)
         ]
-        return sql("all_of($key = $wanted)", key=comparable(dimension.key), wanted=wanted)
+        return sql("all_of($key = $wanted)", key=comparable(subjects.key), wanted=wanted)
 
-    return sql("any_of($is_member)", is_member=[*map(is_member, members)])
+    return sql("any_of($is_member)", is_member=[*map(is_member, subjects.members)])
 
 
 def _set_null(table: str, columns: Sequence[str], condition: Sql, warehouse: Warehouse) -> None:

@@ -1,10 +1,15 @@
+WITH named AS (
+    SELECT
+        staged.*,
+        $is_keyed AND EXISTS (SELECT 1 FROM $members AS member WHERE all_of(member.$key = staged.$key)) AS _is_named
+    FROM $rows AS staged
+)
+
 SELECT
-    staged.*,
-    (
-        $is_keyed AND EXISTS (SELECT 1 FROM $members AS member WHERE all_of(member.$key = staged.$key))
-    ) OR CASE
-        WHEN staged._raw IS NOT NULL AND (NOT $is_keyed OR strpos(staged._raw, $malformed) > 0)
-        THEN regexp_matches(lower(staged._raw), $mention)
+    *,
+    _is_named OR CASE
+        WHEN _raw IS NOT NULL AND (NOT $is_keyed OR strpos(_raw, $malformed) > 0)
+        THEN regexp_matches(lower(_raw), $mention)
         ELSE false
     END AS _is_forgotten
-FROM $rows AS staged
+FROM named

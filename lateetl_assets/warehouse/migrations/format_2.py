@@ -108,8 +108,19 @@ def upgrade(engine: Engine, state: State) -> None:
         template("warehouse/migrations/format_2_absences", found=union_all(absences)),
     )
     engine.upgrade_table("lateetl_repeats", _REPEAT_COLUMNS, engine.listed(_REPEAT_COLUMNS, repeats))
+    state.set("forgotten members", [*_requests_to_forget(state)])
     rows = [each.row for each in receipts]
     engine.upgrade_table("lateetl_receipts", _RECEIPT_COLUMNS, engine.listed(_RECEIPT_COLUMNS, rows))
+
+
+def _requests_to_forget(state: State) -> Iterator[dict[str, object]]:
+    """Format 1 knew a forgotten member only by its dimension and its key."""
+    for name, keys in state.get("forgotten members", {}).items():
+        declared = state.get("model").get("dimensions", {}).get(name, {})
+        columns = declared.get("key", [])
+        headers = [declared["columns"][each].get("from") or each for each in columns]
+        about = {"dimension": name, "source": declared.get("source"), "columns": columns, "headers": headers}
+        yield from (about | {"key": key} for key in keys if len(key) == len(columns))
 
 
 class _Table:
