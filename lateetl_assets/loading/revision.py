@@ -20,7 +20,7 @@ from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.tables import POSITION
 from lateetl_assets.model.types import INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
-from lateetl_assets.warehouse.relations import among, not_among, where
+from lateetl_assets.warehouse.relations import among, is_among, not_among, where
 from lateetl_assets.warehouse.sql import Sql, Value, select, sql, template, union_all
 
 _TIME_COLUMNS = table_columns(datafeed_key=INTEGER, _received_at=TIMESTAMP, _as_of=TIMESTAMP, dated=TIMESTAMP)
@@ -138,7 +138,9 @@ class Revision:
             is_guarded=self.is_guarded,
         )
         self._redone = keys_of(succession.redone)
-        intact = of_deliveries(succession.lines, self._redone)
+        # A line that is read anew may be set aside for another reason, with the same text.
+        is_anew = is_among("datafeed_key", keys_of(arriving))
+        intact = where(of_deliveries(succession.lines, self._redone), "kind = 'good' OR NOT $it", it=is_anew)
         if self.amendments:
             intact = not_among(intact, POSITION, self.amendments.all)
         wanted = of_deliveries(known, keys_of(self._receipts))

@@ -69,8 +69,8 @@ class ForgetfulIntake(Intake):
         engine = DuckDBEngine(self._engine.local) if staged.is_local else self._engine
         for key, count in engine.rows(query):
             staged.notes.setdefault(key, []).append(
-                f"it still has the values of a forgotten {exposure.subjects.dimension.name}, in {counted(count)}. "
-                "They were blanked"
+                f"it still has the values of a forgotten {exposure.subjects.dimension.name}, "
+                f"in {counted(count)}. They were blanked"
             )
 
 
@@ -96,9 +96,12 @@ def _blank(marked: Sql, feed: Feed, exposure: Exposure) -> Sql:
     columns: dict[str, Value] = {name: name for name in names}
     for name in (field.name for field in feed.fields):
         # A reject that only mentions the member may have its values in any column.
-        is_blank = "_is_forgotten AND ($is_personal OR (_rejection IS NOT NULL AND NOT _is_named))"
+        is_blank = sql(
+            "$is_personal OR (_rejection IS NOT NULL AND NOT _is_named)",
+            is_personal=name in exposure.personal,
+        )
         columns[name] = sql(
-            f"CASE WHEN NOT ({is_blank}) THEN $name END", name=name, is_personal=name in exposure.personal
+            "CASE WHEN NOT (_is_forgotten AND $is_blank) THEN $name END", name=name, is_blank=is_blank
         )
     for name, blank in (("_raw", BLANK_RAW), ("_rejection", BLANK_REASON)):
         choice = "CASE WHEN _is_forgotten AND $name IS NOT NULL THEN $blank ELSE $name END"
