@@ -47,6 +47,15 @@ def test_a_cursor_reads_new_rows_and_late_commits_and_then_rests(dock, run, kind
     assert dock.stage(feed, visit=next_visit(dock, reconcile=True))["id"] == [1, 3, 2, 4, 5]
 
 
+def test_a_cursor_reads_a_set_whole_however_its_key_is_spelled(dock, run):
+    run("CREATE TABLE orders (id INTEGER, basket VARCHAR)")
+    run("INSERT INTO orders VALUES (1, 'cafe\u0301 '), (2, 'other'), (3, 'last')")
+    feed = dock.feed(COLUMNS | {"basket": "text"}, {"table": "orders", "cursor": "id"}, sets=("basket",))
+    dock.stage(feed)
+    run("INSERT INTO orders VALUES (4, 'caf\xe9')")
+    assert dock.stage(feed, visit=next_visit(dock)).good == [(1, "caf\xe9"), (3, "last"), (4, "caf\xe9")]
+
+
 def test_a_query_with_no_cursor_is_offered_whenever_a_value_changes(dock, run):
     run("CREATE TABLE orders AS SELECT range AS n FROM range(3)")
     feed = dock.feed(COLUMNS, {"query": "SELECT n * 2 AS id FROM orders WHERE n > 0"})

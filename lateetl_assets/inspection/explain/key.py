@@ -12,6 +12,7 @@ from lateetl_assets.model.base import choices
 from lateetl_assets.model.clock import in_utc
 from lateetl_assets.model.tables import Columns, DimensionTable, StarTable
 from lateetl_assets.model.types import TableColumn
+from lateetl_assets.warehouse.text import normal_text
 
 _EXAMPLES = {
     "text": "C1, in UTF-8",
@@ -78,7 +79,7 @@ def how_to_ask(table: StarTable) -> str:
 
 
 def _typed(column: TableColumn, given: object, timezone: str) -> Any:
-    kind, written = column.type.kind, str(given).strip()
+    kind, written = column.type.kind, normal_text(str(given))
     try:
         value = _PARSERS[kind](written.lower() if kind == "boolean" else written)
         if kind in ("decimal", "double") and not isfinite(value):

@@ -12,6 +12,7 @@ from lateetl_assets.model.base import choices
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.types import TIMESTAMP
 from lateetl_assets.warehouse.sql import Sql, cast, constant, node, sql
+from lateetl_assets.warehouse.text import normalised
 
 
 class Cursor:
@@ -63,15 +64,20 @@ class Cursor:
         )
         if not self._feed.sets:
             return new
-        headers = (field.header for field in self._feed.fields if field.name in self._feed.sets)
         whole_sets = """
             SELECT source.* FROM $rows AS source
-            JOIN (SELECT DISTINCT true AS _is_new, $part FROM $new AS new_row) AS touched
-                ON touched._is_new AND all_of(touched.$part IS NOT DISTINCT FROM source.$part)
+            JOIN (SELECT DISTINCT true AS _is_new, $part AS $name FROM $new AS new_row) AS touched
+                ON touched._is_new AND all_of(touched.$name IS NOT DISTINCT FROM source.$part)
         """
-        parts = {column.name: None for header in headers if (column := find(self._columns, header))}
-        return sql(whole_sets, rows=rows, new=new, part=[*parts])
+        fields = (field for field in self._feed.fields if field.name in self._feed.sets)
+        columns = {column: None for f in fields for h in f.headers if (column := find(self._columns, h))}
+        parts = [normalised(c.name) if _is_text(c) else node(c.name) for c in columns]
+        return sql(whole_sets, rows=rows, new=new, part=parts, name=[column.name for column in columns])
 
     def _rows(self, rows: Sql, condition: str, mark: Any) -> Sql:
         test = sql(condition, position=self._position, mark=constant(mark))
         return sql("SELECT * FROM $rows AS source WHERE $test", rows=rows, test=test)
+
+
+def _is_text(column: SourceColumn) -> bool:
+    return column.sql_type.startswith(("VARCHAR", "CHAR")) and not column.sql_type.endswith("]")

@@ -13,6 +13,7 @@ from lateetl_assets.model.clock import in_utc
 from lateetl_assets.model.paths import date_in_path
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
 from lateetl_assets.warehouse.engine import Engine, Row
+from lateetl_assets.warehouse.migrations.format_2_text import normalise_text
 from lateetl_assets.warehouse.migrations.stored import stored_columns
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, template, text, union_all
@@ -94,6 +95,7 @@ class _Receipt:
 
 
 def upgrade(engine: Engine, state: State) -> None:
+    normalise_text(engine, state)
     receipts = [_Receipt(*row) for row in engine.rows(template("warehouse/migrations/format_1_receipts"))]
     absences, repeats = [template("warehouse/migrations/format_1_absences")], list[Row]()
     for name, own in groupby(receipts, lambda each: each.table):
