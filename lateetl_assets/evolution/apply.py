@@ -10,23 +10,14 @@ from dataclasses import replace
 from lateetl_assets.audit.absences import ABSENCES, REPEATS
 from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.expectations import RESULTS
-from lateetl_assets.audit.ledger import MOVES, RECEIPTS, SET_ASIDE, Ledger
+from lateetl_assets.audit.ledger import MOVES, RECEIPTS, SET_ASIDE
 from lateetl_assets.errors import ModelError
 from lateetl_assets.evolution.backfill import Backfill
 from lateetl_assets.evolution.diff import TableChange, profile_layout
 from lateetl_assets.evolution.plan import Consent, Plan, make_plan
 from lateetl_assets.evolution.removed_codes import mark_unlisted
-from lateetl_assets.evolution.reshaping import (
-    carried_over,
-    converted_rows,
-    finished_facts,
-    finished_records,
-    reshaped_versions,
-)
+from lateetl_assets.evolution.reshaping import carried_over
 from lateetl_assets.intake.intake import Intake
-from lateetl_assets.loading.editions import times_of
-from lateetl_assets.model.tables import DimensionTable, FactTable
-from lateetl_assets.model.types import INTEGER, TIMESTAMP, table_columns
 from lateetl_assets.schema.applied import remember_model
 from lateetl_assets.schema.tables import TableDefinition, table_definitions
 from lateetl_assets.schema.views import views
@@ -86,15 +77,12 @@ class _Migration:
         # A fact recalls its natural keys from the old dimensions, so those are the last to change or go.
         last = {each.table for each in self.plan.applied.dimensions.values()} if self.plan.applied else set()
         self._replace_tables([name for name in self.old | self.new if name not in last])
-        for change in self.plan.changes.values():
-            self._rename_sources(change)
-            if isinstance(change.new, FactTable):
-                self._reshape_fact(change, change.new)
+        changes = self.plan.changes
+        for name in (name for name in changes if name in self.star.facts):
+            self._reshape(changes[name])
         self._replace_tables(sorted(last))
-        for change in self.plan.changes.values():
-            if isinstance(change.new, DimensionTable):
-                self._reshape_dimension(change, change.new)
-            self._leave_to_next_load(change)
+        for name in (name for name in changes if name in self.star.dimensions):
+            self._reshape(changes[name])
         for name in sorted(self.plan.dropped):
             self._clear_ledger(name)
         self._conclude()
@@ -115,46 +103,23 @@ class _Migration:
 
     def _starting_afresh(self) -> set[str]:
         names = {name for name, table in self.old.items() if table.owner in self.plan.dropped}
-        for change in self.plan.changes.values():
-            old, new = change.old, change.new
-            if isinstance(new, DimensionTable) and profile_layout(old) != profile_layout(new):
+        before = self.plan.applied.dimensions if self.plan.applied else {}
+        for name, new in self.star.dimensions.items():
+            if name in before and profile_layout(before[name]) != profile_layout(new):
                 names |= {new.profiles, new.profile_spans}
         return names
 
     def _entry_lists(self) -> set[str]:
         return {dimension.entry_lists for dimension in self.star.grouped}
 
-    def _reshape_fact(self, change: TableChange, fact: FactTable) -> None:
-        old = change.old
-        assert isinstance(old, FactTable)
-        has_same_layout = (old.columns, [*old.recoverable]) == (fact.columns, [*fact.recoverable])
-        has_same_profiles = [profile_layout(each.target) for each in old.profiled] == [
-            profile_layout(each.target) for each in fact.profiled
-        ]
-        has_other_values = change.needs_backfill or change.new_lookups or change.renamed_sources
-        if has_other_values or not (has_same_layout and has_same_profiles):
-            self._rewrite(self.new[fact.rows], finished_facts(change, self._filled(change)))
-            if self.execution.count_written(fact.rows, "audit_key"):
-                change.state.changed_key = self.execution.key
-
-    def _reshape_dimension(self, change: TableChange, dimension: DimensionTable) -> None:
-        if not change.needs_rebuild:
-            return
-        loaded = Ledger(self.engine).receipts(dimension.name, "loaded")
-        feeds = {feed.source_name: feed for feed in dimension.feeds}
-        times = [
-            pair
-            for each in loaded
-            for pair in times_of(
-                feeds.get(each.source, dimension.feeds[-1]), [each], never_back=False
-            ).items()
-        ]
-        listed = self.engine.listed(table_columns(datafeed_key=INTEGER, _as_of=TIMESTAMP), times)
-        self._rewrite(self.new[dimension.records], finished_records(change, self._filled(change), listed))
-        self._rewrite(self.new[dimension.table], reshaped_versions(change))
+    def _reshape(self, change: TableChange) -> None:
+        self._rename_sources(change)
+        for name, rows in change.rewrites(lambda: self._filled(change), self.execution):
+            self._rewrite(self.new[name], rows)
+        self._leave_to_next_load(change)
 
     def _filled(self, change: TableChange) -> Sql:
-        rows, backfill = converted_rows(change), self.backfills.get(change.new.name)
+        rows, backfill = change.converted_rows(), self.backfills.get(change.new.name)
         return backfill.applied_to(rows, self.new[change.new.stored].columns) if backfill else rows
 
     def _rename_sources(self, change: TableChange) -> None:

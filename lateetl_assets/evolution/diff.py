@@ -1,17 +1,21 @@
 """How one table differs between the applied model and the new one, and what follows from that."""
 
 import re
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from lateetl_assets.audit.execution import Execution
 from lateetl_assets.dimensions.profiles import profile_columns, span_columns
 from lateetl_assets.evolution.readings import Reading
 from lateetl_assets.model.fact_columns import DATED_BY_PATH
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup
-from lateetl_assets.model.tables import SOURCE, Columns, DimensionTable, FactTable, StarTable
+from lateetl_assets.model.tables import Columns, DimensionTable, StarTable
 from lateetl_assets.model.types import DATE, TEXT, TIMESTAMP, ColumnType, TableColumn
+from lateetl_assets.warehouse.engine import Engine
+from lateetl_assets.warehouse.sql import Sql, Value
 from lateetl_assets.warehouse.state import TableState
 
 # The declared keys from which stored rows get their times, states and keys.
@@ -28,7 +32,7 @@ _MEANING = (
 
 
 @dataclass(frozen=True, eq=False)
-class TableChange:
+class TableChange(ABC):
     old: StarTable
     new: StarTable
     state: TableState
@@ -149,7 +153,7 @@ class TableChange:
     @property
     def has_new_meaning(self) -> bool:
         """Whether stored rows now stand for other times, states or keys."""
-        return _meaning(self.old) != _meaning(self.new) or any(
+        return self.meanings[0] != self.meanings[1] or any(
             _meaning_of_lookup(old) != _meaning_of_lookup(lookup)
             for lookup in self.new.lookups
             if (old := self.old_lookup(lookup))
@@ -157,23 +161,50 @@ class TableChange:
 
     @property
     def needs_rebuild(self) -> bool:
-        with_new_policy = [
-            new for new in self.new.lookups if (old := self.old_lookup(new)) and _policy(old) != _policy(new)
-        ]
-        if self.reads_differently or self.renamed_sources:
-            return True
-        if self.has_new_meaning or self.new_lookups or len(self.old.lookups) != len(self.new.lookups):
-            return True
-        if isinstance(self.new, DimensionTable):
-            return bool(with_new_policy) or self.old.given != self.new.given
-        counts = self.state.counts
-        # Other columns can make equal rows differ, or differing rows equal.
-        has_rivals = counts.get("duplicate") or counts.get("superseded")
-        return (
-            any(counts.get(lookup.missing) for lookup in with_new_policy)
-            or bool(has_rivals and (self.reread or self.removed))
-            or any((column.type, origin.type) == (TIMESTAMP, DATE) for column, origin in self.retyped.items())
+        """Whether every version, or every row's state and keys, must be worked out again."""
+        has_other_lookups = self.new_lookups or len(self.old.lookups) != len(self.new.lookups)
+        return bool(
+            self.reads_differently or self.renamed_sources or self.has_new_meaning or has_other_lookups
         )
+
+    @property
+    def with_new_policy(self) -> list[Lookup]:
+        pairs = ((self.old_lookup(new), new) for new in self.new.lookups)
+        return [new for old, new in pairs if old and _policy(old) != _policy(new)]
+
+    @property
+    def meanings(self) -> tuple[dict[str, object], dict[str, object]]:
+        """Before and after, by the names that `plan` shows. It shows none that starts with _."""
+        return _meaning(self.old), _meaning(self.new)
+
+    @property
+    @abstractmethod
+    def identity(self) -> Columns:
+        """The new key or grain."""
+
+    @property
+    @abstractmethod
+    def rebuilding(self) -> str:
+        """What a rebuild does, in words."""
+
+    @abstractmethod
+    def stored_values(self, column: TableColumn) -> list[Value]:
+        """The relations that have values of an old column."""
+
+    @abstractmethod
+    def objections(self, engine: Engine) -> Iterator[str]:
+        """What the stored rows of this kind of table cannot follow."""
+
+    @abstractmethod
+    def converted_rows(self) -> Sql:
+        """The received rows, in their new columns. Those that are new are empty."""
+
+    @abstractmethod
+    def rewrites(self, filled: Callable[[], Sql], execution: Execution) -> Iterator[tuple[str, Sql]]:
+        """Each table to write again, with its rows. `filled` gives converted rows with their new values."""
+
+    def lost_keys(self, engine: Engine) -> Iterator[str]:
+        yield from ()
 
     def descriptions(self) -> Iterator[str]:
         yield from (
@@ -185,9 +216,8 @@ class TableChange:
                 yield f"rename {declared_name(origin)} to {declared_name(column)}"
             if column.type != origin.type:
                 yield f"change {declared_name(column)} from {origin.type} to {column.type}"
-        yield from self._describe_keys_shown()
         yield from self._describe_lookups()
-        old, new = _meaning(self.old), _meaning(self.new)
+        old, new = self.meanings
         for key in (key for key in new if key in old and key[0] != "_" and old[key] != new[key]):
             yield f"change {key} from {_shown(old[key])} to {_shown(new[key])}"
         yield from (f"know the source {old} as {new}" for old, new in self.renamed_sources.items())
@@ -197,14 +227,6 @@ class TableChange:
             yield "change the filter, for stored rows too"
         if self.old.feeds[0].inline != self.new.feeds[0].inline:
             yield "load the entries that the model now lists"
-
-    def _describe_keys_shown(self) -> Iterator[str]:
-        """A fact keeps a reference's key columns whether or not it declares them."""
-        if isinstance(self.old, FactTable) and isinstance(self.new, FactTable):
-            for column, origin in self.origins.items():
-                is_shown = column.name in self.new.shown
-                if column.name == origin.name and is_shown != (origin.name in self.old.shown):
-                    yield f"{'show' if is_shown else 'hide'} the column {column.name}"
 
     def _describe_lookups(self) -> Iterator[str]:
         names = {lookup.name for lookup in self.new.lookups}
@@ -219,16 +241,9 @@ class TableChange:
                 yield f"change how {lookup.name} is looked up"
 
 
-def identity(table: StarTable) -> Columns:
-    """The key or the grain. The ledger has each row's source, so a fact can gain a second one."""
-    if isinstance(table, DimensionTable):
-        return table.key
-    return tuple(column for column in table.grain if column != SOURCE)
-
-
-def profile_layout(table: StarTable) -> tuple[Columns, Columns] | None:
+def profile_layout(table: DimensionTable) -> tuple[Columns, Columns] | None:
     """Profiles are combinations of values, so with other columns they all start afresh."""
-    if isinstance(table, DimensionTable) and table.has_profiles:
+    if table.has_profiles:
         return profile_columns(table), span_columns(table)
     return None
 
@@ -263,18 +278,9 @@ def _place(feed: Feed) -> object:
 
 
 def _meaning(table: StarTable) -> dict[str, object]:
-    """By the names that `plan` shows. Those that start with _ follow from changes that it shows anyway."""
     meaning: dict[str, object] = {key: getattr(table.declared, key, None) for key in _MEANING}
     meaning["timezone"] = table.timezone
-    meaning |= {f"when_gone of {feed.source_name}": feed.source.when_gone for feed in table.feeds}
-    if isinstance(table, DimensionTable):
-        return meaning | {f"the scd of {name}": each.scd for name, each in table.declared.columns.items()}
-    allocated = [f"{each.part.name} ({each.part.type}) by {each.weight or 'line'}" for each in table.shares]
-    return meaning | {"allocate": allocated, "_derived": (table.shares, table.looked_up, _profiles_of(table))}
-
-
-def _profiles_of(fact: FactTable) -> object:
-    return [profile_layout(link.target) for link in fact.profiled]
+    return meaning | {f"when_gone of {feed.source_name}": feed.source.when_gone for feed in table.feeds}
 
 
 def _policy(lookup: Lookup) -> object:

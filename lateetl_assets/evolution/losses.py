@@ -6,24 +6,17 @@ from contextlib import ExitStack
 from lateetl_assets.audit.absences import absences
 from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.ledger import Ledger
-from lateetl_assets.dimensions.adopted import is_adopted
-from lateetl_assets.dimensions.history import timeline_of
-from lateetl_assets.dimensions.members import spelled_key
-from lateetl_assets.dimensions.spans import spans
-from lateetl_assets.dimensions.time import BEGINNING
 from lateetl_assets.evolution.backfill import Backfill
 from lateetl_assets.evolution.diff import TableChange, declared_name
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.loading.replaying import still_there
 from lateetl_assets.loading.stores import store_of
 from lateetl_assets.loading.succession import keys_of
-from lateetl_assets.loading.warnings import rows
-from lateetl_assets.model.tables import POSITION, DimensionTable, StarTable
+from lateetl_assets.loading.warnings import rows, some_of
+from lateetl_assets.model.tables import POSITION, StarTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import among, where
-from lateetl_assets.warehouse.sql import comparable, sql, template, union_all
-
-_NAMED = 5
+from lateetl_assets.warehouse.sql import sql, union_all
 
 
 def out_of_reach(change: TableChange, warehouse: Warehouse) -> list[str]:
@@ -49,35 +42,6 @@ def lost_values(change: TableChange, warehouse: Warehouse) -> Iterator[str]:
             yield f"lose the {declared_name(column)} of {rows(count)}"
 
 
-def lost_keys(change: TableChange, warehouse: Warehouse) -> Iterator[str]:
-    """Other versions get new keys when they are worked out again. Adopted ones are used elsewhere."""
-    old, new, engine = change.old, change.new, warehouse.engine
-    if not (isinstance(old, DimensionTable) and isinstance(new, DimensionTable)):
-        return
-    tracked = tuple(change.origins[each] for each in new.of_type(2, 6) if each in change.origins)
-    adopted = where(old.records, "$is_adopted", is_adopted=is_adopted(old))
-    if {*old.of_type(2, 6)} <= {*tracked} or not engine.has_rows(adopted):
-        return
-    with engine.transaction():
-        lost = engine.rows(
-            template(
-                "evolution/lost_keys",
-                dimension=old.table,
-                surrogate_key=old.surrogate_key,
-                member=spelled_key(old.key),
-                key=comparable(old.key),
-                adopted=adopted,
-                spans=spans(old, timeline_of(old, None, engine), tracked),
-                has_versions=new.has_versions,
-                beginning=BEGINNING,
-                most=_NAMED,
-            )
-        )
-    if lost:
-        named = _listed([f"{key} of {member}" for key, member, _ in lost], lost[0][2])
-        yield f"{rows(lost[0][2], 'adopted version')} would merge with others, and lose their keys: {named}"
-
-
 def lost_with(old: StarTable, new: StarTable | None, warehouse: Warehouse) -> Iterator[str]:
     """What a table that is dropped, and perhaps loaded again, does not get back."""
     ledger, intake = Ledger(warehouse.engine), Intake(warehouse.engine, warehouse.star.landing)
@@ -99,7 +63,7 @@ def lost_with(old: StarTable, new: StarTable | None, warehouse: Warehouse) -> It
         paths = [*dict.fromkeys(ledger.datafeeds[key].path for key, _ in counts)]
         total = rows(sum(count for _, count in counts))
         yield (
-            f"lose {total} that no file has any more, from {_listed(paths, len(paths))}"
+            f"lose {total} that no file has any more, from {some_of(paths, len(paths))}"
             if new
             else f"lose {total}"
         )
@@ -109,7 +73,3 @@ def lost_with(old: StarTable, new: StarTable | None, warehouse: Warehouse) -> It
 
 def _reader(warehouse: Warehouse) -> Execution:
     return Execution(warehouse, Run("plan"), "", "model")
-
-
-def _listed(names: list[str], total: int) -> str:
-    return ", ".join(names[:_NAMED]) + f" and {total - _NAMED:,} more" * (total > _NAMED)

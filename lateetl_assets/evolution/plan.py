@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from lateetl_assets.errors import UsageError
 from lateetl_assets.evolution.breaking_changes import objections
 from lateetl_assets.evolution.diff import TableChange, declared_name
-from lateetl_assets.evolution.losses import lost_keys, lost_values, lost_with, out_of_reach
+from lateetl_assets.evolution.dimensions import DimensionChange
+from lateetl_assets.evolution.facts import FactChange
+from lateetl_assets.evolution.losses import lost_values, lost_with, out_of_reach
 from lateetl_assets.evolution.removed_codes import unlisted
 from lateetl_assets.loading.warnings import rows
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.schema.tables import owned_names, table_definitions
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
@@ -88,9 +89,8 @@ def _plan_removal(found: Plan, name: str, warehouse: Warehouse) -> None:
 
 def _plan_change(found: Plan, name: str, warehouse: Warehouse, consent: Consent) -> None:
     assert found.applied
-    old, new, state = found.applied.tables[name], warehouse.star.tables[name], warehouse.state.of(name)
-    change = TableChange(old, new, state, found.dropped)
-    if type(old) is type(new):
+    state = warehouse.state.of(name)
+    if change := _change_of(name, found.applied, warehouse, found.dropped):
         refusals = list(objections(change, consent.drop, warehouse.engine))
     else:
         refusals = [f"it would be another kind of table. Rename it, or run `lateetl migrate --drop {name}`"]
@@ -99,7 +99,7 @@ def _plan_change(found: Plan, name: str, warehouse: Warehouse, consent: Consent)
         found.steps.append(Step(name, "create it afresh, as it has received nothing yet"))
     elif refusals:
         found.refusals += [Step(name, refusal) for refusal in refusals]
-    else:
+    elif change:
         found.changes[name] = change
         withdrawals = (f"withdraw {entry}" for entry in unlisted(change, warehouse.star))
         steps = (
@@ -109,7 +109,7 @@ def _plan_change(found: Plan, name: str, warehouse: Warehouse, consent: Consent)
             *lost_values(change, warehouse),
         )
         found.steps += [Step(name, text) for text in steps]
-        found.losses += [Step(name, text) for text in lost_keys(change, warehouse)]
+        found.losses += [Step(name, text) for text in change.lost_keys(warehouse.engine)]
         for lack in out_of_reach(change, warehouse):
             if consent.forward_only:
                 found.steps.append(Step(name, f"{lack}, so they stay as they are"))
@@ -125,10 +125,17 @@ def _consequences(change: TableChange) -> Iterator[str]:
         return
     if names := ", ".join(map(declared_name, change.reread)):
         yield f"fill {names} from the delivered files that are still there"
-    if change.needs_rebuild and isinstance(change.new, DimensionTable):
-        yield "work out every version again from the kept records, and re-key the facts that this moves"
-    elif change.needs_rebuild:
-        yield "work out the state and keys of every row again"
+    if change.needs_rebuild:
+        yield change.rebuilding
+
+
+def _change_of(name: str, applied: Star, warehouse: Warehouse, dropped: frozenset[str]) -> TableChange | None:
+    star, state = warehouse.star, warehouse.state.of(name)
+    if name in applied.facts and name in star.facts:
+        return FactChange(applied.facts[name], star.facts[name], state, dropped)
+    if name in applied.dimensions and name in star.dimensions:
+        return DimensionChange(applied.dimensions[name], star.dimensions[name], state, dropped)
+    return None
 
 
 def _check_drops(found: Plan, drop: Collection[str]) -> None:

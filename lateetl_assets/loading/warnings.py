@@ -9,6 +9,7 @@ from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.sql import Hole, template, text
 
+NAMED = 5
 _NOTES_REMEMBERED = 100
 
 
@@ -18,6 +19,14 @@ def rows(count: int, noun: str = "row") -> str:
     ('1 row', '2,500 facts')
     """
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def some_of(names: Sequence[str], total: int) -> str:
+    """
+    >>> some_of([*"abcdef"], 9)
+    'a, b, c, d, e and 4 more'
+    """
+    return ", ".join(names[:NAMED]) + f" and {total - NAMED:,} more" * (total > NAMED)
 
 
 def delivery_warnings(

@@ -12,7 +12,7 @@ SELECT
     _line,
     datafeed_key AS first_key,
     _line AS first_line,
-    md5(CASE WHEN _kind = 'good' THEN $said || $value ELSE 'raw' || coalesce(_raw, '') END) AS content,
+    md5(CASE WHEN _kind = 'good' THEN $said || $value ELSE 'raw' || coalesce($written, '') END) AS content,
     CAST(_unit AS VARCHAR) AS unit,
     CAST(_unit || $stage AS VARCHAR) AS slot,
     $since AS since,

@@ -1,0 +1,140 @@
+"""A change to a fact."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from lateetl_assets.audit.execution import Execution
+from lateetl_assets.audit.ledger import RECEIPTS
+from lateetl_assets.dimensions.members import NOT_APPLICABLE, UNKNOWN
+from lateetl_assets.evolution.diff import TableChange, profile_layout
+from lateetl_assets.evolution.reshaping import converted
+from lateetl_assets.facts.stored import IS_LOADED, recall, unless_recoverable
+from lateetl_assets.model.lookups import Link
+from lateetl_assets.model.tables import SOURCE, Columns, FactTable
+from lateetl_assets.model.types import DATE, TIMESTAMP, TableColumn
+from lateetl_assets.warehouse.engine import Engine
+from lateetl_assets.warehouse.sql import Sql, Value, select, sql, text
+
+
+@dataclass(frozen=True, eq=False)
+class FactChange(TableChange):
+    old: FactTable
+    new: FactTable
+
+    @property
+    def identity(self) -> Columns:
+        return _grain(self.new)
+
+    @property
+    def meanings(self) -> tuple[dict[str, object], dict[str, object]]:
+        before, after = super().meanings
+        return before | _meaning(self.old), after | _meaning(self.new)
+
+    @property
+    def needs_rebuild(self) -> bool:
+        counts = self.state.counts
+        # Other columns can make equal rows differ, or differing rows equal.
+        has_rivals = counts.get("duplicate") or counts.get("superseded")
+        return (
+            super().needs_rebuild
+            or any(counts.get(lookup.missing) for lookup in self.with_new_policy)
+            or bool(has_rivals and (self.reread or self.removed))
+            or any((column.type, origin.type) == (TIMESTAMP, DATE) for column, origin in self.retyped.items())
+        )
+
+    @property
+    def rebuilding(self) -> str:
+        return "work out the state and keys of every row again"
+
+    def descriptions(self) -> Iterator[str]:
+        """A fact keeps a reference's key columns whether or not it declares them."""
+        yield from super().descriptions()
+        for column, origin in self.origins.items():
+            is_shown = column.name in self.new.shown
+            if column.name == origin.name and is_shown != (origin.name in self.old.shown):
+                yield f"{'show' if is_shown else 'hide'} the column {column.name}"
+
+    def stored_values(self, column: TableColumn) -> list[Value]:
+        return [recall(self.old, self.old.rows)]
+
+    def objections(self, engine: Engine) -> Iterator[str]:
+        old, new = self.old, self.new
+        before, after = ([column.name for column in _grain(each)] for each in (old, new))
+        if {*map(self.old_name, after)} != {*before}:
+            yield f"the grain would change from {_listed(before)} to {_listed(after)}"
+        if len(old.feeds) > 1 and len(new.feeds) == 1:
+            yield "the grain would no longer tell its sources apart"
+        if bool(old.values) != bool(new.values):
+            yield "values would change what one row is"
+        if old.is_snapshot != new.is_snapshot:
+            yield "replace_by: snapshot would change what a row's version is"
+        for link in old.groups:
+            if link.target.name in self.dropped and link.name in {each.name for each in new.groups}:
+                kept_with = link.target.name
+                yield f"the members of its group {link.name} are kept with {kept_with}, which is dropped"
+
+    def converted_rows(self) -> Sql:
+        rows, values = recall(self.old, self.old.rows), converted(self, self.old.columns, self.new.columns)
+        if SOURCE.name in values:
+            named = """
+                SELECT stored.*, receipt.source AS _delivered_by FROM $rows AS stored
+                JOIN $receipts AS receipt
+                    ON receipt.table_name = $table AND receipt.datafeed_key = stored.datafeed_key
+            """
+            rows = sql(named, rows=rows, receipts=RECEIPTS, table=text(self.new.name))
+            values[SOURCE.name] = "_delivered_by"
+        return select(values, rows)
+
+    def rewrites(self, filled: Callable[[], Sql], execution: Execution) -> Iterator[tuple[str, Sql]]:
+        before, after = (
+            (each.columns, [*each.recoverable], _profiles_of(each)) for each in (self.old, self.new)
+        )
+        if before != after or self.needs_backfill or self.new_lookups or self.renamed_sources:
+            yield self.new.rows, self._finished(filled())
+            if execution.count_written(self.new.rows, "audit_key"):
+                self.state.changed_key = execution.key
+
+    def _finished(self, rows: Sql) -> Sql:
+        """A loaded row starts out lacking what is yet to be looked up, so that no policy takes it out."""
+        fact = self.new
+        is_loaded = sql(IS_LOADED)
+        values: dict[str, Value] = {column.name: column for column in fact.columns}
+        for name, key in self._placeholders():
+            values[name] = sql("CASE WHEN $is_loaded THEN $key END", is_loaded=is_loaded, key=key)
+        values |= {lookup.missing: is_loaded for lookup in self.new_lookups}
+        for name, link in fact.recoverable.items():
+            # A key that reads differently is no longer that of the member to which the row points.
+            if link not in self.new_lookups and not {each.name for each in self.reread} & {
+                part.name for part in link.key
+            }:
+                values[name] = unless_recoverable(name, link, is_loaded)
+        return select(values, rows)
+
+    def _placeholders(self) -> Iterator[tuple[str, Value]]:
+        """Special members, until the fact is rebuilt. Under `repair: false`, a -1 would be there to stay."""
+        fact, old_columns = self.new, {column.name for column in self.old.columns}
+        for link in (each for each in self.new_lookups if isinstance(each, Link)):
+            yield link.surrogate_key, UNKNOWN if link.repair else NOT_APPLICABLE
+        for link in fact.profiled:
+            was = self.old_lookup(link)
+            if not (isinstance(was, Link) and profile_layout(was.target) == profile_layout(link.target)):
+                yield link.profile_key, UNKNOWN
+        yield from ((name, UNKNOWN) for name in fact.dates if name not in old_columns)
+
+
+def _grain(fact: FactTable) -> Columns:
+    """The ledger has each row's source, so a fact can gain a second one."""
+    return tuple(column for column in fact.grain if column != SOURCE)
+
+
+def _meaning(fact: FactTable) -> dict[str, object]:
+    allocated = [f"{each.part.name} ({each.part.type}) by {each.weight or 'line'}" for each in fact.shares]
+    return {"allocate": allocated, "_derived": (fact.shares, fact.looked_up, _profiles_of(fact))}
+
+
+def _profiles_of(fact: FactTable) -> object:
+    return [profile_layout(link.target) for link in fact.profiled]
+
+
+def _listed(names: list[str]) -> str:
+    return "none (a log)" if "_line" in names else f"[{', '.join(names)}]"
