@@ -9,6 +9,7 @@ from lateetl_assets.audit.ledger import Ledger
 from lateetl_assets.evolution.backfill import Backfill
 from lateetl_assets.evolution.diff import TableChange, declared_name
 from lateetl_assets.intake.intake import Intake
+from lateetl_assets.loading.landing import landing_of
 from lateetl_assets.loading.replaying import still_there
 from lateetl_assets.loading.stores import store_of
 from lateetl_assets.loading.succession import keys_of
@@ -28,7 +29,7 @@ def out_of_reach(change: TableChange, warehouse: Warehouse) -> list[str]:
         return []
     with ExitStack() as stack:
         backfill = Backfill(
-            change, _reader(warehouse), Intake(warehouse.engine, warehouse.star.landing), stack
+            change, _reader(warehouse), Intake(warehouse.engine, landing_of(warehouse)), stack
         )
         with warehouse.engine.transaction():
             found = [*backfill.out_of_reach()]
@@ -44,7 +45,7 @@ def lost_values(change: TableChange, warehouse: Warehouse) -> Iterator[str]:
 
 def lost_with(old: StarTable, new: StarTable | None, warehouse: Warehouse) -> Iterator[str]:
     """What a table that is dropped, and perhaps loaded again, does not get back."""
-    ledger, intake = Ledger(warehouse.engine), Intake(warehouse.engine, warehouse.star.landing)
+    ledger, intake = Ledger(warehouse.engine), Intake(warehouse.engine, landing_of(warehouse))
     loaded, store = ledger.receipts(old.name, "loaded"), store_of(old, _reader(warehouse))
     there = {key for feed in (new.feeds if new else ()) for key in still_there(feed, loaded, ledger, intake)}
     # A series' last file still has the earlier rows that are not absent from it.

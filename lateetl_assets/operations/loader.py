@@ -13,6 +13,7 @@ from lateetl_assets.errors import LateEtlError, UsageError, WarehouseError
 from lateetl_assets.evolution.apply import apply_plan, checked_plan, is_in_line
 from lateetl_assets.evolution.plan import Consent, Step
 from lateetl_assets.loading.discovery import Accept, Inbox
+from lateetl_assets.loading.landing import warn_of_untaken_files
 from lateetl_assets.loading.replaying import Replay
 from lateetl_assets.loading.results import LoadResult, Refusal, TableResult
 from lateetl_assets.loading.table_load import ChangedWhileRead, has_upkeep, load_table
@@ -95,6 +96,7 @@ class Loader:
         on_table: Callable[[StarTable], None] = lambda _: None,
     ) -> LoadResult:
         result = LoadResult(self.run.id)
+        warn_of_untaken_files(self.warehouse.star)
         for table in tables:
             on_table(table)
             result.tables[table.name] = self.attempt(table, lambda each: self._load(each, accept))

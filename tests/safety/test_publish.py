@@ -1,5 +1,6 @@
 import json
 import shutil
+import tarfile
 from pathlib import Path
 
 import duckdb
@@ -8,6 +9,7 @@ import pytest
 from lateetl_assets import IncompleteLoadError, Project, build_definitions
 from tests.project import Project as Folder
 from tests.safety.test_forget import traces
+from tests.safety.test_formats import FROZEN
 
 MODEL = "publish: %s\ndimensions:\n  c: {source: c, key: [id], columns: {id: text, name: text}}"
 GATED = MODEL[:-1] + ", checks: {rejects: {severity: error}}}"
@@ -113,6 +115,18 @@ def test_another_warehouse_is_refused_until_it_takes_over(other, target, project
     project.run("publish --replace")
     load_member(project, "c")
     assert published(project, target) == ["A", "B", "C"]
+
+
+def test_the_copy_that_format_1_published_is_still_its_own(project):
+    with tarfile.open(FROZEN / "1.tar.xz") as archive:
+        archive.extractall(project.folder, filter="data")
+    with duckdb.connect(project.folder / "warehouse.duckdb") as frozen:
+        frozen.execute("""INSERT INTO lateetl_state VALUES ('published', '["copy.duckdb", 1]')""")
+    project.write("copy.duckdb", "as format 1 wrote it, with no label")
+    project.model((project.folder / "lateetl.yaml").read_text() + "publish: copy.duckdb")
+    project.run("load")
+    with duckdb.connect(project.folder / "copy.duckdb", read_only=True) as reader:
+        assert reader.execute(lines := "SELECT count(*) FROM fact_lines").fetchall() == project.rows(lines)
 
 
 def test_a_project_that_is_moved_keeps_its_copy(tmp_path):

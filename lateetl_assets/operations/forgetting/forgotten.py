@@ -9,6 +9,7 @@ from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.contract import Delivery, Staged
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.intake.values.raw import TEXT_KEY
+from lateetl_assets.loading.landing import landing_of
 from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.tables import SOURCE
@@ -26,7 +27,7 @@ BLANK_REASON = "its values were blanked, because it names a forgotten member"
 
 class ForgetfulIntake(Intake):
     def __init__(self, warehouse: Warehouse, frames: Mapping[str, object] | None = None) -> None:
-        super().__init__(warehouse.engine, warehouse.star.landing, frames)
+        super().__init__(warehouse.engine, landing_of(warehouse), frames)
         self._warehouse = warehouse
 
     @contextmanager

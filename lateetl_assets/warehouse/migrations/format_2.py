@@ -96,6 +96,8 @@ class _Receipt:
 
 def upgrade(engine: Engine, state: State) -> None:
     normalise_text(engine, state)
+    # Format 1 knew only of its last copy, as its path and an audit key.
+    state.set("published places", state.get("published", [])[:1])
     receipts = [_Receipt(*row) for row in engine.rows(template("warehouse/migrations/format_1_receipts"))]
     absences, repeats = [template("warehouse/migrations/format_1_absences")], list[Row]()
     for name, own in groupby(receipts, lambda each: each.table):
