@@ -3,15 +3,14 @@
 import logging
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from lateetl_assets.errors import UsageError
+from lateetl_assets.errors import UsageError, WarehouseError
 from lateetl_assets.model.star import Star
 from lateetl_assets.warehouse.duckdb import file as files
 from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
 from lateetl_assets.warehouse.opening import Warehouse
-from lateetl_assets.warehouse.state import STATE, State
 
 log = logging.getLogger(__name__)
 
@@ -53,17 +52,19 @@ def _draft(path: Path) -> Iterator[Path]:
 @contextmanager
 def _as_it_is(star: Star) -> Iterator[Warehouse | None]:
     """It is opened for writing, which waits for other programs to let go of it."""
-    if not files.warehouse_path(star).exists():
-        yield None
-        return
-    try:
-        engine = DuckDBEngine(files.wait_and_connect(star, read_only=False))
-    except files.Unreadable as error:
-        log.warning("%s. Any `forget` since the backup must be made again", error)
-        yield None
-        return
-    with closing(engine):
-        yield Warehouse(star, engine, State(engine)) if engine.has_table(STATE) else None
+    with ExitStack() as stack:
+        former = None
+        try:
+            if files.warehouse_path(star).exists():
+                engine = stack.enter_context(
+                    closing(DuckDBEngine(files.wait_and_connect(star, read_only=False)))
+                )
+                former = Warehouse.on(star, engine)
+        except files.HeldByAnother:
+            raise
+        except WarehouseError as error:
+            log.warning("%s. Any `forget` since the backup must be made again", error)
+        yield former if former and not former.is_new else None
 
 
 def _set_aside(path: Path) -> Path | None:

@@ -1,9 +1,13 @@
+import shutil
 import subprocess
 import sys
+import tarfile
 
+import duckdb
 import pytest
 
 from tests.safety.test_forget import traces
+from tests.safety.test_formats import FROZEN
 from tests.safety.test_publish import MODEL, deliver, published
 
 NAMES = "SELECT name FROM dim_c WHERE c_key > 0 ORDER BY id"
@@ -48,6 +52,16 @@ def test_what_is_no_sound_backup_changes_nothing(name, backed_up):
     (backed_up.folder / "torn.duckdb").write_bytes(whole[: len(whole) // 2])
     assert name in backed_up.run(f"restore {name}", 1 if name in ("lateetl.yaml", "torn.duckdb") else 2)
     assert backed_up.rows(NAMES) == [("Ann",), ("Bo",)]
+
+
+def test_a_warehouse_of_an_older_format_is_replaced(project):
+    with tarfile.open(FROZEN / "1.tar.xz") as archive:
+        archive.extractall(project.folder, filter="data")
+    shutil.copy(project.folder / "warehouse.duckdb", project.folder / "b.duckdb")
+    with duckdb.connect(project.folder / "warehouse.duckdb") as frozen:
+        frozen.execute("""INSERT INTO lateetl_state VALUES ('forgotten members', '{"customer": [["C1"]]}')""")
+    project.run("restore b.duckdb")
+    assert project.rows("SELECT DISTINCT name FROM dim_customer WHERE customer_id = 'C1'") == [(None,)]
 
 
 def test_a_program_that_has_the_warehouse_open_is_waited_for(backed_up):

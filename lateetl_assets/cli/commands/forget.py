@@ -25,5 +25,8 @@ def forget(dimension: str, key: tuple[str, ...], model: Path, now: datetime) -> 
     star = read_model(model)
     with progress("Forgetting"):
         result = forgetting.forget(star, dimension, key, run=gated(Run("forget", now=now)))
-    say(f"Forgot {dimension} {', '.join(key)}. Delivered files, reports and backups still have its values.")
+    say(f"Forgot {dimension} {', '.join(key)}.")
+    say(
+        "Delivered files, backups, saved reports and logs still have its values, as does what readers copied."
+    )
     print_result(star, result)

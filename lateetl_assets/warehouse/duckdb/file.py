@@ -48,8 +48,8 @@ def drafts_folder(path: Path) -> Path:
     return path.with_name(f"{path.name}.locks") / "drafts"
 
 
-class Unreadable(WarehouseError):
-    """The file cannot be opened, and not because another program has it."""
+class HeldByAnother(WarehouseError):
+    """The wait for the file ran out. Nothing is known to be wrong with it."""
 
 
 @contextmanager
@@ -152,7 +152,7 @@ class _Wait:
         limit = math.inf if is_in_line and not self._is_limit_stated else self._limit
         waited = time.monotonic() - self._started
         if waited >= limit:
-            raise WarehouseError(
+            raise HeldByAnother(
                 f"{self.path} is held by {holder}. Gave up after {limit:g} s (lock_timeout). "
                 "Close it there, or have readers use the copy that `publish` makes"
             )
@@ -186,7 +186,7 @@ def wait_and_connect(star: Star, read_only: bool) -> duckdb.DuckDBPyConnection:
             return connect(wait.path, read_only=read_only, memory_limit=star.model.memory_limit)
         except (duckdb.Error, OSError) as error:
             if not (holder := _foreign_holder(str(error))):
-                raise Unreadable(f"cannot open {wait.path}: {error}") from error
+                raise WarehouseError(f"cannot open {wait.path}: {error}") from error
         wait.pause(holder)
 
 
