@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 INSTALL := "$(BIN)/uv" pip install --quiet --python "$(BIN)/python" --compile-bytecode -c constraints.txt
-EXTRAS := ui,expectations,trino,azure,s3,flights
+EXTRAS := ui,expectations,databases,trino,azure,s3,flights
 DEMO := "$(BIN)/lateetl" demo --folder .demo examples/retail examples/clinical
 export PATH := $(BIN):$(PATH)
 

@@ -146,13 +146,10 @@ class Backfill:
         last = {each.home: each.datafeed_key for each in receipts}
         wrong = still_there(reading.of_files, retracted, self._ledger, self._intake).values()
         staged = []
-        for feed in (
-            replace(old, source_name=reading.new.source_name, source=_moved(old, reading.new)),
-            reading.of_files,
-        ):
-            offered = (
-                {each.path: each for each in self._intake.offered(feed) if each not in wrong} if last else {}
-            )
+        moved = replace(old, source_name=reading.new.source_name, source=_moved(old, reading.new))
+        for feed in (both := (moved, reading.of_files)):
+            listed = self._intake.offered(feed, alike=both) if last else []
+            offered = {each.path: each for each in listed if each not in wrong}
             if not (files := {key: offered[home] for home, key in last.items() if home in offered}):
                 return None
             staged.append(self._stage(feed, files))
@@ -302,5 +299,5 @@ class Backfill:
 def _moved(old: Feed, new: Feed) -> Source:
     """The old spelling, at the place where the source is now."""
     return old.source.model_copy(
-        update={key: getattr(new.source, key) for key in ("files", "table", "query")}
+        update={key: getattr(new.source, key) for key in ("files", "url", "table", "query")}
     )

@@ -9,10 +9,12 @@ from lateetl_assets.errors import WarehouseError
 from lateetl_assets.intake.batch import Batch
 from lateetl_assets.intake.contract import Delivery, Fingerprint, Landed, Staged
 from lateetl_assets.intake.formats.rejects import stage_rejects
+from lateetl_assets.intake.sources.cursor import Visit
+from lateetl_assets.intake.sources.database import DatabaseReader, Snapshots
 from lateetl_assets.intake.sources.files import FileReader, LocalCopies
 from lateetl_assets.intake.sources.inline import InlineReader
 from lateetl_assets.intake.sources.reader import SourceReader
-from lateetl_assets.intake.sources.table import FrameReader, TableReader, Visit
+from lateetl_assets.intake.sources.table import FrameReader, TableReader
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.remote import stage_remotely
 from lateetl_assets.intake.workspace import Workspace
@@ -28,9 +30,12 @@ class Intake:
         """`frames` are pandas or Arrow frames by source name, delivered after that source's files."""
         self._engine, self._copies, self._frames = engine, LocalCopies(landing), frames or {}
         self._offers: dict[tuple[str, Landed], SourceReader] = {}
+        self._snapshots = Snapshots()
 
-    def offered(self, feed: Feed, visit: Visit | None = None) -> list[Landed]:
-        offers = {landed: reader for reader in self._readers(feed, visit) for landed in reader.list()}
+    def offered(self, feed: Feed, visit: Visit | None = None, alike: Sequence[Feed] = ()) -> list[Landed]:
+        """The feeds that are `alike` each get the same rows on the same lines."""
+        readers = self._readers(feed, visit or Visit(utc_now()), alike)
+        offers = {landed: reader for reader in readers for landed in reader.list()}
         self._offers |= {(feed.table, landed): reader for landed, reader in offers.items()}
         return [*offers]
 
@@ -73,14 +78,20 @@ class Intake:
         """The files that were written to, or removed, since they were listed."""
         return [each for each in deliveries if self._reader_of(feed, each.landed).has_changed(each.landed)]
 
-    def _readers(self, feed: Feed, visit: Visit | None) -> Iterator[SourceReader]:
+    def close(self) -> None:
+        """Let go of the databases that were read."""
+        self._snapshots.close()
+
+    def _readers(self, feed: Feed, visit: Visit, alike: Sequence[Feed]) -> Iterator[SourceReader]:
         name = feed.source_name
         if feed.inline is not None:
             yield InlineReader(feed)
         elif feed.source.is_files:
             yield FileReader(feed, self._copies)
+        elif feed.source.url and name not in self._frames:
+            yield DatabaseReader(self._engine, self._snapshots, feed, visit, alike)
         elif name not in self._frames:
-            yield TableReader(self._engine, feed, visit or Visit(utc_now()))
+            yield TableReader(self._engine, feed, visit)
         if name in self._frames:
             yield FrameReader(self._engine, name, self._frames[name])
 

@@ -8,7 +8,7 @@ from lateetl_assets.audit.ledger import SNAPSHOTS, Datafeed, Ledger, Receipt
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.contract import Delivery, Fingerprint, Landed
 from lateetl_assets.intake.intake import Intake
-from lateetl_assets.intake.sources.table import Visit
+from lateetl_assets.intake.sources.cursor import Visit
 from lateetl_assets.loading.moved_files import Whereabouts
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.paths import date_in_path
@@ -86,14 +86,14 @@ class Inbox:
         is_new = receipt is None and not files.is_retracted(file)
         receipt = receipt or self._receipt(feed, file, mark, files)
         receipt = replace(receipt, content=mark.content, content_size=mark.size, stamp=landed.stamp)
+        if mark.bookmark:
+            self.bookmarks[file.key] = mark.bookmark
         if not is_new:
             self.refreshed[file.key] = (
                 replace(receipt, status="retracted") if files.is_retracted(file) else receipt
             )
             return None
         self.receipts[file.key] = receipt
-        if mark.bookmark:
-            self.bookmarks[file.key] = mark.bookmark
         return Delivery(file.key, landed, mark.checksum)
 
     def _receipt(self, feed: Feed, file: Datafeed, mark: Fingerprint, files: Whereabouts) -> Receipt:

@@ -56,8 +56,9 @@ def load_table(
             receipts += received
         loaded = [each for each in receipts if each.status == "loaded"]
         has_news = _file_refusals(table, receipts, inbox, ledger) or bool(loaded)
-        for each in (each for each in loaded if each.datafeed_key in inbox.bookmarks):
-            execution.table_state.bookmarks[each.source] = inbox.bookmarks[each.datafeed_key]
+        for each in (*inbox.refreshed.values(), *loaded):
+            if each.status == "loaded" and each.datafeed_key in inbox.bookmarks:
+                execution.table_state.bookmarks[each.source] = inbox.bookmarks[each.datafeed_key]
         result.paths = [ledger.datafeeds[each.datafeed_key].path for each in loaded]
         execution.counts["rows_received"] = sum(each.received for each in loaded)
         if conclude(table, ledger, execution, has_news=has_news):

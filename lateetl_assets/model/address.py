@@ -50,6 +50,7 @@ class Address(str):
             password = match["password"] or ""
             tokens = re.split("[&=]", match["query"] or "")
             found |= {password, *re.split("[/?#@:&=]", password)}
+            found |= {*re.findall("password=([^&]*)", match["query"] or "")}
             found |= {token for token in tokens if len(token) >= _SHORTEST_TOKEN}
         return {spelling for secret in found if secret for spelling in (secret, unquote(secret))}
 

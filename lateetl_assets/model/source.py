@@ -1,23 +1,37 @@
 """Where a source's deliveries are, and how they are spelled."""
 
 import re
+from collections.abc import Callable
 from datetime import timedelta
-from pathlib import PurePosixPath
-from typing import Annotated, Literal, Self
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    model_serializer,
+    model_validator,
+)
 from sqlglot import exp
 
+from lateetl_assets.model.address import Address, usable
 from lateetl_assets.model.base import Duration, Mistake, Names, TimeZone
 from lateetl_assets.model.expression import parse_query, parse_table
 from lateetl_assets.model.schedule import Window
-from lateetl_assets.model.variables import WithPlaces
+from lateetl_assets.model.variables import Variables, WithPlaces
 
 Format = Literal["csv", "tsv", "excel", "json", "jsonl", "parquet"]
 
 WhenGone = Literal["keep", "remove"]
 
+SQLITE = "sqlite:///"
+POSTGRESQL = ("postgresql://", "postgres://")
+# All that is remembered of a url. So its secret is never stored, and a database may move.
+_SOME_DATABASE = "database://"
+
 _DIRECTIVE = r"%-?[dmyHIMSj]|%[aAbBYfgnpzZ%]"
+_NAME = r'([\w$]+|("[^"\0]*")+)'
 _KEYS_OF_FILES = ("files", "format", "header", "encoding", "delimiter", "escape", "sheet")
 
 
@@ -49,8 +63,26 @@ def _date_format(spelling: str) -> str:
     return spelling
 
 
+def database_address(url: str, folder: Path) -> Address:
+    """A SQLite file is relative to `folder`. A wrong url is not shown, since any part may be its secret."""
+    if url.startswith(SQLITE):
+        return Address(f"{SQLITE}{folder.absolute() / Path(usable(url.removeprefix(SQLITE))).expanduser()}")
+    if not url.startswith((*POSTGRESQL, _SOME_DATABASE)) or not url.isprintable() or " " in url:
+        raise ValueError("a database's url starts with postgresql:// and has no spaces, or with sqlite:///")
+    return Address(url)
+
+
+def _check_name(table: str) -> None:
+    if not re.fullmatch(rf"{_NAME}(\.{_NAME})*", table):
+        raise ValueError(f'{table!r} is not a table\'s name. Write it like public.orders or "Order Lines"')
+
+
+def _url(url: str, info: ValidationInfo) -> Address:
+    return database_address(url, info.context.folder if isinstance(info.context, Variables) else Path())
+
+
 class Source(WithPlaces):
-    PLACES = ("files", "table", "asset")
+    PLACES = ("files", "url", "table", "asset")
 
     # Patterns relative to the landing folder. With none, the source has the folder of its name.
     files: Annotated[Names, AfterValidator(lambda patterns: tuple(map(_pattern, patterns)))] = ()
@@ -61,11 +93,13 @@ class Source(WithPlaces):
     escape: Literal["backslash", "none"] | None = None
     sheet: str | None = None
 
+    # The database that has the table or runs the query. With none, that is the warehouse.
+    url: Annotated[str, AfterValidator(_url)] | None = None
     table: str | None = None
     query: str | None = None
     cursor: str | None = None
     look_back: int | Duration = 0
-    # How often rows behind the cursor are compared with the source. With none, every load does so.
+    # How often rows behind the cursor are compared with the source.
     reconcile: Duration | None = None
     when_gone: WhenGone | None = None
     # The key of the Dagster asset that writes the table or the files, with / between its parts.
@@ -85,9 +119,14 @@ class Source(WithPlaces):
         return self.table is None and self.query is None
 
     @property
+    def reconcile_every(self) -> timedelta | None:
+        """None for every load."""
+        return timedelta(days=1) if self.url and self.reconcile is None else self.reconcile
+
+    @property
     def tables_read(self) -> set[str]:
-        """The names, in lower case and without their schema, of the tables that it reads."""
-        if self.is_files:
+        """The names, in lower case and without their schema, of the warehouse's tables that it reads."""
+        if self.is_files or self.url:
             return set()
         query = parse_table(self.table) if self.table else parse_query(self.query or "")
         return {table.name.lower() for table in query.find_all(exp.Table)}
@@ -96,9 +135,14 @@ class Source(WithPlaces):
     def _is_of_one_kind(self) -> Self:
         if self.table is not None and self.query is not None:
             raise Mistake("give either table or query", "query")
+        if self.url and self.is_files:
+            raise Mistake("url needs a table or a query", "url")
         for key in _KEYS_OF_FILES:
             if getattr(self, key) and not self.is_files:
-                raise Mistake(f"{key} is for files, and this source is in the warehouse", key)
+                raise Mistake(
+                    f"{key} is for files, and this source is a table or a query",
+                    key,
+                )
         if self.cursor and self.is_files:
             raise Mistake("cursor is for a table or a query", "cursor")
         for key in ("look_back", "reconcile"):
@@ -110,10 +154,18 @@ class Source(WithPlaces):
 
     @model_validator(mode="after")
     def _only_reads(self) -> Self:
-        for key, parse in (("table", parse_table), ("query", parse_query)):
+        """A database reads its own dialect, and itself refuses to write."""
+        parsers: dict[str, Callable[[str], object]]
+        parsers = {"table": _check_name} if self.url else {"table": parse_table, "query": parse_query}
+        for key, parse in parsers.items():
             try:
                 if (text := getattr(self, key)) is not None:
                     parse(text)
             except ValueError as error:
                 raise Mistake(str(error), key) from None
         return self
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        written = {key: self._written.get(key, value) for key, value in dump(self).items()}
+        return written | {"url": _SOME_DATABASE} if written.get("url") else written

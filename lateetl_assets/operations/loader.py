@@ -140,6 +140,7 @@ class Loader:
 
     def finish(self, result: LoadResult) -> LoadResult:
         """End the run: clean up and publish. If that fails, the result still shows what was committed."""
+        self.intake.close()
         try:
             self._clean_up()
             result.failed_checks = self.run.failed_checks(self.warehouse, self.run.now)

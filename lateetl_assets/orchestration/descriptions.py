@@ -29,7 +29,8 @@ def describe_source(star: Star, name: str, source: Source) -> str:
     if source.is_files:
         places = (f"{star.landing}/{each}" for each in source.files or [f"{name}/"])
         return f"the files in {_listed(places)}"
-    return f"the table {_code(source.table)}" if source.table else f"the query {_code(str(source.query))}"
+    rows = f"the table {_code(source.table)}" if source.table else f"the query {_code(str(source.query))}"
+    return f"{rows} in {_code(source.url)}" if source.url else rows
 
 
 def _of_dimension(table: DimensionTable) -> str:

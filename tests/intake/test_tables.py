@@ -9,7 +9,7 @@ import pytest
 
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.intake import Intake
-from lateetl_assets.intake.sources.table import Visit
+from lateetl_assets.intake.sources.cursor import Visit
 from lateetl_assets.model.clock import utc_now
 
 COLUMNS = {"id": "integer"}

@@ -165,7 +165,7 @@ def postgres(port, password):
         run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", options)
         try:
             run("psql", f"postgresql://lake@127.0.0.1:{port}/postgres", "-c", _CATALOG_TABLES)
-            yield
+            yield run
         finally:
             run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
 

@@ -1,18 +1,45 @@
 """A column that rises as a table's rows are written, and the rows before and after a mark on it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from lateetl_assets.intake.batch import Refusal, SourceColumn
+from lateetl_assets.intake.values.cells import try_cast
 from lateetl_assets.intake.values.headers import find
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.types import TIMESTAMP
-from lateetl_assets.warehouse.sql import Sql, cast, constant, node, sql
+from lateetl_assets.model.types import TIMESTAMP, ColumnType
+from lateetl_assets.warehouse.sql import Sql, constant, node, sql
 from lateetl_assets.warehouse.text import normalised
+
+# A row with no cursor cannot be placed, so it is always read.
+_PLACED = "SELECT * FROM $rows AS source WHERE $position IS NULL OR $test"
+_WHOLE_SETS = """
+    SELECT source.* FROM $rows AS source
+    JOIN (SELECT DISTINCT true AS _is_new, $part AS $name FROM $new AS new_row) AS touched
+        ON touched._is_new AND all_of(touched.$name IS NOT DISTINCT FROM source.$part)
+"""
+# A database can use an index only on plain equality, so it sends every set that has an empty part.
+_INDEXED_SETS = """
+    SELECT source.* FROM $rows AS source
+    JOIN (SELECT DISTINCT true AS _is_new, $part FROM $new AS new_row) AS touched
+        ON touched._is_new AND all_of(touched.$part = source.$part)
+    UNION ALL
+    SELECT * FROM $rows AS source WHERE any_of($part IS NULL)
+"""
+
+
+@dataclass(frozen=True)
+class Visit:
+    """What a source with a cursor needs to know of the load that reads it."""
+
+    now: datetime
+    bookmark: Mapping[str, Any] | None = None
+    reconcile: bool = False
 
 
 class Cursor:
@@ -30,53 +57,64 @@ class Cursor:
             raise Refusal(f"its cursor is {kind}, so its look_back must be {fitting}")
         # A time is compared to the microsecond and with no zone, which is how Python hands it back.
         needs_cast = self._is_time and kind not in ("TIMESTAMP", "TIMESTAMP(6)")
-        self._position = cast(column.name, TIMESTAMP) if needs_cast else node(column.name)
+        self.position = try_cast(column.name, TIMESTAMP) if needs_cast else node(column.name)
+        if kind == "DECIMAL":
+            self.position = try_cast(column.name, ColumnType("decimal", 38, 9))
 
     def highest(self, rows: Sql, now: datetime) -> Sql:
         """A mistyped year must not move the mark past the present."""
         zone = "UTC" if self.column.sql_type.endswith("TIME ZONE") else self._feed.timezone
         present = now.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)).replace(tzinfo=None)
-        has_come = sql("$position <= $present", position=self._position, present=present)
+        has_come = sql("$position <= $present", position=self.position, present=present)
         query = "SELECT max($position) FROM $rows AS source WHERE $has_come"
-        return sql(query, position=self._position, rows=rows, has_come=has_come if self._is_time else True)
+        return sql(query, position=self.position, rows=rows, has_come=has_come if self._is_time else True)
 
-    def parsed(self, mark: str | None, newest: object) -> Any:
-        """None if it is not of the newest one's type: the table was rebuilt, and all of it is read."""
-        if mark is None or newest is None:
+    def parsed(self, mark: str | None) -> Any:
+        """None if it is not of the cursor's type: the table was rebuilt, and all of it is read."""
+        if mark is None:
             return None
         try:
             return datetime.fromisoformat(mark) if self._is_time else Decimal(mark)
         except (ValueError, ArithmeticError):
             return None
 
-    def is_due(self, reconciled_at: datetime, now: datetime) -> bool:
-        every = self._feed.source.reconcile
-        return not (every and reconciled_at <= now < reconciled_at + every)
+    def is_due(self, visit: Visit) -> bool:
+        """Whether it is time to look for changes behind the mark."""
+        every = self._feed.source.reconcile_every
+        if visit.reconcile or not (every and visit.bookmark):
+            return True
+        reconciled_at = datetime.fromisoformat(visit.bookmark["reconciled_at"])
+        return not reconciled_at <= visit.now < reconciled_at + every
 
     def up_to(self, rows: Sql, mark: Any) -> Sql:
-        return self._rows(rows, "$position IS NULL OR $position <= $mark", mark)
+        return self._rows(rows, sql("$position <= $mark", position=self.position, mark=constant(mark)))
 
     def since(self, rows: Sql, mark: Any) -> Sql:
-        """A row with no cursor cannot be placed, so it is always read. A set is read whole."""
-        look_back = self._feed.source.look_back
-        new = self._rows(
-            rows, "$position IS NULL OR $position >= $mark", mark - look_back if look_back else mark
-        )
-        if not self._feed.sets:
-            return new
-        whole_sets = """
-            SELECT source.* FROM $rows AS source
-            JOIN (SELECT DISTINCT true AS _is_new, $part AS $name FROM $new AS new_row) AS touched
-                ON touched._is_new AND all_of(touched.$name IS NOT DISTINCT FROM source.$part)
-        """
-        fields = (field for field in self._feed.fields if field.name in self._feed.sets)
-        columns = {column: None for f in fields for h in f.headers if (column := find(self._columns, h))}
+        """A set is read whole."""
+        test = sql("$position >= $start", position=self.position, start=constant(self._start(mark)))
+        new, columns = self._rows(rows, test), self._set_columns
         parts = [normalised(c.name) if _is_text(c) else node(c.name) for c in columns]
-        return sql(whole_sets, rows=rows, new=new, part=parts, name=[column.name for column in columns])
+        names = [column.name for column in columns]
+        return sql(_WHOLE_SETS, rows=rows, new=new, part=parts, name=names) if self._feed.sets else new
 
-    def _rows(self, rows: Sql, condition: str, mark: Any) -> Sql:
-        test = sql(condition, position=self._position, mark=constant(mark))
-        return sql("SELECT * FROM $rows AS source WHERE $test", rows=rows, test=test)
+    def asked_since(self, rows: Sql, mark: Any, has_reached: Callable[[SourceColumn, Any], Sql]) -> Sql:
+        """What a database is asked for, in its own way of comparing the cursor. It may be a little more."""
+        test = has_reached(self.column, self._start(mark))
+        new = sql(_PLACED, rows=rows, position=self.column.name, test=test)
+        parts = [column.name for column in self._set_columns]
+        return sql(_INDEXED_SETS, rows=rows, new=new, part=parts) if self._feed.sets else new
+
+    @property
+    def _set_columns(self) -> list[SourceColumn]:
+        fields = (field for field in self._feed.fields if field.name in self._feed.sets)
+        return [*{column: None for f in fields for h in f.headers if (column := find(self._columns, h))}]
+
+    def _start(self, mark: Any) -> Any:
+        look_back = self._feed.source.look_back
+        return mark - look_back if look_back else mark
+
+    def _rows(self, rows: Sql, test: Sql) -> Sql:
+        return sql(_PLACED, rows=rows, position=self.position, test=test)
 
 
 def _is_text(column: SourceColumn) -> bool:

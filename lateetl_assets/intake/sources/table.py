@@ -1,8 +1,7 @@
 """Tables and queries in the warehouse, and frames from Python."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import duckdb
@@ -11,7 +10,7 @@ from lateetl_assets.errors import LateEtlError, WarehouseError
 from lateetl_assets.intake.batch import Batch, Refusal, SourceColumn
 from lateetl_assets.intake.contract import Delivery, Fingerprint, Staged
 from lateetl_assets.intake.formats.parquet import File, stage_parquet
-from lateetl_assets.intake.sources.cursor import Cursor
+from lateetl_assets.intake.sources.cursor import Cursor, Visit
 from lateetl_assets.intake.sources.reader import SingleOffer, digest
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.remote import stage_remotely
@@ -25,15 +24,6 @@ from lateetl_assets.warehouse.sql import Sql, sql
 _UNORDERED = ("ARRAY", "MAP", "ROW", "JSON")
 
 
-@dataclass(frozen=True)
-class Visit:
-    """What a source with a cursor needs to know of the load that reads it."""
-
-    now: datetime
-    bookmark: Mapping[str, Any] | None = None
-    reconcile: bool = False
-
-
 class TableReader(SingleOffer):
     """It is delivered again whenever its rows change."""
 
@@ -44,7 +34,7 @@ class TableReader(SingleOffer):
         try:
             self._columns = describe(engine, self._rows)
             self._order = [column.name for column in self._columns]
-            fingerprint = _fingerprint(engine, self._rows, self._order)
+            fingerprint = fingerprint_of(engine, self._rows, self._order)
             if source.cursor:
                 fingerprint = self._follow(Cursor(feed, self._columns), fingerprint, visit)
         except (WarehouseError, Refusal) as error:
@@ -77,15 +67,14 @@ class TableReader(SingleOffer):
         """Only the rows from the mark are read, unless a change behind it is due to be looked for."""
         last, names = visit.bookmark or {}, self._order
         newest = self._engine.value(cursor.highest(self._rows, visit.now))
-        mark = cursor.parsed(last.get("mark"), newest)
+        mark = cursor.parsed(None if newest is None else last.get("mark"))
         is_exact = is_partial = False
         if mark is not None and not visit.reconcile:
             is_exact = last["checksum"] == whole.checksum or (
-                last["checksum"] == _fingerprint(self._engine, cursor.up_to(self._rows, mark), names).checksum
+                last["checksum"]
+                == fingerprint_of(self._engine, cursor.up_to(self._rows, mark), names).checksum
             )
-            is_partial = is_exact or not cursor.is_due(
-                datetime.fromisoformat(last["reconciled_at"]), visit.now
-            )
+            is_partial = is_exact or not cursor.is_due(visit)
         if is_partial:
             self._rows = cursor.since(self._rows, min(mark, newest))
         # The cursor comes first, so that the newer of two rows is the later one.
@@ -115,7 +104,7 @@ class FrameReader(SingleOffer):
             ) from error
         self._rows = sql("SELECT * FROM $view", view=view)
         numbered = sql("SELECT row_number() OVER () AS _place, * FROM $view", view=view)
-        fingerprint = _fingerprint(local, numbered, ["_place", *local.column_types(self._rows)])
+        fingerprint = fingerprint_of(local, numbered, ["_place", *local.column_types(self._rows)])
         super().__init__(name, f"{name} (frame)", replace(fingerprint, kind="frame"))
 
     def read(self, staging: Staging, deliveries: Sequence[Delivery]) -> Staged | None:
@@ -140,7 +129,7 @@ def _stage_copy(staging: Staging, delivery: Delivery, rows: Sql, order: Sequence
     return None
 
 
-def _fingerprint(engine: Engine, rows: Sql, names: Sequence[str]) -> Fingerprint:
+def fingerprint_of(engine: Engine, rows: Sql, names: Sequence[str]) -> Fingerprint:
     count, total = engine.checksum(rows, names)
     checksum = digest((tuple(names), count, total))
     return Fingerprint(checksum, checksum, count, kind="table")

@@ -1,0 +1,1 @@
+"""The databases that a source can be in, read through ADBC."""
