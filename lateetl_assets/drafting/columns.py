@@ -161,7 +161,7 @@ def _columns(space: Workspace, found: Found, skipped: set[str]) -> list[Column]:
     shapes = [[each for each in batch.headers if header_key(each) not in skipped] for batch in found.batches]
     taken: set[str] = set()
     columns = [
-        Column(unused(_unreserved(snake_case(headers[-1])), taken), headers)
+        Column(unused(unreserved(snake_case(headers[-1])), taken), headers)
         for headers in spellings(shapes, share_values)
     ]
     for column in columns:
@@ -169,7 +169,7 @@ def _columns(space: Workspace, found: Found, skipped: set[str]) -> list[Column]:
     return columns
 
 
-def _unreserved(name: str) -> str:
+def unreserved(name: str) -> str:
     if name.endswith("_key"):
         return f"{name.removesuffix('_key')}_id"
     return f"source_{name}" if name in _RESERVED else name or "unnamed"

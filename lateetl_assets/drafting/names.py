@@ -133,8 +133,12 @@ def is_of_lines(entity: str) -> bool:
     return bool(re.search(r"(line|item|detail|position)$", entity))
 
 
+def is_write_time(column: str) -> bool:
+    return bool(re.search(r"update|modified|changed|edited", column))
+
+
 def is_change_time(column: str) -> bool:
-    return bool(re.search(r"update|modified|changed|edited|effective|valid_from|as_of", column))
+    return is_write_time(column) or bool(re.search(r"effective|valid_from|as_of", column))
 
 
 def is_other_time(column: str) -> bool:

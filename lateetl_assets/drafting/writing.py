@@ -1,10 +1,7 @@
 """An outline as the text of lateetl.yaml, with the reason for each guess beside it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import date
-from textwrap import indent
-
-import yaml
 
 from lateetl_assets.drafting import names
 from lateetl_assets.drafting.cadence import Cadence
@@ -12,6 +9,7 @@ from lateetl_assets.drafting.columns import Column, Profile
 from lateetl_assets.drafting.keys import is_unique, unique_by_chance, varies
 from lateetl_assets.drafting.outline import Outline, Reference, Table
 from lateetl_assets.drafting.paths import DAY_FIRST
+from lateetl_assets.drafting.yaml_text import yaml_block, yaml_line
 from lateetl_assets.inspection.wording import counted
 from lateetl_assets.intake.values.headers import header_key
 from lateetl_assets.model.column import FROM_PATH
@@ -28,19 +26,18 @@ _PREFACE = """\
 #   the row has value without it     infer                           unknown
 #   it has none                      queue                           discard
 """
-_WIDTH = 10_000
 
 
 def model_text(outline: Outline, landing: str) -> str:
     places = {"warehouse": "warehouse.duckdb", "landing": landing}
-    top = [_line(key, overridable(f"LATEETL_{key.upper()}", place)) for key, place in places.items()]
-    top.append(_line("timezone", "UTC", "of times that have no offset, and of the calendar"))
+    top = [yaml_line(key, overridable(f"LATEETL_{key.upper()}", place)) for key, place in places.items()]
+    top.append(yaml_line("timezone", "UTC", "of times that have no offset, and of the calendar"))
     sections = {
         "sources": [line for each in outline.sources for line in _source(each, outline.cadences[each])],
-        "dimensions": [_block(each.name, _dimension(each)) for each in outline.dimensions.values()],
-        "facts": [_block(each.name, _fact(each)) for each in outline.facts.values()],
+        "dimensions": [yaml_block(each.name, _dimension(each)) for each in outline.dimensions.values()],
+        "facts": [yaml_block(each.name, _fact(each)) for each in outline.facts.values()],
     }
-    blocks = [_block(name, lines) for name, lines in sections.items() if lines]
+    blocks = [yaml_block(name, lines) for name, lines in sections.items() if lines]
     return "\n".join([_PREFACE, "".join(top), *blocks])
 
 
@@ -69,25 +66,29 @@ def _source(source: Profile, cadence: Cadence) -> Iterator[str]:
         "when_gone": "the next file is the whole table. Use keep if it has only recent rows",
     }
     if settings:
-        yield _block(source.found.name, (_line(*each, remarks.get(each[0], "")) for each in settings.items()))
+        yield yaml_block(
+            source.found.name, (yaml_line(*each, remarks.get(each[0], "")) for each in settings.items())
+        )
 
 
 def _dimension(table: Table) -> Iterator[str]:
     source, time, dates = table.source, table.source.change_time, table.source.found.dates
-    yield _line("source", source.found.name, _size(source))
-    yield _line("key", [each.name for each in table.key], "it tells apart the members in these files")
+    yield yaml_line("source", source.found.name, _size(source))
+    yield yaml_line("key", [each.name for each in table.key], "it tells apart the members in these files")
     if table.cadence in (Cadence.EDITIONS, Cadence.READINGS):
-        yield _line("snapshot", True, "each date has the whole dimension: a member that it lacks is deleted")
+        yield yaml_line(
+            "snapshot", True, "each date has the whole dimension: a member that it lacks is deleted"
+        )
     elif time:
-        yield _line("effective_at", time.name)
+        yield yaml_line("effective_at", time.name)
     elif dates:
         yield "# snapshot: true  # if each file is the whole dimension: a member that it lacks is deleted\n"
     deleted = _deletion_mark(source)
     if deleted:
-        yield _line("deleted", deleted.name)
+        yield yaml_line("deleted", deleted.name)
     attributes = [each for each in source.columns if each not in (*table.key, time, deleted)]
     changing = [each for each in attributes if (time or dates) and varies(source, table.key, each)]
-    yield _block("columns", _columns(table, changing))
+    yield yaml_block("columns", _columns(table, changing))
     yield from _references(table)
 
 
@@ -95,18 +96,20 @@ def _fact(table: Table) -> Iterator[str]:
     source, columns = table.source, list(_columns(table, []))
     event = source.own_time or (None if source.found.dates else source.change_time)
     made_up = names.unused("event_date", {each.name for each in source.columns})
-    yield _line("source", source.found.name, _size(source))
+    yield yaml_line("source", source.found.name, _size(source))
     yield from _grain(table, [made_up] * table.is_periodic) if table.key else _log(table)
     if table.parent:
         parent = {"fact": table.parent.dimension, **_policy(table, table.parent)}
-        yield _line("parent", parent, orphan_rate(table, table.parent))
+        yield yaml_line("parent", parent, orphan_rate(table, table.parent))
     elif event:
         others = [each.name for each in source.times if each is not event]
-        yield _line("event_at", event.name, f"or is it {' or '.join(others)}?" if others else "")
+        yield yaml_line("event_at", event.name, f"or is it {' or '.join(others)}?" if others else "")
     else:
-        yield _line("event_at", made_up, "no column has the time of each event. Name the right one, if any")
-        columns.append(_line(made_up, {"type": "date", **_made_up_date(table)}))
-    yield _block("columns", columns)
+        yield yaml_line(
+            "event_at", made_up, "no column has the time of each event. Name the right one, if any"
+        )
+        columns.append(yaml_line(made_up, {"type": "date", **_made_up_date(table)}))
+    yield yaml_block("columns", columns)
     yield from _references(table)
 
 
@@ -121,14 +124,16 @@ def _made_up_date(table: Table) -> dict[str, object]:
 
 def _log(table: Table) -> Iterator[str]:
     source = table.source
-    yield _line("append_only", True, "no column identifies a row, so each is an event and none is corrected")
+    yield yaml_line(
+        "append_only", True, "no column identifies a row, so each is an event and none is corrected"
+    )
     if table.cadence is Cadence.EDITIONS:
         yield "# Each date seems to repeat its rows. If so, give a grain and `replace_by: snapshot`.\n"
     referring = [each.match.column for each in table.references]
     candidates = [*referring, *filter(None, [source.own_time])]
     candidates += [each for each in source.columns if names.is_id(each.name) and each not in referring]
     if key := unique_by_chance(source, candidates):
-        yield "# " + _line("grain", [each.name for each in key], "unique here. If always, use it instead")
+        yield "# " + yaml_line("grain", [each.name for each in key], "unique here. If always, use it instead")
 
 
 def _grain(table: Table, dates: list[str]) -> Iterator[str]:
@@ -136,13 +141,15 @@ def _grain(table: Table, dates: list[str]) -> Iterator[str]:
     remark = "a later row with the same values is a correction"
     if not (time or dates or is_whole or is_unique(source, table.key)):
         remark += ". Some occur in several files: check that they are"
-    yield _line("grain", [*(each.name for each in table.key), *dates], remark)
+    yield yaml_line("grain", [*(each.name for each in table.key), *dates], remark)
     if is_whole:
-        yield _line("replace_by", "snapshot", "each date has the whole table: a row that it lacks is deleted")
+        yield yaml_line(
+            "replace_by", "snapshot", "each date has the whole table: a row that it lacks is deleted"
+        )
     elif time:
-        yield _line("version_at", time.name)
+        yield yaml_line("version_at", time.name)
     if deleted := _deletion_mark(source):
-        yield _line("deleted", deleted.name)
+        yield yaml_line("deleted", deleted.name)
 
 
 def _deletion_mark(source: Profile) -> Column | None:
@@ -166,7 +173,7 @@ def _columns(table: Table, changing: list[Column]) -> Iterator[str]:
         if len(details) > 1 or column in table.key or column not in referring:
             renamed = "it seems to have been renamed" * (len(column.headers) > 1)
             remark = column.remark or (renamed if column.filled else "empty so far")
-            yield _line(column.name, details if len(details) > 1 else details["type"], remark)
+            yield yaml_line(column.name, details if len(details) > 1 else details["type"], remark)
     for header, reason in table.source.left_out.items():
         yield f"# {header!r} is left out, because {reason}\n"
 
@@ -174,10 +181,10 @@ def _columns(table: Table, changing: list[Column]) -> Iterator[str]:
 def _references(table: Table) -> Iterator[str]:
     def line(reference: Reference) -> str:
         target = {"dimension": reference.dimension} if reference.role != reference.dimension else {}
-        return _line(reference.role, target | _policy(table, reference), orphan_rate(table, reference))
+        return yaml_line(reference.role, target | _policy(table, reference), orphan_rate(table, reference))
 
     if table.references:
-        yield _block("references", map(line, table.references))
+        yield yaml_block("references", map(line, table.references))
 
 
 def _policy(table: Table, reference: Reference) -> dict[str, object]:
@@ -190,24 +197,3 @@ def _policy(table: Table, reference: Reference) -> dict[str, object]:
 
 def _size(source: Profile) -> str:
     return f"{counted(source.count, 'row')} in {counted(len(source.found.paths), 'file')}"
-
-
-def _block(name: str, lines: Iterable[str]) -> str:
-    return f"{_flow(name)}:\n{indent(''.join(lines), '  ')}"
-
-
-def _line(name: str, value: object, remark: str = "") -> str:
-    printable = "".join(char if char.isprintable() else " " for char in remark)
-    return f"{_flow(name)}: {_flow(value)}" + f"  # {printable}" * bool(remark) + "\n"
-
-
-def _flow(value: object) -> str:
-    """YAML on one line, quoted where it must be."""
-    return yaml.dump(
-        [value], Dumper=_OneLine, default_flow_style=True, sort_keys=False, allow_unicode=True, width=_WIDTH
-    )[1:-2]
-
-
-class _OneLine(yaml.SafeDumper):
-    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, style if value.isprintable() else '"')

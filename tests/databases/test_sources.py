@@ -59,6 +59,17 @@ def test_a_set_is_read_whole(project, database):
     assert amounts(project) == {1: 10, 2: 20, 4: 40}
 
 
+def test_a_log_counts_each_row_once(project, database):
+    database.run(TABLES)
+    model = MODEL.replace("grain: [order_id]", "append_only: true")
+    project.model(model.replace("amount: integer", "amount: integer, updated_at: timestamp"))
+    project.run("load")
+    database.run("INSERT INTO orders VALUES (3, NULL, '2024-01-01', NULL, '', '2024-01-05 10:00:00')")
+    project.run("load")
+    project.run("load --reconcile")
+    assert project.rows("SELECT order_id FROM fact_orders ORDER BY 1") == [(1,), (2,), (3,)]
+
+
 def test_a_snapshot_deletes_what_it_lacks(project, database):
     database.run(TABLES)
     project.model(MODEL.replace("key: [customer_id], columns", "snapshot: true, key: [customer_id], columns"))

@@ -26,32 +26,46 @@ _POLICIES: dict[tuple[bool, bool], "WhenMissing"] = {
 @model_option
 @click.option(
     "--from",
-    "folder",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Draft the model from the files in this folder, which becomes its landing folder.",
+    "origin",
+    metavar="FOLDER|URL",
+    help="Draft the model from a database, or from a folder, which becomes its landing folder.",
 )
 @click.option(
     "--ask/--no-ask", default=None, help="Ask for each policy. The default is to ask on a terminal."
 )
 @click.option("--encoding", default="cp1252", show_default=True, help="Of the files that are not Unicode.")
-def init(model: Path, folder: Path | None, ask: bool | None, encoding: str) -> None:
+def init(model: Path, origin: str | None, ask: bool | None, encoding: str) -> None:
     """Start a project: a model and its Dagster files. Nothing is overwritten."""
     from lateetl_assets.cli.scaffold import project_files, write_new
     from lateetl_assets.drafting.starter import starter_model
     from lateetl_assets.model.reading import MODEL_FILE
 
     model = model / MODEL_FILE if model.is_dir() or not model.suffix else model
-    if folder and model.exists():
+    if origin and model.exists():
         raise UsageError(f"{model} exists already. Move it away, or name another with --model")
-    text = (
-        _draft(folder, model, encoding, sys.stdin.isatty() if ask is None else ask)
-        if folder
-        else starter_model()
-    )
+    if not origin:
+        text = starter_model()
+    elif "://" in origin:
+        text = _draft_from_database(origin, model)
+    else:
+        click.Path(exists=True, file_okay=False)(origin)
+        text = _draft(Path(origin), model, encoding, sys.stdin.isatty() if ask is None else ask)
     for name, content in {model.name: text, **project_files(model)}.items():
         path = model.parent / name
         say(f"Wrote {path}" if write_new(path, content) else f"Kept {path}, which exists already")
     say(f"Next: check {model}, then run `lateetl load` or `dagster dev`.")
+
+
+def _draft_from_database(url: str, model: Path) -> str:
+    from lateetl_assets.drafting.database.draft import VARIABLE, draft_from_database
+
+    drafted = draft_from_database(url, model.parent)
+    for kind, tables in (("Dimensions", drafted.star.dimensions), ("Facts", drafted.star.facts)):
+        say(f"{kind}: {', '.join(tables.values()) or 'none'}")
+    say("A row that is deleted in the database is removed from the star: see `when_gone`.")
+    if drafted.needs_variable:
+        warn(f"The url may hold a secret, so it is not written down. Set {VARIABLE} to it, here or in .env")
+    return drafted.text
 
 
 def _draft(folder: Path, model: Path, encoding: str, ask: bool) -> str:

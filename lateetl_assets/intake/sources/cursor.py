@@ -102,7 +102,9 @@ class Cursor:
         test = has_reached(self.column, self._start(mark))
         new = sql(_PLACED, rows=rows, position=self.column.name, test=test)
         parts = [column.name for column in self._set_columns]
-        return sql(_INDEXED_SETS, rows=rows, new=new, part=parts) if self._feed.sets else new
+        # The rows of a set that includes the cursor, as a log's does, are all on one side of the mark.
+        is_whole = not parts or self.column.name in parts
+        return new if is_whole else sql(_INDEXED_SETS, rows=rows, new=new, part=parts)
 
     @property
     def _set_columns(self) -> list[SourceColumn]:

@@ -1,0 +1,1 @@
+"""A model drafted from a database's own types and keys."""

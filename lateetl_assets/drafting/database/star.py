@@ -1,0 +1,156 @@
+"""Which of a database's tables are dimensions and which are facts, as the text of lateetl.yaml."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from lateetl_assets.drafting import names
+from lateetl_assets.drafting.database.catalog import ANY_NUMBER, Column, ForeignKey, Table
+from lateetl_assets.drafting.yaml_text import yaml_block, yaml_line
+from lateetl_assets.model.star import BUILT_IN_DIMENSIONS
+from lateetl_assets.model.types import TIMESTAMP
+from lateetl_assets.model.variables import overridable
+
+_PREFACE = """\
+# Drafted by `lateetl init` from a database's types and keys. Remove the tables that you do not need, and
+# check each event_at before the first load. Give `scd: 2` to each attribute whose history matters.
+"""
+
+
+class DatabaseStar:
+    def __init__(self, tables: list[Table]) -> None:
+        self._tables, self._taken = tables, {*BUILT_IN_DIMENSIONS, "metadata"}
+        self._referred_to = {
+            key.target for each in tables for key in each.foreign_keys if key.target is not each
+        }
+        self._roles: dict[tuple[str, Table], str] = {}
+        sources: set[str] = set()
+        self._sources = {each: names.unused(each.name, sources) for each in tables}
+        self.dimensions = {each: self._name(_entity(each)) for each in tables if not self._is_fact(each)}
+        self.facts = {each: self._name(each.name) for each in tables if self._is_fact(each)}
+        self._references: dict[Table, list[ForeignKey]] = {each: [] for each in tables}
+        for table in tables:
+            for key in (each for each in table.foreign_keys if each.target in self.dimensions):
+                if not self._leads_to(key.target, table):
+                    self._references[table].append(key)
+
+    def text(self, url: str) -> str:
+        top = yaml_line("warehouse", overridable("LATEETL_WAREHOUSE", "warehouse.duckdb"))
+        top += yaml_line("timezone", "UTC", "of times that have no offset, and of the calendar")
+        sections = {
+            "sources": [yaml_line(name, _source(each, url)) for each, name in self._sources.items()],
+            "dimensions": [yaml_block(name, self._dimension(each)) for each, name in self.dimensions.items()],
+            "facts": [yaml_block(name, self._fact(each)) for each, name in self.facts.items()],
+        }
+        return "\n".join(
+            [_PREFACE, top, *(yaml_block(name, lines) for name, lines in sections.items() if lines)]
+        )
+
+    def _is_fact(self, table: Table) -> bool:
+        """People and things have a name. Events have a time, and links between members only their keys."""
+        if not table.key:
+            return True
+        if any(names.is_name(each.name, _entity(table)) for each in table.columns.values()):
+            return False
+        if table not in self._referred_to:
+            return bool(table.foreign_keys or _event_time(table))
+        time = _event_time(table)
+        return bool(table.foreign_keys and time and _is_event(table, time))
+
+    def _name(self, wanted: str) -> str:
+        name = names.unused(wanted, self._taken)
+        self._taken.add(f"{name}_history")
+        return name
+
+    def _leads_to(self, start: Table, end: Table) -> bool:
+        return start is end or any(self._leads_to(each.target, end) for each in self._references[start])
+
+    def _dimension(self, table: Table) -> Iterator[str]:
+        yield yaml_line("source", self._sources[table])
+        yield yaml_line("key", _names(table.key))
+        yield yaml_block("columns", _columns(table))
+        yield from self._reference_lines(self._references[table])
+
+    def _fact(self, table: Table) -> Iterator[str]:
+        columns, references = [*_columns(table)], self._references[table]
+        yield yaml_line("source", self._sources[table])
+        if table.key:
+            yield yaml_line("grain", _names(table.key))
+        else:
+            yield yaml_line("append_only", True, "it has no primary key. Give a grain instead, if it has one")
+        if time := _event_time(table):
+            yield yaml_line("event_at", time.name)
+        elif header := self._header(table):
+            parent = {
+                "fact": self.facts[header.target],
+                "key": _names(header.columns),
+                "when_missing": "queue",
+            }
+            yield yaml_line("parent", parent)
+            inherited = {each.target for each in self._references[header.target]}
+            references = [each for each in references if each.target not in inherited]
+        else:
+            made_up = names.unused("event_date", {*_names([*table.columns.values()])})
+            yield yaml_line(
+                "event_at", made_up, "no column must have the time of each event. Name one, if any"
+            )
+            columns.append(
+                yaml_line(made_up, {"type": "date", "optional": True, "default": str(date.today())})
+            )
+        yield yaml_block("columns", columns)
+        yield from self._reference_lines(references)
+
+    def _header(self, table: Table) -> ForeignKey | None:
+        required = (key for key in table.foreign_keys if all(each.is_required for each in key.columns))
+        return next((key for key in required if key.target in self.facts and _event_time(key.target)), None)
+
+    def _reference_lines(self, keys: list[ForeignKey]) -> Iterator[str]:
+        references: dict[str, object] = {}
+        for key in keys:
+            role = dimension = self.dimensions[key.target]
+            stem = names.without_id(key.columns[-1].name)
+            if role in references or (len(key.columns) == 1 and stem not in ("", dimension, key.target.name)):
+                role = self._role(stem or dimension, key.target)
+            target = {"dimension": dimension} if role != dimension else {}
+            references[role] = target | {"key": _names(key.columns), "when_missing": "infer"}
+        if references:
+            yield yaml_block("references", (yaml_line(*each) for each in references.items()))
+
+    def _role(self, stem: str, target: Table) -> str:
+        if (stem, target) not in self._roles:
+            self._roles[stem, target] = names.unused(names.table_name(stem), self._taken)
+        return self._roles[stem, target]
+
+
+def _entity(table: Table) -> str:
+    return names.singular(table.name, table.columns)
+
+
+def _names(columns: list[Column]) -> list[str]:
+    return [each.name for each in columns]
+
+
+def _event_time(table: Table) -> Column | None:
+    """A fact with no time is rejected, so the column must be NOT NULL."""
+    times = (each for each in table.columns.values() if each.type.is_time and each.is_required)
+    return next((t for t in times if not (names.is_change_time(t.name) or names.is_other_time(t.name))), None)
+
+
+def _is_event(table: Table, time: Column) -> bool:
+    """Any row may say when it was created, so that alone takes an amount beside it."""
+    return "creat" not in time.name or any(names.is_sum(each.name) for each in table.columns.values())
+
+
+def _source(table: Table, url: str) -> dict[str, str]:
+    times = (each for each in table.columns.values() if each.type == TIMESTAMP)
+    cursors = [each.header for each in times if names.is_write_time(each.name)] if table.key else []
+    cursor = {"cursor": cursors[0]} if cursors else {}
+    return {"url": url, "table": table.spelling.replace("${", "$${"), **cursor, "when_gone": "remove"}
+
+
+def _columns(table: Table) -> Iterator[str]:
+    for column in table.columns.values():
+        kind = str(column.type)
+        details = kind if column.name == column.header else {"type": kind, "from": column.header}
+        yield yaml_line(column.name, details, "check that its digits fit" * (column.type == ANY_NUMBER))
+    for header, reason in table.left_out.items():
+        yield f"# {header!r} is left out, because {reason}\n"
