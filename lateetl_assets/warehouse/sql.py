@@ -115,7 +115,12 @@ def numbered(stem: str, items: Sized) -> list[str]:
 
 def union_all(queries: Iterable[Sql]) -> Sql:
     def unite(*sides: Sql) -> Sql:
-        left, right = (exp.Subquery(this=side) for side in sides)
+        # Trino takes no WITH directly inside a side.
+        plain = (
+            sql("SELECT * FROM $side AS side", side=each) if each.args.get("with_") else each
+            for each in sides
+        )
+        left, right = (exp.Subquery(this=side) for side in plain)
         return exp.Union(this=left, expression=right, distinct=False)
 
     return _balanced(unite, list(queries))

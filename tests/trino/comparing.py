@@ -10,7 +10,7 @@ from lateetl_assets.warehouse.opening import open_warehouse
 from lateetl_assets.warehouse.sql import sql
 
 # They differ between any two runs.
-_ACCIDENTAL = {"run_id", "finished_at"}
+_ACCIDENTAL = {"run_id", "finished_at", "stamp"}
 
 
 def contents(project, only=lambda name: True, without=()):

@@ -200,7 +200,6 @@ def editions(project, run):
         timezone: Europe/Paris
         sources:
           moves: {when_gone: remove}
-          heavy: {query: "SELECT move_id, at, kilos FROM fact_moves", cursor: move_id, when_gone: remove}
         dimensions:
           bay:
             source: bays
@@ -221,7 +220,6 @@ def editions(project, run):
             replace_by: snapshot
             event_at: day
             columns: {bay_id: integer, day: date}
-          heavy: {source: heavy, grain: [move_id], event_at: at, columns: {move_id: integer, at: timestamp}}
     """
     moves = "move_id,at,kilos\n1,2024-07-01 00:30:00.123456,5\n2,2024-07-01 10:00:00,70\n"
     project.model(model)
