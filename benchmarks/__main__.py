@@ -2,6 +2,7 @@ import compileall
 
 import click
 
+from benchmarks.databases import database
 from benchmarks.drafts import drafts
 from benchmarks.formats import formats, irregular
 from benchmarks.harness import HERE
@@ -12,7 +13,9 @@ from benchmarks.snapshots import snapshots
 from benchmarks.wide import wide
 
 
-@click.group(chain=True, commands=[retail, formats, irregular, kinds, snapshots, scale, wide, drafts])
+@click.group(
+    chain=True, commands=[retail, database, formats, irregular, kinds, snapshots, scale, wide, drafts]
+)
 def main() -> None:
     """Measure lateetl, and print each figure beside its target. Name one part or several.
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
 import click
 
@@ -16,7 +17,7 @@ _PROJECT = CACHE / "dbt_peer"
 
 def prepare_dbt() -> Callable[[Project], Cost]:
     """Install dbt and let it parse its project, so that no timed run pays for either."""
-    _install()
+    environment_of("dbt")
     shutil.copytree(HERE / "dbt_peer", _PROJECT, dirs_exist_ok=True)
     _dbt("parse", Project(CACHE))
     return partial(_dbt, "build")
@@ -28,13 +29,15 @@ def _dbt(command: str, project: Project) -> Cost:
     return run(words, project.folder, LANDING="landing", WAREHOUSE=WAREHOUSE, DO_NOT_TRACK="1")
 
 
-def _install() -> None:
-    wanted = (HERE / "dbt_peer/requirements.txt").read_text() + f"duckdb=={version('duckdb')}\n"
-    installed = _ENVIRONMENT / "requirements.txt"
-    if installed.exists() and installed.read_text() == wanted:
-        return
-    click.echo(f"Installing dbt in {_ENVIRONMENT}")
-    run([sys.executable, "-m", "venv", _ENVIRONMENT], HERE)
-    pins = [line for line in wanted.splitlines() if not line.startswith("#")]
-    run([_ENVIRONMENT / "bin/python", "-m", "pip", "install", *pins], HERE)
-    installed.write_text(wanted)
+def environment_of(peer: str) -> Path:
+    """A peer's own virtual environment, with the DuckDB that lateetl has."""
+    wanted = (HERE / f"{peer}_peer/requirements.txt").read_text() + f"duckdb=={version('duckdb')}\n"
+    folder = CACHE / peer
+    installed = folder / "requirements.txt"
+    if not (installed.exists() and installed.read_text() == wanted):
+        click.echo(f"Installing {peer} in {folder}")
+        run([sys.executable, "-m", "venv", folder], HERE)
+        pins = [line for line in wanted.splitlines() if not line.startswith("#")]
+        run([folder / "bin/python", "-m", "pip", "install", *pins], HERE)
+        installed.write_text(wanted)
+    return folder
