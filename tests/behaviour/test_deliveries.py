@@ -287,6 +287,17 @@ def test_one_wrong_clock_moves_only_what_it_loaded(project):
     assert project.rows(versions) == [(1, 1900, "a"), (1, 2025, "b"), (2, 1900, "y")]
 
 
+def test_a_file_dated_today_follows_one_that_was_loaded_this_morning(project):
+    project.model(MEMBERS)
+    load(project, {"all.csv": csv((1, "a"), (2, "a"))}, options="--now '2024-03-01 10:00'")
+    load(
+        project,
+        {"2024-02-29.csv": csv((1, "old")), "2024-03-01.csv": csv((2, "new"))},
+        options="--now 2024-03-02",
+    )
+    assert column(project, rows="dim_s WHERE is_current AND s_key > 0") == ["a", "new"]
+
+
 def test_several_columns_make_a_version(project):
     project.model(
         SALES.replace("grain:", "version_at: [file, at], grain:").replace(

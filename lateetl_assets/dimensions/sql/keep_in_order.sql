@@ -1,5 +1,5 @@
 -- A new record that states no time is no older than one before it that took the time of its load.
--- Dates in paths overrule that order.
+-- Dates in paths overrule that order, but a date with no time stands for its whole day.
 MERGE INTO $records AS target
 USING (
     WITH undated AS (
@@ -20,7 +20,15 @@ USING (
         ON all_of(earlier.$part = fresh.$part)
         AND earlier.datafeed_key < fresh.datafeed_key
         AND earlier._effective_at > fresh._effective_at
-        AND (fresh.dated IS NULL OR earlier.dated <= fresh.dated)
+        AND (
+            fresh.dated IS NULL
+            OR earlier.dated <= fresh.dated
+            OR (
+                earlier.dated IS NULL
+                AND fresh.dated = date_trunc('day', fresh.dated)
+                AND earlier._effective_at < fresh._effective_at + INTERVAL 1 DAY
+            )
+        )
     WHERE fresh.audit_key >= $first_key
     GROUP BY fresh.datafeed_key, fresh._line
 ) AS held
