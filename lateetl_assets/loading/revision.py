@@ -6,7 +6,7 @@ difference is stored. A load, a retraction, a replay and a backfill differ only 
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from lateetl_assets.audit.absences import absences_that_matter
 from lateetl_assets.audit.ledger import SNAPSHOTS, Ledger, Receipt
@@ -25,6 +25,8 @@ from lateetl_assets.warehouse.sql import Sql, Value, select, sql, template, unio
 
 _TIME_COLUMNS = table_columns(datafeed_key=INTEGER, _received_at=TIMESTAMP, _as_of=TIMESTAMP, dated=TIMESTAMP)
 _SAME_LINE = (*POSITION, TableColumn("content", TEXT))
+# Rows to store, and those of them that are set aside.
+_Addition = tuple[Sql, Sql | None]
 _IS_BAD = "_rejection IS NOT NULL OR _is_filtered"
 
 
@@ -66,14 +68,18 @@ class Revision:
     doubted: Collection[int] = ()
     # Whether an edition is refused for what would go with it.
     is_guarded: bool = True
-    _receipts: list[Receipt] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        table = self.store.table
+        self._loaded = self.ledger.of_source(table.name, self.feed.source_name)
+        self._everyone = {each.datafeed_key: each for each in (*self._loaded, *self.arriving)}
+        self._times = times_of(self.feed, self._everyone.values(), never_back=table.is_snapshot)
+        # Of the deliveries that have been gone through, and stay.
+        self._receipts: list[Receipt] = []
 
     def carry_out(self) -> list[Receipt]:
         """Write the rows and the receipts. Gives the receipts of the arrivals, refused ones too."""
-        table, source = self.store.table, self.feed.source_name
-        self._loaded = self.ledger.of_source(table.name, source)
-        everyone = {each.datafeed_key: each for each in (*self._loaded, *self.arriving)}
-        self._times = times_of(self.feed, everyone.values(), never_back=table.is_snapshot)
+        table, everyone = self.store.table, self._everyone
         amended = self.amendments.count_by_delivery.keys() if self.amendments else set()
         keys = {*keys_of([*self.arriving, *self.leaving]), *amended, *self.doubted}
         if table.is_snapshot and any(everyone[key].series != SNAPSHOTS for key in keys):
@@ -83,14 +89,21 @@ class Revision:
         changed = [each for key, each in everyone.items() if key in keys]
         linked = [each for each in changed if sizes[each.series] > 1 or each.series == SNAPSHOTS]
         alone = keys - keys_of(linked)
-        additions = self._revise_linked(linked, everyone) if linked else []
+        additions = self._revise_linked(linked) if linked else []
         additions += self._revise_alone([everyone[key] for key in sorted(alone)])
         self._store(additions)
-        self._conclude(linked)
+        retracted = [
+            replace(each, status="retracted", audit_key=self.store.execution.key) for each in self.leaving
+        ]
+        self.ledger.write_receipts(table.name, [*self._receipts, *retracted])
+        if linked:
+            self._follow_absences()
+        if not table.is_snapshot and self.feed.inline is None:
+            self._keep_in_order()
         done = {each.datafeed_key: each for each in self._receipts}
         return [each if each.refusal else done[each.datafeed_key] for each in self.arriving]
 
-    def _revise_alone(self, receipts: Sequence[Receipt]) -> list[tuple[Sql, Sql | None]]:
+    def _revise_alone(self, receipts: Sequence[Receipt]) -> list[_Addition]:
         """Most deliveries are the only one of their series, and nothing need be compared."""
         store, keys, additions = self.store, keys_of(receipts), []
         if leaving := keys & keys_of(self.leaving):
@@ -115,10 +128,8 @@ class Revision:
         ]
         return additions
 
-    def _revise_linked(
-        self, changed: Sequence[Receipt], everyone: dict[int, Receipt]
-    ) -> list[tuple[Sql, Sql | None]]:
-        store, engine, series = self.store, self.store.engine, self._series(everyone)
+    def _revise_linked(self, changed: Sequence[Receipt]) -> list[_Addition]:
+        store, engine, series = self.store, self.store.engine, self._series()
         touched = {each.series for each in changed}
         stored = [each for each in self._loaded if each.series in touched]
         self._members = keys_of([*stored, *changed, *series.adopted])
@@ -158,8 +169,8 @@ class Revision:
         bad = where(rows, _IS_BAD)
         return [(rows, bad if engine.has_rows(bad) else None)]
 
-    def _series(self, everyone: dict[int, Receipt]) -> Series:
-        table, leaving = self.store.table, keys_of(self.leaving)
+    def _series(self) -> Series:
+        table, everyone, leaving = self.store.table, self._everyone, keys_of(self.leaving)
         in_force = {key: each for key, each in everyone.items() if key not in leaving}
         retracted = {each.datafeed_key: each for each in self.ledger.receipts(table.name, "retracted")}
 
@@ -179,7 +190,7 @@ class Revision:
             self.store, self.feed, taken_at, adopted, {key: extended(each) for key, each in in_force.items()}
         )
 
-    def _store(self, additions: Sequence[tuple[Sql, Sql | None]]) -> None:
+    def _store(self, additions: Sequence[_Addition]) -> None:
         if not (additions and self._receipts):
             return
         rows = (
@@ -189,30 +200,19 @@ class Revision:
         good = where(rows, f"NOT ({_IS_BAD})") if bad else rows
         self.store.add(self.feed.source_name, self._timed(good), union_all(bad) if bad else None)
 
-    def _conclude(self, linked: Sequence[Receipt]) -> None:
-        store, execution, name = self.store, self.store.execution, self.store.table.name
-        new = keys_of(self.arriving) - keys_of(self._loaded)
-        self._receipts = [
-            replace(each, audit_key=execution.key) if each.datafeed_key in new else each
-            for each in self._receipts
-        ]
-        gone = [replace(each, status="retracted", audit_key=execution.key) for each in self.leaving]
-        self.ledger.write_receipts(name, [*self._receipts, *gone])
-        if linked:
-            moved = template("loading/differing", before=self._absences, after=self._absences_now())
-            if rows := store.engine.work_table("touched", among(store.table.stored, POSITION, moved)):
-                execution.touched.append(rows.name)
+    def _follow_absences(self) -> None:
+        """Rows have gone out of force, or come back."""
+        store = self.store
+        moved = template("loading/differing", before=self._absences, after=self._absences_now())
+        if rows := store.engine.work_table("touched", among(store.table.stored, POSITION, moved)):
+            store.execution.touched.append(rows.name)
         if store.table.is_snapshot:
-            if linked:
-                store.follow_snapshots(self._redone, self._timing(self._receipts))
-        elif self.feed.inline is None and self._receipts and self._loaded:
-            earliest = min(self._times[each.datafeed_key] for each in self._receipts)
-            if earliest < max(each.received_at for each in self._loaded):
-                store.keep_in_order(
-                    lambda: self._timing(
-                        [*self._loaded, *(r for r in self._receipts if r.datafeed_key in new)]
-                    )
-                )
+            store.follow_snapshots(self._redone, self._timing(self._receipts))
+
+    def _keep_in_order(self) -> None:
+        times = [self._times[each.datafeed_key] for each in self._receipts]
+        if times and self._loaded and min(times) < max(each.received_at for each in self._loaded):
+            self.store.keep_in_order(lambda: self._timing([*self._everyone.values()]))
 
     def _absences_now(self) -> Sql:
         return of_deliveries(absences_that_matter(self.store.table), self._members)

@@ -1,7 +1,8 @@
 """Series gone through again from the first edition that changed, as a fresh load would go through them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby, zip_longest
+from itertools import groupby, pairwise, zip_longest
 from typing import Any
 
 from lateetl_assets.audit.absences import ABSENCES, REPEATS
@@ -26,6 +27,17 @@ def of_deliveries(rows: Sql | str, keys: Collection[int]) -> Sql:
     return where(rows, "$is_chosen", is_chosen=is_among("datafeed_key", keys))
 
 
+def _keys(edition: Edition) -> tuple[int, ...]:
+    return tuple(each.datafeed_key for each in edition)
+
+
+def _by_series(editions: Sequence[Edition]) -> dict[int, list[Edition]]:
+    found: dict[int, list[Edition]] = defaultdict(list)
+    for edition in editions:
+        found[edition[0].series].append(edition)
+    return found
+
+
 class Succession:
     def __init__(
         self, series: Series, stored: Sequence[Receipt], changed: Sequence[Receipt], rows: Sql
@@ -33,6 +45,15 @@ class Succession:
         """`stored` are the series' deliveries so far, and `rows` all that is stored of them."""
         self.series, self._engine = series, series.store.engine
         self._before = in_editions(stored, series.taken_at)
+        # Each whole edition that has been accepted, with the one before it.
+        self._accepted = {
+            pair
+            for own in _by_series(self._before).values()
+            for pair in pairwise([(), *(_keys(each) for each in own if not each[0].is_partial)])
+        }
+        self._arriving: dict[int, Receipt] = {}
+        self._arrivals: str | None = None
+        self._is_guarded = True
         starts: dict[int, Any] = {}
         for each in sorted(changed, key=self._place):
             starts.setdefault(each.series, self._place(each))
@@ -61,11 +82,8 @@ class Succession:
         is_guarded: bool,
     ) -> tuple[str, list[Receipt]]:
         """Gives the lines to be stored, and the receipts. An arrival may replace a stored delivery."""
-        self._arriving, self._arrivals, self._is_guarded = (
-            {each.datafeed_key: each for each in arriving},
-            arrivals,
-            is_guarded,
-        )
+        self._arriving = {each.datafeed_key: each for each in arriving}
+        self._arrivals, self._is_guarded = arrivals, is_guarded
         due = [*(each for each in staying if each.datafeed_key not in self._arriving), *arriving]
         while True:
             self._undo(keys_of([*self.redone, *arriving]))
@@ -77,27 +95,29 @@ class Succession:
 
     def _attempt(self, due: Sequence[Receipt], known: str) -> list[Receipt] | None:
         """None if it must begin again, without some deliveries that it has refused."""
-        earlier, done = in_editions(self.settled, self.series.taken_at), list[Receipt]()
+        earlier, done = _by_series(in_editions(self.settled, self.series.taken_at)), list[Receipt]()
         for editions, has in self._rounds(due):
-            going_on = {edition[0].series for edition in editions}
-            before = [edition for edition in earlier if edition[0].series in going_on]
+            before = [each for edition in editions for each in earlier[edition[0].series]]
             comparison = Comparison(self.series, known, before, editions, has)
-            if refused := [each for each in comparison.editions if self._refuses(each, before, comparison)]:
-                # Only if nothing else depended on it can the next round go on from here.
-                is_new = all(self._is_new(each) for each in refused[0])
-                if len(editions) > 1 or not is_new or any(each.is_partial for each in done[-1:]):
-                    return None
-                continue
-            comparison.record()
-            earlier += comparison.editions
-            done += [each for edition in comparison.editions for each in edition]
+            refused = [
+                each
+                for each in comparison.editions
+                if self._refuses(each, earlier[each[0].series], comparison)
+            ]
+            if not refused:
+                comparison.record()
+                for edition in comparison.editions:
+                    earlier[edition[0].series].append(edition)
+                    done += edition
+            # The next round can go on from here only if nothing else depended on what was refused.
+            elif editions[1:] or not all(map(self._is_new, refused[0])) or (done and done[-1].is_partial):
+                return None
         return done
 
     def _rounds(self, due: Sequence[Receipt]) -> Iterator[tuple[list[Edition], Sql]]:
         """The next edition of every series, with their lines."""
         if self.series.taken_at is None:
-            by_series = groupby(in_editions(due, None), lambda edition: edition[0].series)
-            for editions in zip_longest(*([*own] for _, own in by_series)):
+            for editions in zip_longest(*_by_series(in_editions(due, None)).values()):
                 present = [each for each in editions if each]
                 yield present, self._lines_of([each for edition in present for each in edition])
             return
@@ -130,13 +150,10 @@ class Succession:
 
     def _refuses(self, edition: Edition, earlier: Sequence[Edition], comparison: Comparison) -> bool:
         """An edition that was accepted is judged again only if it, or the one before it, is another now."""
-        own = [each for each in earlier if each[0].series == edition[0].series]
-        last = next((each for each in reversed(own) if not each[0].is_partial), ())
-        if not self._is_guarded or (keys_of(last), keys_of(edition)) in self._accepted_pairs(
-            edition[0].series
-        ):
+        last = next((each for each in reversed(earlier) if not each[0].is_partial), ())
+        if not self._is_guarded or (_keys(last), _keys(edition)) in self._accepted:
             return False
-        if not (reason := objection(self.series, edition, comparison, is_first=not own)):
+        if not (reason := objection(self.series, edition, comparison, is_first=not earlier)):
             return False
         if not (blamed := [each for each in edition if self._is_new(each)]):
             blamed = [each for each in last if self._is_new(each)]
@@ -146,12 +163,6 @@ class Succession:
         for each in blamed:
             self._arriving[each.datafeed_key].refuse(reason)
         return True
-
-    def _accepted_pairs(self, series: int) -> list[tuple[set[int], set[int]]]:
-        whole = [
-            keys_of(each) for each in self._before if each[0].series == series and not each[0].is_partial
-        ]
-        return [*zip([set(), *whole], whole, strict=False)]
 
     def _is_new(self, receipt: Receipt) -> bool:
         return receipt.datafeed_key in self._arriving

@@ -19,6 +19,7 @@ from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
 from lateetl_assets.warehouse.engine import Row, values
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, sql, template, text
+from lateetl_assets.warehouse.text import normalised
 
 # As a malformed row it can never be replayed.
 BLANK_RAW = json.dumps({TEXT_KEY: "-"}, separators=(",", ":"))
@@ -86,6 +87,7 @@ def with_mark(staged: Sql, feed: Feed, exposure: Exposure, names: Sequence[Row])
         members=values(exposure.key or exposure.subjects.key, names),
         key=comparable(exposure.key if is_keyed else ()),
         is_keyed=is_keyed,
+        raw=normalised("_raw"),
         malformed=text(f'"{TEXT_KEY}":'),
         mention=text(rf"(^|[^\pL\pN]|\\[tnr])({'|'.join(spellings)})([^\pL\pN]|$)"),
     )

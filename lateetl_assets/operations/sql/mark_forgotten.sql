@@ -9,7 +9,7 @@ SELECT
     *,
     _is_named OR CASE
         WHEN _raw IS NOT NULL AND (NOT $is_keyed OR strpos(_raw, $malformed) > 0)
-        THEN regexp_matches(lower(_raw), $mention)
+        THEN regexp_matches(lower($raw), $mention)
         ELSE false
     END AS _is_forgotten
 FROM named
