@@ -239,7 +239,7 @@ def editions(project, run):
 
     (project.folder / "landing/moves/1.csv").unlink()
     changed = model.replace("kilos * 2", "kilos * 3").replace(
-        "grain: [move_id]\n", "grain: [move_id]\n            filter: kilos < 50\n"
+        "grain: [move_id]\n", "grain: [move_id]\n            filter: kilos < 500\n"
     )
     project.model(changed.replace("scd: 2", "scd: 1"))
     run("migrate")
