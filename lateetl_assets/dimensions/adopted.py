@@ -10,8 +10,8 @@ from lateetl_assets.dimensions.records import first_state, record_columns
 from lateetl_assets.dimensions.time import BEGINNING, within_history
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.feed import FeedField
-from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.model.types import BOOLEAN, DATE, TEXT, TIMESTAMP, TableColumn
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, sql, template, text
 

@@ -1,7 +1,8 @@
 """Groups of members, and the bridge that lists them. A group never changes: facts move to another."""
 
 from lateetl_assets.audit.execution import Execution
-from lateetl_assets.model.tables import Columns, DimensionTable, keys_named
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.layout import Columns, keys_named
 from lateetl_assets.model.types import DOUBLE, INTEGER, TEXT, ColumnType, TableColumn, table_columns
 from lateetl_assets.warehouse.sql import Sql, Value, template
 

@@ -11,7 +11,8 @@ from lateetl_assets.audit.indicators import Indicator, flags_of
 from lateetl_assets.dimensions.profiles import rebuild_profiles
 from lateetl_assets.dimensions.spans import of_members, spans
 from lateetl_assets.dimensions.time import BEGINNING, END, within_history
-from lateetl_assets.model.tables import Columns, DimensionTable, suffixed
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.layout import Columns, suffixed
 from lateetl_assets.model.types import DATE, TIMESTAMP, TableColumn
 from lateetl_assets.warehouse.engine import Engine, WorkTable
 from lateetl_assets.warehouse.relations import among, not_among

@@ -8,7 +8,7 @@ from lateetl_assets.dimensions.history import rebuild_history
 from lateetl_assets.dimensions.outriggers import next_expiry, point_versions, release_records
 from lateetl_assets.dimensions.records import replace_undated, withdraw_records
 from lateetl_assets.dimensions.spans import of_members
-from lateetl_assets.model.tables import DimensionTable
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, select, template, union_all
 

@@ -3,8 +3,8 @@
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator
 from lateetl_assets.dimensions.time import BEGINNING, END
-from lateetl_assets.model.lookups import Link
-from lateetl_assets.model.tables import Columns, DimensionTable
+from lateetl_assets.model.dimension_table import DimensionTable, Link
+from lateetl_assets.model.layout import Columns
 from lateetl_assets.model.types import TEXT
 from lateetl_assets.warehouse.engine import Row
 from lateetl_assets.warehouse.relations import where

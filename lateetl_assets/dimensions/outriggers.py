@@ -9,8 +9,8 @@ from lateetl_assets.audit.indicators import Indicator, flags, flags_of
 from lateetl_assets.dimensions.members import changed_versions, infer_members, key_when_empty
 from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.dimensions.waiting import earliest_expiry, policy_now
-from lateetl_assets.model.lookups import Link
-from lateetl_assets.model.tables import POSITION, DimensionTable
+from lateetl_assets.model.dimension_table import DimensionTable, Link
+from lateetl_assets.model.layout import POSITION
 from lateetl_assets.warehouse.relations import among, not_among, where
 from lateetl_assets.warehouse.sql import Sql, comparable, select, sql, template, text, union_all
 

@@ -2,7 +2,8 @@
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.dimensions.spans import of_members, spans
-from lateetl_assets.model.tables import Columns, DimensionTable, keys_named
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.layout import Columns, keys_named
 from lateetl_assets.model.types import INTEGER, TIMESTAMP, table_columns
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, template

@@ -5,7 +5,8 @@ from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags, flags_of
 from lateetl_assets.dimensions.time import instant
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
-from lateetl_assets.model.tables import POSITION, Columns, DimensionTable
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.layout import POSITION, Columns
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, table_columns
 from lateetl_assets.warehouse.sql import (
     Sql,

@@ -1,7 +1,8 @@
 """The periods during which some of a member's attributes stay the same."""
 
 from lateetl_assets.dimensions.time import BEGINNING, END
-from lateetl_assets.model.tables import Columns, DimensionTable
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.layout import Columns
 from lateetl_assets.warehouse.relations import among
 from lateetl_assets.warehouse.sql import Sql, Value, template
 

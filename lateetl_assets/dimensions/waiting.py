@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from lateetl_assets.audit.execution import Execution
-from lateetl_assets.model.lookups import Lookup
+from lateetl_assets.model.dimension_table import Lookup
 from lateetl_assets.warehouse.sql import Sql, Value, constant, sql
 
 

@@ -16,7 +16,7 @@ from lateetl_assets.intake.values.cells import EMPTY_WORDS, Cells, trimmed
 from lateetl_assets.intake.values.headers import find, header_key
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.feed import FeedField
-from lateetl_assets.model.tables import VERSION_COLUMNS
+from lateetl_assets.model.layout import VERSION_COLUMNS
 from lateetl_assets.model.types import BOOLEAN, DATE, DOUBLE, INTEGER, TEXT, TIMESTAMP, ColumnType
 from lateetl_assets.warehouse.relations import is_in
 from lateetl_assets.warehouse.sql import Sql, cast, select, sql, template, text, union_all

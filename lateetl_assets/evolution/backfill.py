@@ -19,8 +19,8 @@ from lateetl_assets.loading.stores import store_of
 from lateetl_assets.loading.succession import keys_of, of_deliveries
 from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.feed import Feed
+from lateetl_assets.model.layout import POSITION, VALUE_COLUMNS
 from lateetl_assets.model.source import Source
-from lateetl_assets.model.tables import POSITION, VALUE_COLUMNS
 from lateetl_assets.model.types import INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
 from lateetl_assets.warehouse.relations import among, not_among, where
 from lateetl_assets.warehouse.sql import (

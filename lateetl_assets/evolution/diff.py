@@ -9,10 +9,12 @@ from functools import cached_property
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.dimensions.profiles import profile_columns, span_columns
 from lateetl_assets.evolution.readings import Reading
+from lateetl_assets.model.dimension_table import DimensionTable, Link, Lookup
 from lateetl_assets.model.fact_columns import DATED_BY_PATH
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup
-from lateetl_assets.model.tables import Columns, DimensionTable, StarTable
+from lateetl_assets.model.layout import Columns
+from lateetl_assets.model.lookups import GroupLink
+from lateetl_assets.model.tables import HeaderLink, StarTable
 from lateetl_assets.model.types import DATE, TEXT, TIMESTAMP, ColumnType, TableColumn
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.sql import Sql, Value

@@ -9,8 +9,9 @@ from lateetl_assets.dimensions.members import NOT_APPLICABLE, UNKNOWN
 from lateetl_assets.evolution.diff import TableChange, profile_layout
 from lateetl_assets.evolution.reshaping import converted
 from lateetl_assets.facts.stored import IS_LOADED, recall, unless_recoverable
-from lateetl_assets.model.lookups import Link
-from lateetl_assets.model.tables import SOURCE, Columns, FactTable
+from lateetl_assets.model.dimension_table import Link
+from lateetl_assets.model.layout import SOURCE, Columns
+from lateetl_assets.model.tables import FactTable
 from lateetl_assets.model.types import DATE, TIMESTAMP, TableColumn
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.sql import Sql, Value, select, sql, text

@@ -14,7 +14,8 @@ from lateetl_assets.loading.replaying import still_there
 from lateetl_assets.loading.stores import store_of
 from lateetl_assets.loading.succession import keys_of
 from lateetl_assets.loading.warnings import rows, some_of
-from lateetl_assets.model.tables import POSITION, StarTable
+from lateetl_assets.model.layout import POSITION
+from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import among, where
 from lateetl_assets.warehouse.sql import sql, union_all

@@ -3,8 +3,10 @@
 from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.evolution.diff import TableChange
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.layout import POSITION
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.tables import POSITION, DimensionTable, StarTable
+from lateetl_assets.model.tables import StarTable
 from lateetl_assets.model.vocabularies import ANY_SOURCE, values_by_source
 from lateetl_assets.warehouse.engine import Engine, values
 from lateetl_assets.warehouse.relations import among, is_in, not_among, where

@@ -2,7 +2,7 @@
 
 from lateetl_assets.dimensions.time import instant
 from lateetl_assets.evolution.diff import TableChange, can_convert
-from lateetl_assets.model.tables import Columns
+from lateetl_assets.model.layout import Columns
 from lateetl_assets.model.types import TIMESTAMP, TableColumn
 from lateetl_assets.warehouse.sql import Sql, Value, cast
 

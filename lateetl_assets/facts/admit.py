@@ -11,8 +11,9 @@ from lateetl_assets.dimensions.members import infer_members
 from lateetl_assets.facts.lookups import look_up, with_outcome
 from lateetl_assets.facts.stored import as_stored, former_columns, units_of
 from lateetl_assets.facts.supersession import with_rivals
-from lateetl_assets.model.lookups import Link
-from lateetl_assets.model.tables import POSITION, SOURCE, FactTable
+from lateetl_assets.model.dimension_table import Link
+from lateetl_assets.model.layout import POSITION, SOURCE
+from lateetl_assets.model.tables import FactTable
 from lateetl_assets.model.types import INTEGER
 from lateetl_assets.warehouse.relations import among, few_among, not_among, where
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, select, sql, template, text, union_all

@@ -3,7 +3,7 @@
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator
 from lateetl_assets.dimensions.time import lookup_time
-from lateetl_assets.model.tables import DimensionTable
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.warehouse.sql import sql, template, union_all
 
 

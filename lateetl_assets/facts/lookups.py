@@ -16,8 +16,10 @@ from lateetl_assets.dimensions.members import key_when_empty, spelled_key
 from lateetl_assets.dimensions.time import lookup_time
 from lateetl_assets.dimensions.waiting import policy_now
 from lateetl_assets.facts.stored import former, recall
-from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup, ObservedValues, Translation
-from lateetl_assets.model.tables import SOURCE, VALUE_NAME, FactTable
+from lateetl_assets.model.dimension_table import Link, Lookup
+from lateetl_assets.model.layout import SOURCE, VALUE_NAME
+from lateetl_assets.model.lookups import GroupLink, ObservedValues, Translation
+from lateetl_assets.model.tables import FactTable, HeaderLink
 from lateetl_assets.model.vocabularies import ANY_SOURCE
 from lateetl_assets.warehouse.relations import Step, among, chain, is_in, where
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, node, numbered, sql, template, text

@@ -14,7 +14,7 @@ from lateetl_assets.facts.grouping import Grouping
 from lateetl_assets.facts.lookups import look_up, with_outcome
 from lateetl_assets.facts.stored import as_stored, former, former_columns, recall
 from lateetl_assets.facts.supersession import with_states
-from lateetl_assets.model.lookups import Link
+from lateetl_assets.model.dimension_table import Link
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.engine import WorkTable
 from lateetl_assets.warehouse.relations import chain, where

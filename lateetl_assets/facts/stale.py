@@ -9,8 +9,9 @@ from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.dimensions.members import changed_versions
 from lateetl_assets.dimensions.time import BEGINNING, lookup_time
 from lateetl_assets.dimensions.waiting import has_expired, is_overdue
-from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup, Translation
-from lateetl_assets.model.tables import FactTable
+from lateetl_assets.model.dimension_table import Link, Lookup
+from lateetl_assets.model.lookups import GroupLink, Translation
+from lateetl_assets.model.tables import FactTable, HeaderLink
 from lateetl_assets.warehouse.relations import among, where
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, sql, template
 

@@ -6,7 +6,7 @@ small. `recall` puts those keys back.
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags
-from lateetl_assets.model.lookups import Link
+from lateetl_assets.model.dimension_table import Link
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.warehouse.sql import Sql, Value, node, select, sql, template

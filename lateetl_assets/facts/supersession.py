@@ -1,6 +1,7 @@
 """Which of a grain's rows is the active one."""
 
-from lateetl_assets.model.tables import POSITION, VALUE_COLUMNS, Columns, Editions, FactTable
+from lateetl_assets.model.layout import POSITION, VALUE_COLUMNS, Columns
+from lateetl_assets.model.tables import Editions, FactTable
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.relations import among, where
 from lateetl_assets.warehouse.sql import (

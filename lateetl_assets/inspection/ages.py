@@ -10,8 +10,9 @@ from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.inspection.selections import links_to, members_named
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.tables import DimensionTable, StarTable
+from lateetl_assets.model.tables import StarTable
 from lateetl_assets.schema.waiting import queued_rows
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import is_in

@@ -8,8 +8,8 @@ from sqlglot import exp
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.inspection.selections import Entry, entries
 from lateetl_assets.inspection.stand_ins import EMPTY_KEY
-from lateetl_assets.model.lookups import HeaderLink, Lookup
-from lateetl_assets.model.tables import FactTable, StarTable
+from lateetl_assets.model.dimension_table import Lookup
+from lateetl_assets.model.tables import FactTable, HeaderLink, StarTable
 from lateetl_assets.schema.waiting import measures, queued_rows, waiting
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import (
@@ -79,7 +79,8 @@ class MissingKeys:
 
     def _due_from(self, lookup: Lookup) -> Sql:
         """A member that was delivered, and is queued itself, is owed by whoever keeps it waiting."""
-        target, own = lookup.target, text(sources_of(lookup.target))
+        target = self.warehouse.star.tables[lookup.target.name]
+        own = text(sources_of(target))
         if target.name == self.table.name or not self.warehouse.state.of(target.name).counts.get("queued"):
             return own
         key = target.declared_grain if isinstance(target, FactTable) else target.key

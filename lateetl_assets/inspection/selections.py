@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lateetl_assets.model.lookups import GroupLink, Link
+from lateetl_assets.model.dimension_table import DimensionTable, Link
+from lateetl_assets.model.lookups import GroupLink
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
+from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, names_of, select, template

@@ -2,7 +2,8 @@
 
 from lateetl_assets.dimensions.members import UNKNOWN, spelled_key
 from lateetl_assets.inspection.selections import visible_rows
-from lateetl_assets.model.lookups import GroupLink, Link, Lookup
+from lateetl_assets.model.dimension_table import Link, Lookup
+from lateetl_assets.model.lookups import GroupLink
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, node, select, sql, text

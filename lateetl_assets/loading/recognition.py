@@ -14,7 +14,7 @@ from lateetl_assets.loading.editions import Edition
 from lateetl_assets.loading.lines import LINE_COLUMNS
 from lateetl_assets.loading.stores import Store
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.tables import POSITION
+from lateetl_assets.model.layout import POSITION
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TIMESTAMP, table_columns
 from lateetl_assets.warehouse.relations import not_among, where
 from lateetl_assets.warehouse.sql import Hole, Sql, sql, template, text

@@ -18,7 +18,7 @@ from lateetl_assets.loading.stores import Store
 from lateetl_assets.loading.succession import Succession, keys_of, of_deliveries
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.tables import POSITION
+from lateetl_assets.model.layout import POSITION
 from lateetl_assets.model.types import INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
 from lateetl_assets.warehouse.relations import among, is_among, not_among, where
 from lateetl_assets.warehouse.sql import Sql, Value, select, sql, template, union_all
@@ -139,6 +139,8 @@ class Revision:
             pool = union_all(
                 [not_among(pool, POSITION, self.amendments.all), self._shaped(self.amendments.all)]
             )
+        elif all(each.is_partial for each in changed) and not keys_of(changed) & keys_of(stored):
+            pool = self._within_reach(pool)
         succession = Succession(series, stored, changed, pool)
         arriving = [each for each in self.arriving if each.series in touched]
         arrivals = of_deliveries(self.arrivals.all if self.arrivals else pool, keys_of(arriving))
@@ -168,6 +170,15 @@ class Revision:
             store.remove(engine.work_table("doomed", doomed).name)
         bad = where(rows, _IS_BAD)
         return [(rows, bad if engine.has_rows(bad) else None)]
+
+    def _within_reach(self, stored: Sql) -> Sql:
+        """A cursor's new rows can repeat or replace only the stored rows of their own units."""
+        unit = self.store.likeness.unit
+        if self.feed.source.is_files or not (unit and self.arrivals):
+            return stored
+        is_odd = sql(f"{_IS_BAD} OR any_of($part IS NULL)", part=unit)
+        placed = among(where(stored, "NOT $it", it=is_odd), unit, self.arrivals.all)
+        return union_all([placed, where(stored, "$it", it=is_odd)])
 
     def _series(self) -> Series:
         table, everyone, leaving = self.store.table, self._everyone, keys_of(self.leaving)

@@ -22,7 +22,9 @@ from lateetl_assets.facts.entry_lists import entries_of, with_signatures
 from lateetl_assets.facts.load import update_fact
 from lateetl_assets.facts.stored import recall
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
-from lateetl_assets.model.tables import POSITION, VALUE_COLUMNS, Columns, DimensionTable, FactTable, StarTable
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.layout import POSITION, VALUE_COLUMNS, Columns
+from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.model.types import TIMESTAMP
 from lateetl_assets.warehouse.relations import among, is_among, where
 from lateetl_assets.warehouse.sql import (

@@ -6,8 +6,8 @@ from dataclasses import replace
 from lateetl_assets.model.base import Mistake
 from lateetl_assets.model.column import DimensionColumn
 from lateetl_assets.model.declarations import Dimension, Model, Table
+from lateetl_assets.model.dimension_table import DimensionTable, Link
 from lateetl_assets.model.feed import Feed, FeedField
-from lateetl_assets.model.lookups import Link
 from lateetl_assets.model.reference import Reference
 from lateetl_assets.model.rules import (
     TIME_KINDS,
@@ -20,7 +20,6 @@ from lateetl_assets.model.rules import (
     within,
 )
 from lateetl_assets.model.source import Source
-from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.model.types import TEXT, TIMESTAMP, TableColumn
 
 # No source gives it. It is the time of the first snapshot that had the row.

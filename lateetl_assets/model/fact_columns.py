@@ -7,11 +7,11 @@ from lateetl_assets.model.base import Mistake
 from lateetl_assets.model.column import FROM_PATH, FactColumn
 from lateetl_assets.model.declarations import Fact, FactSource, Model, Values
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT, feed_of
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.feed import Feed, FeedField, ValueColumns
 from lateetl_assets.model.lookups import EntryFields
 from lateetl_assets.model.reference import FactReference, FromColumn
 from lateetl_assets.model.rules import check_same_type, declared, key_types, within
-from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.model.types import DOUBLE, INTEGER, TEXT, TIMESTAMP, ColumnType
 from lateetl_assets.model.vocabularies import values_by_source
 

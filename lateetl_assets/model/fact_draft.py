@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from lateetl_assets.model.column import FactColumn
 from lateetl_assets.model.declarations import Fact, Model
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT, key_like
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.fact_columns import DATED_BY_PATH, all_columns, incoming_type, row_fields
 from lateetl_assets.model.rules import (
     TIME_KINDS,
@@ -14,7 +15,7 @@ from lateetl_assets.model.rules import (
     declared,
     within,
 )
-from lateetl_assets.model.tables import DimensionTable, FactTable
+from lateetl_assets.model.tables import FactTable
 from lateetl_assets.model.types import TableColumn
 
 

@@ -4,21 +4,13 @@ from collections import Counter
 
 from lateetl_assets.model.base import Mistake
 from lateetl_assets.model.column import Allocation
+from lateetl_assets.model.dimension_table import Link
 from lateetl_assets.model.fact_columns import entry_fields, incoming_name, plan_feeds
 from lateetl_assets.model.fact_draft import FactDraft
+from lateetl_assets.model.layout import POSITION, SOURCE, VALUE_COLUMNS, VALUE_NAME, Columns
 from lateetl_assets.model.lookup_plan import LookupPlan
-from lateetl_assets.model.lookups import Link
 from lateetl_assets.model.rules import NUMBER_KINDS, check_kind, check_names_are_free, declared, within
-from lateetl_assets.model.tables import (
-    POSITION,
-    SOURCE,
-    VALUE_COLUMNS,
-    VALUE_NAME,
-    Columns,
-    Editions,
-    FactTable,
-    Share,
-)
+from lateetl_assets.model.tables import Editions, FactTable, Share
 from lateetl_assets.model.types import DOUBLE, TEXT, TableColumn, table_columns
 from lateetl_assets.model.vocabularies import values_by_source
 

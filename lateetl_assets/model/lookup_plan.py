@@ -5,12 +5,14 @@ from dataclasses import replace
 from lateetl_assets.model.base import Mistake
 from lateetl_assets.model.declarations import Values
 from lateetl_assets.model.dimension_plan import key_like
+from lateetl_assets.model.dimension_table import Link, Lookup
 from lateetl_assets.model.fact_columns import entry_fields, incoming_name, incoming_type
 from lateetl_assets.model.fact_draft import FactDraft
-from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup, ObservedValues, Translation
+from lateetl_assets.model.layout import SOURCE, VALUE_NAME
+from lateetl_assets.model.lookups import GroupLink, ObservedValues, Translation
 from lateetl_assets.model.reference import AS_OF_CURRENT, FactReference
 from lateetl_assets.model.rules import TIME_KINDS, check_kind, declared
-from lateetl_assets.model.tables import SOURCE, VALUE_NAME
+from lateetl_assets.model.tables import HeaderLink
 from lateetl_assets.model.types import TEXT, TableColumn
 from lateetl_assets.model.vocabularies import values_by_source
 

@@ -1,70 +1,9 @@
-"""What a row needs from other tables: a member, a group, a translation, a mapping or a header."""
+"""What only a fact looks up in dimensions: a group, a translation or a mapping."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
-from lateetl_assets.model.reference import Policy, WhenEmpty
+from lateetl_assets.model.dimension_table import DimensionTable, Link, Lookup
 from lateetl_assets.model.types import TableColumn
-
-if TYPE_CHECKING:
-    from lateetl_assets.model.tables import DimensionTable, FactTable
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Lookup:
-    """Something that a row needs from another table, and that may not have arrived yet."""
-
-    name: str
-    policy: Policy
-    # The row's columns that say what it needs.
-    key: tuple[TableColumn, ...]
-    target: "DimensionTable | FactTable"
-
-    @property
-    def missing(self) -> str:
-        """The row's column that is true while it still lacks the real thing."""
-        return f"_{self.name}_missing"
-
-    @property
-    def applied(self) -> str:
-        """The working column that names the policy applied to the row, or is NULL if none was called for."""
-        return f"_{self.name}_policy"
-
-    @property
-    def may_discard(self) -> bool:
-        return self.policy.may("discard")
-
-    @property
-    def may_queue(self) -> bool:
-        return self.policy.may("queue")
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Link(Lookup):
-    """A reference to one member."""
-
-    target: "DimensionTable"
-    when_empty: WhenEmpty = "unknown"
-    # The column at whose time the version is chosen. With none, it is the current version.
-    as_of: TableColumn | None = None
-    repair: bool = True
-    # Dimension attribute -> the row's column that stands in for it while the member is inferred.
-    carry: dict[str, str] = field(default_factory=dict)
-    # The lookups that supply the key. While one is missing, the key is unknown rather than empty.
-    depends_on: tuple[Lookup, ...] = ()
-    absent_from: tuple[str, ...] = ()
-
-    @property
-    def surrogate_key(self) -> str:
-        return f"{self.name}_key"
-
-    @property
-    def profile_key(self) -> str:
-        return f"{self.name}_profile_key"
-
-    @property
-    def may_discard(self) -> bool:
-        return super().may_discard or self.when_empty == "discard"
 
 
 @dataclass(frozen=True)
@@ -128,19 +67,12 @@ class GroupLink(Link):
 class Translation(Lookup):
     """A code, and the column that gets its standard form."""
 
-    target: "DimensionTable"
+    target: DimensionTable
     standard: TableColumn
 
     @property
     def codeset(self) -> str:
         return self.target.name.removeprefix("codeset_")
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class HeaderLink(Lookup):
-    target: "FactTable"
-    # The header's column -> the line's column that takes its value.
-    inherited: dict[str, TableColumn]
 
 
 @dataclass(frozen=True)

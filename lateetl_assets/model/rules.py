@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from lateetl_assets.model.base import Mistake, choices
 from lateetl_assets.model.column import Column
-from lateetl_assets.model.tables import DimensionTable
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.types import ColumnType
 
 T = TypeVar("T")

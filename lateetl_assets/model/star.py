@@ -13,13 +13,14 @@ from lateetl_assets.model.address import Address, DefaultFolder
 from lateetl_assets.model.base import Mistake
 from lateetl_assets.model.declarations import DEFAULT_LANDING, Fact, Model
 from lateetl_assets.model.dimension_plan import plan_dimension
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.fact_columns import all_columns
 from lateetl_assets.model.fact_draft import FactDraft
 from lateetl_assets.model.fact_plan import plan_fact
 from lateetl_assets.model.headers import header_fact, inheriting
 from lateetl_assets.model.quality import check_quality_keys
 from lateetl_assets.model.rules import declared, within
-from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
+from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.model.vocabularies import plan_codeset, plan_metadata, with_value_kinds
 from lateetl_assets.model.warehouse import TrinoWarehouse
 

@@ -1,177 +1,28 @@
-"""The tables that follow from a model, with every name and type worked out. The loader reads only these."""
+"""A fact as the loader reads it, with every name and type worked out."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
-from lateetl_assets.model.declarations import Dimension, Fact
+from lateetl_assets.model.declarations import Fact
+from lateetl_assets.model.dimension_table import DimensionTable, Link, Lookup
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup, ObservedValues, Translation
-from lateetl_assets.model.types import BOOLEAN, DOUBLE, INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
-
-Columns = tuple[TableColumn, ...]
-
-# Where a row stands in its delivery. Sorted by these, rows are in delivery order.
-POSITION = table_columns(datafeed_key=INTEGER, _line=INTEGER)
-SOURCE = TableColumn("_source", TEXT)
-VALUE_NAME = TableColumn("_name", TEXT, ignore_case=True)
-VALUE_COLUMNS = (VALUE_NAME, *table_columns(_value=TEXT, _number=DOUBLE))
-VERSION_COLUMNS = table_columns(
-    valid_from=TIMESTAMP,
-    valid_to=TIMESTAMP,
-    is_current=BOOLEAN,
-    is_inferred=BOOLEAN,
-    is_deleted=BOOLEAN,
-    created_audit_key=INTEGER,
-    updated_audit_key=INTEGER,
-    source_datafeed_key=INTEGER,
+from lateetl_assets.model.layout import (
+    FACT_BOOKKEEPING,
+    POSITION,
+    SOURCE,
+    VALUE_NAME,
+    Columns,
+    keys_named,
 )
-FACT_BOOKKEEPING = table_columns(
-    audit_key=INTEGER,
-    created_audit_key=INTEGER,
-    _received_at=TIMESTAMP,
-    _state=TEXT,
-    _reason=TEXT,
-    _is_conflict=BOOLEAN,
-    _is_held_back=BOOLEAN,
-)
+from lateetl_assets.model.lookups import GroupLink, ObservedValues, Translation
+from lateetl_assets.model.types import BOOLEAN, TEXT, TableColumn
 
 
-def suffixed(columns: Columns, suffix: str) -> Columns:
-    return tuple(TableColumn(f"{column.name}{suffix}", column.type) for column in columns)
-
-
-def keys_named(*names: str) -> Columns:
-    return tuple(TableColumn(name, INTEGER) for name in names)
-
-
-@dataclass(frozen=True, eq=False)
-class DimensionTable:
-    """A dimension. Codesets and the mappings of values are kept as dimensions too."""
-
-    name: str
-    table: str
-    declared: Dimension
-    feeds: tuple[Feed, ...]
-    # The zone in which a date, as opposed to a timestamp, starts.
-    timezone: str
-    links: tuple[Link, ...] = ()
-
-    noun = "member"
-    is_log = is_replaced = is_replaced_by_file = False
-    gathered = ()
-
-    @cached_property
-    def given(self) -> Columns:
-        """The columns of a record."""
-        folded = self.declared.key if self.declared.ignore_case else ()
-        return tuple(
-            TableColumn(each.name, each.type, each.name in folded and each.type == TEXT)
-            for each in self.feeds[0].fields
-        )
-
-    def column(self, name: str) -> TableColumn:
-        return next(column for column in self.given if column.name == name)
-
-    @property
-    def key(self) -> Columns:
-        return tuple(self.column(name) for name in self.declared.key)
-
-    @property
-    def version_at(self) -> Columns:
-        return tuple(map(self.column, self.declared.version_at))
-
-    @property
-    def is_snapshot(self) -> bool:
-        return self.declared.snapshot
-
-    def removes_gone_rows(self, feed: Feed) -> bool:
-        """What a snapshot lacks is deleted, and keeps its history."""
-        return feed.source.when_gone == "remove" and not self.is_snapshot
-
-    def of_type(self, *scd_types: int) -> Columns:
-        """The attributes, which are the declared columns outside the key, of these SCD types."""
-        return tuple(
-            self.column(name)
-            for name, column in self.declared.columns.items()
-            if column.scd in scd_types and name not in self.declared.key and name != "is_deleted"
-        )
-
-    @cached_property
-    def attributes(self) -> Columns:
-        """What a version says about its member."""
-        return (
-            *self.of_type(0, 1, 2, 3, 6),
-            *suffixed(self.of_type(6), "_current"),
-            *suffixed(self.of_type(3, 6), "_previous"),
-            *keys_named(*[self.profile_key] * bool(self.of_type(5))),
-        )
-
-    @cached_property
-    def columns(self) -> Columns:
-        link_keys = keys_named(*(link.surrogate_key for link in self.links))
-        return (*keys_named(self.surrogate_key), *self.key, *self.attributes, *link_keys, *VERSION_COLUMNS)
-
-    @property
-    def inputs(self) -> tuple["DimensionTable", ...]:
-        return tuple(dict.fromkeys(link.target for link in self.links))
-
-    @property
-    def lookups(self) -> tuple[Link, ...]:
-        return self.links
-
-    @property
-    def has_versions(self) -> bool:
-        return bool(self.of_type(2, 6))
-
-    @property
-    def has_profiles(self) -> bool:
-        return bool(self.of_type(4, 5))
-
-    @property
-    def needs_dates(self) -> bool:
-        """Without history, and with no date asked for, the time of a record's load misleads nobody."""
-        return bool(self.declared.effective_at) or self.has_versions or self.has_profiles
-
-    @property
-    def surrogate_key(self) -> str:
-        return f"{self.name}_key"
-
-    @property
-    def profile_key(self) -> str:
-        return f"{self.name}_profile_key"
-
-    @property
-    def group_key(self) -> str:
-        return f"{self.name}_group_key"
-
-    @property
-    def profiles(self) -> str:
-        return f"dim_{self.name}_profile"
-
-    @property
-    def bridge(self) -> str:
-        return f"bridge_{self.name}"
-
-    @property
-    def records(self) -> str:
-        return f"lateetl_records_{self.name}"
-
-    @property
-    def stored(self) -> str:
-        """The table that holds every row received, in any state."""
-        return self.records
-
-    @property
-    def profile_spans(self) -> str:
-        return f"lateetl_profile_spans_{self.name}"
-
-    @property
-    def groups(self) -> str:
-        return f"lateetl_groups_{self.name}"
-
-    @property
-    def entry_lists(self) -> str:
-        return f"lateetl_entry_lists_{self.name}"
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeaderLink(Lookup):
+    target: "FactTable"
+    # The header's column -> the line's column that takes its value.
+    inherited: dict[str, TableColumn]
 
 
 @dataclass(frozen=True)
@@ -243,7 +94,10 @@ class FactTable:
 
     @property
     def inputs(self) -> tuple["DimensionTable | FactTable", ...]:
-        return tuple(dict.fromkeys(lookup.target for lookup in self.lookups))
+        of_values = self.values.translations if self.values else ()
+        in_dimensions: list[Translation | Link] = [*self.translations, *of_values, *self.links, *self.groups]
+        headers = (self.header.target,) if self.header else ()
+        return (*headers, *dict.fromkeys(each.target for each in in_dimensions))
 
     @property
     def identity(self) -> Columns:

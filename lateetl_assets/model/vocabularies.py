@@ -11,9 +11,9 @@ from lateetl_assets.model.base import Mistake
 from lateetl_assets.model.column import DimensionColumn
 from lateetl_assets.model.declarations import Codeset, Dimension, Fact, Model, Values
 from lateetl_assets.model.dimension_plan import feed_of, plan_dimension
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.source import Source
-from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.model.types import TEXT
 
 ANY_SOURCE = "*"

@@ -23,11 +23,11 @@ from lateetl_assets.loading.revision import Rows
 from lateetl_assets.loading.stores import store_of
 from lateetl_assets.loading.table_load import conclude
 from lateetl_assets.model.base import choices
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.expression import parse_table
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.operations.loader import Loader, loader_for
 from lateetl_assets.warehouse.duckdb.engine import connect
 from lateetl_assets.warehouse.opening import open_warehouse

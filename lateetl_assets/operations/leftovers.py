@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import is_in, where
 from lateetl_assets.warehouse.sql import Sql, select, sql, template, union_all

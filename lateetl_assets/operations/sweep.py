@@ -1,6 +1,6 @@
 """Clean-up: versions that a correction made redundant go once nothing points to them."""
 
-from lateetl_assets.model.tables import DimensionTable
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import sql

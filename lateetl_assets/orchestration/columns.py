@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import dagster as dg
 
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.lookups import GroupLink
-from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
+from lateetl_assets.model.tables import FactTable, StarTable
 
 _OURS = {
     "valid_from": "When this version starts, in UTC.",

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from lateetl_assets.inspection.wording import spoken
-from lateetl_assets.model.lookups import HeaderLink, Lookup
+from lateetl_assets.model.dimension_table import DimensionTable, Lookup
 from lateetl_assets.model.reference import WhenMissing
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
+from lateetl_assets.model.tables import FactTable, HeaderLink, StarTable
 
 
 def describe_table(star: Star, table: StarTable) -> str:

@@ -13,7 +13,8 @@ from lateetl_assets.inspection.queue import as_loaded
 from lateetl_assets.inspection.wording import counted, figure, without_values
 from lateetl_assets.loading.results import TableResult
 from lateetl_assets.model.address import without_credentials
-from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.orchestration.columns import column_schema
 from lateetl_assets.schema.waiting import measures, queued_rows
 from lateetl_assets.warehouse.opening import Warehouse

@@ -11,8 +11,9 @@ from lateetl_assets.dimensions.groups import group_tables
 from lateetl_assets.dimensions.members import special_members, special_rows
 from lateetl_assets.dimensions.profiles import profile_columns, span_columns
 from lateetl_assets.dimensions.records import record_columns
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.layout import Columns
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.tables import Columns, DimensionTable
 from lateetl_assets.schema.views import DATA_STATE, DATA_STATE_COLUMNS, DATA_STATES, views
 from lateetl_assets.warehouse.engine import Row
 from lateetl_assets.warehouse.state import STATE, STATE_COLUMNS

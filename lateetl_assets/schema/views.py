@@ -5,8 +5,10 @@ from lateetl_assets.audit.ledger import DATAFEED, SET_ASIDE
 from lateetl_assets.dimensions.calendar import CALENDAR, CALENDAR_COLUMNS
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.facts.stored import recall
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.layout import VALUE_NAME, Columns
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.tables import VALUE_NAME, Columns, DimensionTable, FactTable, StarTable
+from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.model.types import INTEGER, TEXT, table_columns
 from lateetl_assets.schema.waiting import can_queue, waiting
 from lateetl_assets.warehouse.relations import where

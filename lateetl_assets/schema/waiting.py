@@ -2,8 +2,10 @@
 
 from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.dimensions.members import spelled_key
-from lateetl_assets.model.lookups import GroupLink, Link, Lookup
-from lateetl_assets.model.tables import Columns, DimensionTable, FactTable, StarTable
+from lateetl_assets.model.dimension_table import DimensionTable, Link, Lookup
+from lateetl_assets.model.layout import Columns
+from lateetl_assets.model.lookups import GroupLink
+from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, sql, template, text, union_all
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from lateetl_assets.audit.execution import Run
 from lateetl_assets.inspection.verify import verify
-from lateetl_assets.model.tables import DimensionTable
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.operations import loader
 from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.warehouse.opening import open_warehouse

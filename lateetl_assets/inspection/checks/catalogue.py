@@ -10,10 +10,10 @@ from lateetl_assets.inspection.checks.check import Check, Gauge
 from lateetl_assets.inspection.selections import links_to
 from lateetl_assets.inspection.stand_ins import can_be_unknown
 from lateetl_assets.inspection.wording import percent, spoken
-from lateetl_assets.model.lookups import Link
+from lateetl_assets.model.dimension_table import DimensionTable, Link
 from lateetl_assets.model.quality import Limit, by_check_name, check_name
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
+from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.schema.waiting import can_queue
 
 

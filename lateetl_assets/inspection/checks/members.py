@@ -9,9 +9,9 @@ from lateetl_assets.inspection.checks.survey import WORST_SHOWN, PlainRow, Surve
 from lateetl_assets.inspection.queue import missing_keys
 from lateetl_assets.inspection.stand_ins import is_inferred, is_unknown, on_inferred, on_unknown
 from lateetl_assets.inspection.wording import counted, spoken
-from lateetl_assets.model.lookups import GroupLink, Link, Lookup
+from lateetl_assets.model.dimension_table import DimensionTable, Link, Lookup
+from lateetl_assets.model.lookups import GroupLink
 from lateetl_assets.model.quality import QueueLimit
-from lateetl_assets.model.tables import DimensionTable
 from lateetl_assets.schema.waiting import queued_rows
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, sql, template

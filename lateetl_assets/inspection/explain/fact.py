@@ -20,7 +20,8 @@ from lateetl_assets.inspection.explain.reading import (
 from lateetl_assets.inspection.explain.story import Rekeying, RowStory, Story
 from lateetl_assets.inspection.explain.words import in_past, indicators, listed, moment, shown, withdrawal
 from lateetl_assets.loading.warnings import rows as counted
-from lateetl_assets.model.tables import POSITION, SOURCE, VALUE_NAME, Columns, FactTable
+from lateetl_assets.model.layout import POSITION, SOURCE, VALUE_NAME, Columns
+from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import constant, sql
 

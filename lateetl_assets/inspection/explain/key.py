@@ -10,7 +10,9 @@ from lateetl_assets.errors import UsageError
 from lateetl_assets.inspection.explain.reading import Key
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.clock import in_utc
-from lateetl_assets.model.tables import Columns, DimensionTable, StarTable
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.layout import Columns
+from lateetl_assets.model.tables import StarTable
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.warehouse.text import normal_text
 

@@ -8,8 +8,10 @@ from lateetl_assets.inspection.explain.reading import Found, Reader, by_name, ha
 from lateetl_assets.inspection.explain.story import Origin, Pointer
 from lateetl_assets.inspection.explain.words import listed, moment, period, shown
 from lateetl_assets.inspection.selections import visible_rows
-from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Translation
-from lateetl_assets.model.tables import SOURCE, DimensionTable, FactTable
+from lateetl_assets.model.dimension_table import DimensionTable, Link
+from lateetl_assets.model.layout import SOURCE
+from lateetl_assets.model.lookups import GroupLink, Translation
+from lateetl_assets.model.tables import FactTable, HeaderLink
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import template
 

@@ -32,8 +32,9 @@ from lateetl_assets.inspection.explain.words import (
 )
 from lateetl_assets.inspection.selections import links_to, through_bridge, visible_rows
 from lateetl_assets.loading.warnings import rows as counted
-from lateetl_assets.model.lookups import GroupLink, Link
-from lateetl_assets.model.tables import DimensionTable, FactTable
+from lateetl_assets.model.dimension_table import DimensionTable, Link
+from lateetl_assets.model.lookups import GroupLink
+from lateetl_assets.model.tables import FactTable
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.operations.forgetting.subjects import forgotten_subjects
 from lateetl_assets.warehouse.relations import is_in, where

@@ -23,7 +23,9 @@ from lateetl_assets.inspection.explain.story import Explanation, Story
 from lateetl_assets.inspection.explain.words import listed
 from lateetl_assets.inspection.status import behind, model_changed
 from lateetl_assets.model.clock import utc_now
-from lateetl_assets.model.tables import Columns, DimensionTable, FactTable, StarTable
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.layout import Columns
+from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.operations.loader import choose_tables
 from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.warehouse.opening import Warehouse

@@ -15,7 +15,8 @@ from lateetl_assets.inspection.report.history import CONDITIONS, Arrival, arriva
 from lateetl_assets.inspection.report.lateness import Lateness, lateness
 from lateetl_assets.inspection.selections import FACT_STATES, Entry, entries
 from lateetl_assets.inspection.status import TableStatus
-from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import Sql, sql
 

@@ -8,7 +8,7 @@ from lateetl_assets.audit.indicators import Indicator, flags_of
 from lateetl_assets.inspection.missing import MissingKeys
 from lateetl_assets.inspection.selections import entries, visible_rows
 from lateetl_assets.inspection.stand_ins import can_be_unknown, on_inferred, on_unknown
-from lateetl_assets.model.lookups import Link
+from lateetl_assets.model.dimension_table import Link
 from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.schema.waiting import measures, queued_rows
 from lateetl_assets.warehouse.opening import Warehouse

@@ -8,8 +8,9 @@ from math import ceil
 
 from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.inspection.selections import links_to, visible_rows
-from lateetl_assets.model.lookups import GroupLink, Link
-from lateetl_assets.model.tables import DimensionTable, StarTable
+from lateetl_assets.model.dimension_table import DimensionTable, Link
+from lateetl_assets.model.lookups import GroupLink
+from lateetl_assets.model.tables import StarTable
 from lateetl_assets.model.types import TIMESTAMP
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import where

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from lateetl_assets.audit.ledger import DATAFEED, RECEIPTS, SET_ASIDE
 from lateetl_assets.inspection.selections import visible_rows
 from lateetl_assets.inspection.verify.rules import Rule
-from lateetl_assets.model.tables import DimensionTable, FactTable, StarTable
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.warehouse.relations import count_of, where
 from lateetl_assets.warehouse.sql import Sql, Value, sql, template, text, union_all
 from lateetl_assets.warehouse.state import State

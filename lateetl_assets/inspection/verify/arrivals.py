@@ -6,8 +6,10 @@ from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.facts.stored import IS_LOADED
 from lateetl_assets.inspection.verify.rules import Rule, is_seen, offences
-from lateetl_assets.model.lookups import GroupLink, HeaderLink, Link, Lookup, Translation
-from lateetl_assets.model.tables import POSITION, SOURCE, FactTable
+from lateetl_assets.model.dimension_table import Link, Lookup
+from lateetl_assets.model.layout import POSITION, SOURCE
+from lateetl_assets.model.lookups import GroupLink, Translation
+from lateetl_assets.model.tables import FactTable, HeaderLink
 from lateetl_assets.model.vocabularies import ANY_SOURCE
 from lateetl_assets.warehouse.relations import among, where
 from lateetl_assets.warehouse.sql import Sql, comparable, sql, template, text

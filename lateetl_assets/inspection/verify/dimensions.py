@@ -9,7 +9,7 @@ from lateetl_assets.dimensions.members import key_when_empty, spelled_key
 from lateetl_assets.dimensions.time import BEGINNING, END, within_history
 from lateetl_assets.inspection.status import behind
 from lateetl_assets.inspection.verify.rules import Rule, finds_one, is_seen, offences, unique_keys
-from lateetl_assets.model.tables import DimensionTable
+from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, sql, template

@@ -13,8 +13,10 @@ from lateetl_assets.inspection.selections import through_bridge
 from lateetl_assets.inspection.status import behind
 from lateetl_assets.inspection.verify.arrivals import arrivals_rule, idle_queue_rule
 from lateetl_assets.inspection.verify.rules import Rule, finds_one, is_seen, offences
-from lateetl_assets.model.lookups import GroupLink, Link
-from lateetl_assets.model.tables import POSITION, FactTable
+from lateetl_assets.model.dimension_table import Link
+from lateetl_assets.model.layout import POSITION
+from lateetl_assets.model.lookups import GroupLink
+from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.relations import not_among, where
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, constant, numbered, sql, template, union_all
 from lateetl_assets.warehouse.state import State

@@ -6,7 +6,7 @@ from typing import Literal
 
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.inspection.status import behind
-from lateetl_assets.model.lookups import Lookup
+from lateetl_assets.model.dimension_table import Lookup
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.sql import Hole, Sql, Value, constant, sql, template

@@ -12,7 +12,7 @@ from lateetl_assets.intake.values.raw import TEXT_KEY
 from lateetl_assets.loading.landing import landing_of
 from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.tables import SOURCE
+from lateetl_assets.model.layout import SOURCE
 from lateetl_assets.operations.forgetting.personal_data import Exposure, exposures
 from lateetl_assets.operations.forgetting.subjects import forgotten_subjects, requests
 from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from lateetl_assets.facts.stored import recall
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
-from lateetl_assets.model.lookups import HeaderLink, Link
+from lateetl_assets.model.dimension_table import DimensionTable, Link
+from lateetl_assets.model.layout import SOURCE, Columns
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.tables import SOURCE, Columns, DimensionTable, FactTable, StarTable
+from lateetl_assets.model.tables import FactTable, HeaderLink, StarTable
 from lateetl_assets.operations.forgetting.subjects import Subjects
 from lateetl_assets.warehouse.engine import Engine, Row, values
 from lateetl_assets.warehouse.relations import among

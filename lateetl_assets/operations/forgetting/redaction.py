@@ -7,7 +7,9 @@ from lateetl_assets.audit.ledger import DATAFEED, RECEIPTS, SET_ASIDE, SET_ASIDE
 from lateetl_assets.evolution.readings import lenient
 from lateetl_assets.facts.stored import recall
 from lateetl_assets.intake.intake import Intake
-from lateetl_assets.model.tables import POSITION, DimensionTable, FactTable, StarTable
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.layout import POSITION
+from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.model.types import BOOLEAN, TableColumn
 from lateetl_assets.operations.forgetting.forgotten import (
     BLANK_RAW,

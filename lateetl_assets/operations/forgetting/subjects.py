@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass
 
 from lateetl_assets.intake.values.headers import header_key
 from lateetl_assets.model.column import Column
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.layout import Columns
 from lateetl_assets.model.star import Star
-from lateetl_assets.model.tables import Columns, DimensionTable
 from lateetl_assets.warehouse.engine import Row
 from lateetl_assets.warehouse.state import State
 from lateetl_assets.warehouse.text import normal_text
