@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from lateetl_assets.model import clock
+from lateetl_assets.publishing.labels import ERASURE
 from lateetl_assets.warehouse.opening import open_warehouse
 from lateetl_assets.warehouse.sql import sql
 
@@ -22,6 +23,8 @@ def contents(project, only=lambda name: True, without=()):
                 names = [name for name in columns if name not in {*_ACCIDENTAL, *without}]
                 rows = warehouse.engine.rows(sql("SELECT $name FROM $table", name=names, table=table))
                 named = [dict(zip(map(str.lower, names), row, strict=True)) for row in rows]
+                # The token of an erasure is drawn at random.
+                named = [row | {"value": None} if row.get("name") == ERASURE else row for row in named]
                 found[table.lower()] = sorted(
                     named, key=lambda row: [(each is None, each) for each in row.values()]
                 )
