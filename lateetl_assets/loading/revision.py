@@ -144,8 +144,9 @@ class Revision:
         succession = Succession(series, stored, changed, pool)
         arriving = [each for each in self.arriving if each.series in touched]
         arrivals = of_deliveries(self.arrivals.all if self.arrivals else pool, keys_of(arriving))
+        leaving = keys_of(self.leaving)
         known, self._receipts = succession.go_through(
-            [each for each in succession.redone if each.datafeed_key not in keys_of(self.leaving)],
+            [each for each in succession.redone if each.datafeed_key not in leaving],
             arriving,
             engine.work_table("arrivals", lines_of(store, arrivals)).name if arriving else None,
             is_guarded=self.is_guarded,
