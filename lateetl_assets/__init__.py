@@ -11,16 +11,19 @@ from lateetl_assets.version import __version__ as __version__
 if TYPE_CHECKING:
     from lateetl_assets.api import IncompleteLoadError, Project
     from lateetl_assets.errors import LateEtlError, ModelError, UsageError, WarehouseError
+    from lateetl_assets.evolution.plan import Plan
     from lateetl_assets.inspection.explain import Explanation
     from lateetl_assets.inspection.status import Status
     from lateetl_assets.inspection.verify import Verification
     from lateetl_assets.loading.results import LoadResult
+    from lateetl_assets.operations.adopt import Adoption
     from lateetl_assets.orchestration.component import StarComponent
     from lateetl_assets.orchestration.definitions import build_definitions
     from lateetl_assets.orchestration.deployment import AssetOptions
     from lateetl_assets.orchestration.resources import DuckDBWarehouseResource, TrinoWarehouseResource
 
 __all__ = [
+    "Adoption",
     "AssetOptions",
     "DuckDBWarehouseResource",
     "Explanation",
@@ -28,6 +31,7 @@ __all__ = [
     "LateEtlError",
     "LoadResult",
     "ModelError",
+    "Plan",
     "Project",
     "StarComponent",
     "Status",
@@ -41,10 +45,12 @@ __all__ = [
 _NAMES_BY_MODULE = {
     "api": ("IncompleteLoadError", "Project"),
     "errors": ("LateEtlError", "ModelError", "UsageError", "WarehouseError"),
+    "evolution.plan": ("Plan",),
     "inspection.explain": ("Explanation",),
     "inspection.status": ("Status",),
     "inspection.verify": ("Verification",),
     "loading.results": ("LoadResult",),
+    "operations.adopt": ("Adoption",),
     "orchestration.component": ("StarComponent",),
     "orchestration.definitions": ("build_definitions",),
     "orchestration.deployment": ("AssetOptions",),

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from lateetl_assets.audit.execution import Run
 from lateetl_assets.errors import LateEtlError, ModelError, UsageError
+from lateetl_assets.evolution.plan import Plan, plan
 from lateetl_assets.inspection.checks.gate import CheckResult, gated, run_checks
 from lateetl_assets.inspection.explain import Explanation, explain
 from lateetl_assets.inspection.queue import queue_reports
@@ -22,8 +23,13 @@ from lateetl_assets.model.expression import parse_query
 from lateetl_assets.model.reading import MODEL_FILE, mistakes_in, read_model
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.variables import Variables
+from lateetl_assets.operations.adopt import Adoption, History, adopt
+from lateetl_assets.operations.forget import forget
 from lateetl_assets.operations.loader import choose_tables, load
+from lateetl_assets.operations.migrate import migrate
+from lateetl_assets.operations.publish import publish
 from lateetl_assets.operations.replay import replay
+from lateetl_assets.operations.retract import retract
 from lateetl_assets.warehouse.opening import glance_at_warehouse, open_warehouse
 
 if TYPE_CHECKING:
@@ -80,6 +86,51 @@ class Project:
     def replay(self, *tables: str, now: datetime | None = None) -> LoadResult:
         """Put discarded and rejected rows through the model again."""
         return _complete(replay(self.star, tables=tables or None, run=_run("replay", now)))
+
+    def plan(self, *, drop: str | Collection[str] = (), forward_only: bool = False) -> Plan:
+        """What the model would do to the warehouse. `drop` has the tables and `table.column`s to lose."""
+        return plan(self.star, drop=_listed(drop), forward_only=forward_only)
+
+    def migrate(
+        self, *, drop: str | Collection[str] = (), forward_only: bool = False, now: datetime | None = None
+    ) -> LoadResult:
+        """Carry out that plan, without loading new files."""
+        run = _run("migrate", now)
+        _, result = migrate(self.star, drop=_listed(drop), forward_only=forward_only, run=run)
+        return _complete(result)
+
+    def retract(
+        self, *paths: Path | str, delivery: int | None = None, all: bool = False, now: datetime | None = None
+    ) -> LoadResult:
+        """Take back deliveries. If a path had several, give one's datafeed key as `delivery`, or `all`."""
+        run = _run("retract", now)
+        return _complete(retract(self.star, *map(str, paths), delivery=delivery, every=all, run=run))
+
+    def forget(self, dimension: str, /, *key: object, now: datetime | None = None) -> LoadResult:
+        """Blank the attributes of the member with this natural key for good, and keep its facts."""
+        return _complete(forget(self.star, dimension, [*map(str, key)], run=_run("forget", now)))
+
+    def adopt(
+        self,
+        dimension: str,
+        file: Path | str | None = None,
+        *,
+        table: str | None = None,
+        key: str | None = None,
+        valid_from: str | None = None,
+        valid_to: str | None = None,
+        deleted: str | None = None,
+        timezone: str | None = None,
+        merge: bool = False,
+        now: datetime | None = None,
+    ) -> Adoption:
+        """Take over an SCD2 table or a dbt snapshot, with its keys, before the dimension's first load."""
+        history = History(Path(file) if file else None, table, key, valid_from, valid_to, deleted, timezone)
+        return adopt(self.star, dimension, history, merge=merge, run=_run("adopt", now))
+
+    def publish(self, *, replace: bool = False) -> list[str]:
+        """Write the model's copies, and say where they are. `replace` takes over another warehouse's."""
+        return [*map(str, publish(self.star, _run("publish", None), takes_over=replace))]
 
     def status(self) -> Status:
         """Where every row is. It does not wait for a load that is running."""
@@ -146,6 +197,10 @@ def _run(operation: str, now: datetime | None) -> Run:
 
 def _in_utc(now: datetime | None) -> datetime:
     return in_utc(now) if now else utc_now()
+
+
+def _listed(names: str | Collection[str]) -> Collection[str]:
+    return [names] if isinstance(names, str) else names
 
 
 def _complete(result: LoadResult) -> LoadResult:

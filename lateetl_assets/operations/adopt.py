@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from zoneinfo import available_timezones
 
 import duckdb
 
@@ -47,6 +48,10 @@ class History:
     deleted: str | None = None
     # The zone of its times. With none, that of the dimension's source.
     timezone: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.timezone is not None and self.timezone not in available_timezones():
+            raise UsageError(f"{self.timezone!r} is not a time zone. Write it like UTC or Europe/Paris")
 
 
 @dataclass(frozen=True)

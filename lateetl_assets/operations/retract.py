@@ -27,6 +27,8 @@ def retract(
     star: Star, *paths: str, delivery: int | None = None, every: bool = False, run: Run | None = None
 ) -> LoadResult:
     """If a path had several deliveries, `delivery` gives the datafeed key of one, or `every` takes all."""
+    if not paths:
+        raise UsageError("name the path of the delivery to take back")
     with open_warehouse(star) as warehouse:
         loader = loader_for(warehouse, run or Run("retract"))
         ledger = loader.ledger

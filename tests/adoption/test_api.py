@@ -88,11 +88,37 @@ def test_a_row_with_no_key_is_explained_by_its_line(project):
     assert [row.state for row in story.rows] == ["rejected"]
 
 
+def test_a_warehouse_is_looked_after_from_python(project):
+    store = {"source": "stores", "key": ["id"], "columns": {"id": "text", "boss": "text"}}
+    model = MODEL | {"dimensions": {"store": store}, "publish": "copy.duckdb"}
+    star = Project.from_dict(model, project.folder)
+    project.write("old.csv", "sk,id,boss,valid_from,valid_to\n70,S1,Ann,2020-01-01,\n")
+    assert star.adopt("store", project.folder / "old.csv", key="sk").keys_kept == 1
+    project.deliver("sales/1.csv", SALES)
+    project.deliver("sales/2.csv", "sale,day,code,id\n3,2024-01-01,,S1\n")
+    star.load()
+    assert star.retract(project.folder / "landing/sales/1.csv").tables["sales"].totals["active"] == 1
+    star.forget("store", "S1")
+    joined = "SELECT sale, store_key, boss IS NULL FROM fact_sales JOIN dim_store USING (store_key)"
+    assert star.query(joined).values.tolist() == [[3, 70, True]]
+
+    smaller = Project.from_dict(model | {"facts": {}}, project.folder)
+    assert [each.table for each in smaller.plan().refusals] == ["sales"]
+    assert not smaller.plan(drop="sales").refusals
+    smaller.migrate(drop="sales")
+    assert smaller.plan().steps == []
+    (copy := project.folder / "copy.duckdb").unlink()
+    assert smaller.publish() == [str(copy)] and copy.exists()
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda star: star.load(frames={"store": pd.DataFrame()}), "Did you mean stores"),
         (lambda star: star.load("sales", frames={"stores": pd.DataFrame()}), "not a source of the tables"),
+        (lambda star: star.retract(), "name the path"),
+        (lambda star: star.forget("store"), "is not a key of store"),
+        (lambda star: star.adopt("store", "old.csv", timezone="Mars"), "not a time zone"),
         (lambda star: star.query("DROP TABLE dim_store"), "SELECT|query"),
         (lambda _: Project.from_dict({"dimensons": {}}), "dimensons: .* Did you mean dimensions"),
         (lambda _: Project.from_dict({"facts": MODEL["facts"]}), r"facts\.sales\.references\.store"),

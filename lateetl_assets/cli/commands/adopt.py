@@ -1,17 +1,10 @@
 from datetime import datetime
 from pathlib import Path
-from zoneinfo import available_timezones
 
 import click
 
 from lateetl_assets.cli.options import model_option, now_option
 from lateetl_assets.cli.output import say
-
-
-def _zone(name: str) -> str:
-    if name not in available_timezones():
-        raise ValueError(f"{name!r} is not a time zone. Write it like UTC or Europe/Paris")
-    return name
 
 
 @click.command()
@@ -26,9 +19,7 @@ def _zone(name: str) -> str:
 @click.option("--valid-from", metavar="COLUMN", help="Default: valid_from or dbt_valid_from.")
 @click.option("--valid-to", metavar="COLUMN", help="Default: valid_to or dbt_valid_to.")
 @click.option("--deleted", metavar="COLUMN", help="Default: is_deleted or dbt_is_deleted, if there is one.")
-@click.option(
-    "--timezone", type=_zone, metavar="ZONE", help="Of its times. Default: that of the dimension's source."
-)
+@click.option("--timezone", metavar="ZONE", help="Of its times. Default: that of the dimension's source.")
 @click.option("--merge", is_flag=True, help="Allow versions that the model cannot tell apart to become one.")
 @model_option
 @now_option
