@@ -13,9 +13,8 @@ from lateetl_assets.inspection.queue import as_loaded
 from lateetl_assets.inspection.wording import counted, figure, without_values
 from lateetl_assets.loading.results import TableResult
 from lateetl_assets.model.address import without_credentials
-from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.tables import FactTable, StarTable
-from lateetl_assets.orchestration.columns import column_schema
+from lateetl_assets.schema.meanings import column_meanings
 from lateetl_assets.schema.waiting import measures, queued_rows
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import sql
@@ -31,10 +30,11 @@ _LARGEST_EXACT = 2**53
 
 def table_metadata(warehouse: Warehouse, table: StarTable, columns: Mapping[str, str]) -> Metadata:
     totals = warehouse.state.of(table.name).totals
-    is_vocabulary = isinstance(table, DimensionTable) and table.name not in warehouse.star.model.dimensions
+    meanings = column_meanings(warehouse.star, table)
+    described = [dg.TableColumn(name, kind, meanings.get(name) or None) for name, kind in columns.items()]
     return {
         "dagster/row_count": totals.get("active" if isinstance(table, FactTable) else "versions", 0),
-        "dagster/column_schema": column_schema(table, columns, is_vocabulary=is_vocabulary),
+        "dagster/column_schema": dg.TableSchema(described),
         **(_queue_metadata(as_loaded(warehouse), table.name) if totals.get("queued") else {}),
         **totals,
         **_tables(preview=_preview(warehouse, table, list(columns))),

@@ -1,11 +1,10 @@
 """What each column of a public table means: ours in our words, and users' in theirs."""
 
-from collections.abc import Iterator, Mapping
-
-import dagster as dg
+from collections.abc import Iterator
 
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.lookups import GroupLink
+from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import FactTable, StarTable
 
 _OURS = {
@@ -38,15 +37,11 @@ _OF_VOCABULARIES = {
 _SPECIAL = "-1 is Unknown, and -2 is Not applicable."
 
 
-def column_schema(table: StarTable, types: Mapping[str, str], *, is_vocabulary: bool) -> dg.TableSchema:
+def column_meanings(star: Star, table: StarTable) -> dict[str, str]:
+    is_vocabulary = isinstance(table, DimensionTable) and table.name not in star.model.dimensions
     derived = _of_dimension(table) if isinstance(table, DimensionTable) else _of_fact(table)
     declared = {name: column.description.text for name, column in table.declared.columns.items()}
-    meanings = (
-        _OURS | dict(derived) | dict(_of_links(table)) | (_OF_VOCABULARIES if is_vocabulary else declared)
-    )
-    return dg.TableSchema(
-        [dg.TableColumn(name, kind, meanings.get(name) or None) for name, kind in types.items()]
-    )
+    return _OURS | dict(derived) | dict(_of_links(table)) | (_OF_VOCABULARIES if is_vocabulary else declared)
 
 
 def _of_dimension(table: DimensionTable) -> Iterator[tuple[str, str]]:
