@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags_of
+from lateetl_assets.dimensions.outriggers import follow_histories
 from lateetl_assets.dimensions.profiles import rebuild_profiles
 from lateetl_assets.dimensions.spans import of_members, spans
 from lateetl_assets.dimensions.time import BEGINNING, END, within_history
@@ -40,7 +41,7 @@ def rebuild_history(dimension: DimensionTable, members: str | None, execution: E
     moved = rebuild_profiles(dimension, timeline, members, execution) if dimension.has_profiles else 0
     differences = template(
         "dimensions/changes",
-        wanted=_versions(dimension, timeline),
+        wanted=follow_histories(dimension, _versions(dimension, timeline)),
         stored=of_members(dimension.table, dimension, members),
         surrogate_key=dimension.surrogate_key,
         key=comparable(dimension.key),
@@ -60,7 +61,8 @@ def _write(dimension: DimensionTable, changes: WorkTable, execution: Execution) 
     engine, state = execution.engine, execution.table_state
     summary = template("dimensions/summarise_changes", changes=changes.name)
     [(new_versions, has_retired, most_records)] = engine.rows(summary)
-    state.has_long_histories |= (most_records or 0) > LONG_HISTORY
+    followed = (execution.state.of(link.target.name).has_long_histories for link in dimension.followed)
+    state.has_long_histories |= (most_records or 0) > LONG_HISTORY or any(followed)
     state.has_retired_versions |= has_retired
     execution.state.issue_keys(dimension.table, new_versions)
     if new_versions < changes.rows:
@@ -167,7 +169,7 @@ def _members(dimension: DimensionTable, timeline: Sql) -> Sql:
 
 
 def _versions(dimension: DimensionTable, timeline: Sql) -> Sql:
-    tracked = dimension.of_type(2, 6)
+    tracked = dimension.tracked
     spelled = dict(zip(*_spelled(dimension), strict=True))
     names: dict[str, Value] = {column.name: spelled.get(column, column) for column in dimension.key}
     names |= {column.name: column for column in dimension.attributes if column not in tracked}

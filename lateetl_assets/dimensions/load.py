@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags_of
 from lateetl_assets.dimensions.history import rebuild_history
-from lateetl_assets.dimensions.outriggers import next_expiry, point_versions, release_records
+from lateetl_assets.dimensions.outriggers import (
+    followers_of_changes,
+    next_expiry,
+    point_versions,
+    release_records,
+)
 from lateetl_assets.dimensions.records import replace_undated, withdraw_records
 from lateetl_assets.dimensions.spans import of_members
 from lateetl_assets.model.dimension_table import DimensionTable
@@ -43,7 +48,8 @@ def update_dimension(dimension: DimensionTable, execution: Execution, also: Sequ
 def _with_news(dimension: DimensionTable, execution: Execution, also: Sequence[Value]) -> Sql:
     new_records = where(dimension.records, "audit_key >= $first_key", first_key=execution.key)
     key = {column.name: column for column in dimension.key}
-    return union_all(select(key, rows) for rows in (new_records, *also))
+    followers = followers_of_changes(dimension, execution)
+    return union_all(select(key, rows) for rows in (new_records, *followers, *also))
 
 
 def _count_versions(dimension: DimensionTable, execution: Execution) -> dict[str, int]:

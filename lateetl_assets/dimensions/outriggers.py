@@ -1,8 +1,10 @@
 """A dimension's references to other dimensions.
 
-A record waits, or is discarded, by the same policies as a fact. A version points to the version of the
-other dimension that held last during its own time, so a current version points to a current one.
+A record waits, or is discarded, by the same policies as a fact. A member gets a new version whenever the
+member that it names does, so a fact reaches the version of its time through both joins.
 """
+
+from collections.abc import Iterator
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags, flags_of
@@ -12,7 +14,7 @@ from lateetl_assets.dimensions.waiting import earliest_expiry, policy_now
 from lateetl_assets.model.dimension_table import DimensionTable, Link
 from lateetl_assets.model.layout import POSITION
 from lateetl_assets.warehouse.relations import among, not_among, where
-from lateetl_assets.warehouse.sql import Sql, comparable, select, sql, template, text, union_all
+from lateetl_assets.warehouse.sql import Sql, comparable, names_of, select, sql, template, text, union_all
 
 _OF_REFERENCES = Indicator.has_unknown_member | Indicator.has_inferred_member
 
@@ -39,6 +41,33 @@ def next_expiry(dimension: DimensionTable, execution: Execution) -> str | None:
     return earliest_expiry(dimension.records, dict.fromkeys(dimension.links, True), execution)
 
 
+def follow_histories(dimension: DimensionTable, versions: Sql) -> Sql:
+    for link in dimension.followed:
+        versions = template(
+            "dimensions/follow",
+            versions=versions,
+            kept=[name for name in names_of(versions) if name not in ("valid_from", "valid_to")],
+            key=comparable(link.key),
+            target=link.target.table,
+            member_key=comparable(link.target.key),
+        )
+    return versions
+
+
+def followers_of_changes(dimension: DimensionTable, execution: Execution) -> Iterator[Sql]:
+    """The versions that name a member whose history may have changed."""
+    for link in dimension.followed:
+        if execution.has_changed(link.target.name):
+            yield among(dimension.table, link.key, changed_versions(link.target, execution), link.target.key)
+
+
+def holds_for_version(link: Link) -> Sql:
+    """The join condition that picks `member`'s version for `version`."""
+    if link.as_of is None:
+        return sql("member.is_current")
+    return sql("version.valid_from >= member.valid_from AND version.valid_from < member.valid_to")
+
+
 def point_versions(dimension: DimensionTable, execution: Execution) -> int:
     """Set each version's references, and say how many moved."""
     moved = 0
@@ -58,6 +87,7 @@ def point_versions(dimension: DimensionTable, execution: Execution) -> int:
                 target=link.target.table,
                 target_key=link.target.surrogate_key,
                 member_key=comparable(link.target.key),
+                holds=holds_for_version(link),
                 may_infer=link.policy.may("infer"),
                 when_empty=key_when_empty(link),
                 own_flags=flags_of("updated_audit_key"),

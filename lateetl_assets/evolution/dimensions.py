@@ -74,9 +74,9 @@ class DimensionChange(TableChange):
     def lost_keys(self, engine: Engine) -> Iterator[str]:
         """Other versions get new keys when they are worked out again. Adopted ones are used elsewhere."""
         old, new = self.old, self.new
-        tracked = tuple(self.origins[each] for each in new.of_type(2, 6) if each in self.origins)
+        tracked = tuple(self.origins[each] for each in new.tracked if each in self.origins)
         adopted = where(old.records, "$is_adopted", is_adopted=is_adopted(old))
-        if {*old.of_type(2, 6)} <= {*tracked} or not engine.has_rows(adopted):
+        if {*old.tracked} <= {*tracked} or not engine.has_rows(adopted):
             return
         with engine.transaction():
             lost = engine.rows(
@@ -88,7 +88,7 @@ class DimensionChange(TableChange):
                     key=comparable(old.key),
                     adopted=adopted,
                     spans=spans(old, timeline_of(old, None, engine), tracked),
-                    has_versions=new.has_versions,
+                    has_versions=bool(new.tracked),
                     beginning=BEGINNING,
                     most=NAMED,
                 )

@@ -22,7 +22,7 @@ from lateetl_assets.model.column import DimensionColumns, FactColumns
 from lateetl_assets.model.expression import Expression
 from lateetl_assets.model.publish import Copies
 from lateetl_assets.model.quality import Checks, Expectation
-from lateetl_assets.model.reference import FactReference, Policy, Reference
+from lateetl_assets.model.reference import DimensionReference, FactReference, Policy
 from lateetl_assets.model.schedule import Automation, Scheduled
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.variables import WithPlaces
@@ -56,7 +56,7 @@ class Dimension(Table):
     ends_at: str | None = None
     snapshot: bool = False
     ignore_case: bool = False
-    references: dict[TableName, Reference] = Field(default_factory=dict)
+    references: dict[TableName, DimensionReference] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _snapshots_are_dated_by_their_path(self) -> Self:

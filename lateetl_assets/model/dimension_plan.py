@@ -8,7 +8,8 @@ from lateetl_assets.model.column import DimensionColumn
 from lateetl_assets.model.declarations import Dimension, Model, Table
 from lateetl_assets.model.dimension_table import DimensionTable, Link
 from lateetl_assets.model.feed import Feed, FeedField
-from lateetl_assets.model.reference import Reference
+from lateetl_assets.model.layout import VALID_FROM
+from lateetl_assets.model.reference import DimensionReference, Reference
 from lateetl_assets.model.rules import (
     TIME_KINDS,
     check_kind,
@@ -97,13 +98,14 @@ def _with_key_columns(dimension: Dimension, reference: Reference, target: Dimens
     return dimension.model_copy(update={"columns": columns})
 
 
-def _link(role: str, reference: Reference, target: DimensionTable) -> Link:
+def _link(role: str, reference: DimensionReference, target: DimensionTable) -> Link:
     return Link(
         name=role,
         policy=reference,
         key=key_like(reference.key, target),
         target=target,
         when_empty=reference.on_empty_key,
+        as_of=VALID_FROM if target.has_versions and not reference.as_of else None,
     )
 
 

@@ -159,8 +159,18 @@ class DimensionTable:
         return self.links
 
     @property
+    def tracked(self) -> Columns:
+        """The attributes whose change starts a version."""
+        return self.of_type(2, 6)
+
+    @property
+    def followed(self) -> tuple[Link, ...]:
+        """The references whose member's new version starts a version here too."""
+        return tuple(link for link in self.links if link.as_of)
+
+    @property
     def has_versions(self) -> bool:
-        return bool(self.of_type(2, 6))
+        return bool(self.tracked or self.followed)
 
     @property
     def has_profiles(self) -> bool:
@@ -169,7 +179,7 @@ class DimensionTable:
     @property
     def needs_dates(self) -> bool:
         """Without history, and with no date asked for, the time of a record's load misleads nobody."""
-        return bool(self.declared.effective_at) or self.has_versions or self.has_profiles
+        return bool(self.declared.effective_at or self.tracked) or self.has_profiles
 
     @property
     def surrogate_key(self) -> str:

@@ -9,6 +9,7 @@ POSITION = table_columns(datafeed_key=INTEGER, _line=INTEGER)
 SOURCE = TableColumn("_source", TEXT)
 VALUE_NAME = TableColumn("_name", TEXT, ignore_case=True)
 VALUE_COLUMNS = (VALUE_NAME, *table_columns(_value=TEXT, _number=DOUBLE))
+VALID_FROM = TableColumn("valid_from", TIMESTAMP)
 VERSION_COLUMNS = table_columns(
     valid_from=TIMESTAMP,
     valid_to=TIMESTAMP,

@@ -56,6 +56,10 @@ class Reference(Policy):
         return self.when_empty or implied.get(self.when_missing, "unknown")
 
 
+class DimensionReference(Reference):
+    as_of: Literal["current"] | None = None
+
+
 class FactReference(Reference):
     group: tuple[GroupEntry, ...] = ()
     across_rows: bool = False

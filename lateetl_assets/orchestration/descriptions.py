@@ -37,7 +37,7 @@ def _of_dimension(table: DimensionTable) -> str:
     key = f"Its key is {_listed(table.declared.key)}, and its surrogate key {_code(table.surrogate_key)}."
     if not table.has_versions:
         return f"One row per member. {key}"
-    tracked = _listed(column.name for column in table.of_type(2, 6))
+    tracked = _listed([*(column.name for column in table.tracked), *(link.name for link in table.followed)])
     return f"One row per version of a member. {key} A change of {tracked} starts a version."
 
 

@@ -19,7 +19,7 @@ SECTIONS = {
     "DimensionColumn": ["Column"],
     "FactColumn": ["Column"],
     "Allocation": ["Allocation"],
-    "Reference": ["Reference", "Policy"],
+    "DimensionReference": ["Reference", "Policy"],
     "FactReference": ["Reference", "Policy"],
     "GroupEntry": ["Group entry"],
     "FromColumn": ["Group entry"],

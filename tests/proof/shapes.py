@@ -74,13 +74,25 @@ def several_dates(draft):
     draft.refer("sales", "product", "product", POLICIES[0])["carry"] = {"type2": "label"}
 
 
+def outrigger(draft, name, role, dimension, policy=None):
+    reference = draft.refer(name, role, dimension, policy)
+    for column in reference["key"]:
+        kind = "text" if column.endswith("id") else "integer"
+        draft.model["dimensions"][name]["columns"][column] = typed(kind, scd=draft.random.choice([1, 2]))
+    return reference
+
+
 @shape
 def outriggers(draft):
-    draft.dimension("region", scd=[1, 2])
+    draft.dimension("country", scd=[2], is_composite=False)
+    draft.dimension("region", "dated", scd=draft.random.choice([[1], [1, 2]]))
+    draft.refer("region", "country", "country", POLICIES[0])
+    draft.model["dimensions"]["region"]["columns"]["country_id"] = typed("text")
     draft.dimension("store", draft.random.choice(["dated", "ending", "undated"]), scd=[1, 2])
-    for name in draft.refer("store", "region", "region")["key"]:
-        kind = "text" if name.endswith("id") else "integer"
-        draft.model["dimensions"]["store"]["columns"][name] = typed(kind, scd=draft.random.choice([1, 2]))
+    outrigger(draft, "store", "region", "region")
+    outrigger(draft, "store", "origin", "country", POLICIES[1]).update(
+        {"as_of": "current"} if draft.maybe() else {}
+    )
     draft.fact("sales")
     draft.refer("sales", "store", "store")
 

@@ -148,6 +148,15 @@ def test_a_warehouse_of_each_format_loads_on(version, new_project, loaded_shop):
     assert contents(project) == contents(loaded_shop)
 
 
+def test_format_1_follows_a_snowflakes_history_with_nothing_new(new_project):
+    upgraded, fresh = thawed(1, new_project()), new_project()
+    assert len(upgraded.rows("FROM dim_customer WHERE customer_id = 'C2'")) == 1
+    assert load(upgraded, day=0).ok
+    open_shop(fresh, days=1)
+    assert len(upgraded.rows("FROM dim_customer WHERE customer_id = 'C2'")) == 2
+    assert contents(upgraded) == contents(fresh)
+
+
 def test_a_newer_format_is_refused_untouched(shop):
     with open_warehouse(shop.star) as warehouse, warehouse.transaction():
         warehouse.state.set("format", FORMAT_VERSION + 1)

@@ -9,8 +9,7 @@ USING (
         FROM $dimension AS version
         LEFT JOIN $target AS member
             ON all_of(member.$member_key = version.$key)
-            AND member.valid_from < version.valid_to
-            AND member.valid_to >= version.valid_to
+            AND $holds
             AND ($may_infer OR NOT member.is_inferred)
         WHERE version.$surrogate_key > 0 AND NOT version.is_inferred
     )

@@ -74,7 +74,11 @@ class Lookups:
             return f"{row['_name']} is mapped to {version['measurement']}{unit}, by {source}"
         told = f"{member}{' (deleted)' * version['is_deleted']}"
         if dimension.has_versions:
-            tracked = listed({column.name: version[column.name] for column in dimension.of_type(2, 6)})
+            names = [
+                *(each.name for each in dimension.tracked),
+                *(each.surrogate_key for each in dimension.followed),
+            ]
+            tracked = listed({name: version[name] for name in names})
             span = period(version["valid_from"], version["valid_to"])
             told += f" with {tracked}, valid {span}, {_choice(link, row)}"
         if source:
@@ -101,7 +105,7 @@ class Lookups:
             time=within_history("_effective_at"),
             valid_from=version["valid_from"],
             valid_to=version["valid_to"],
-            has_versions=dimension.has_versions,
+            has_versions=bool(dimension.tracked),
         )
         found = self.reader.placed(dimension, first, ())
         return origin(found[0]) if found else self.reader.delivery(version["source_datafeed_key"])

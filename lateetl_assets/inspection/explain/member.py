@@ -212,7 +212,7 @@ def _effect(
     if holding is None or holding.is_inferred:
         return
     version = f"{dimension.surrogate_key} {holding.key}"
-    if not dimension.has_versions:
+    if not dimension.tracked:
         yield "A later record has overtaken it." if later else "It is the latest record."
     elif any(holding.valid_from <= _time(each) < at for each in earlier):
         yield f"It changes nothing that is tracked, so it falls within {version}."

@@ -1,7 +1,15 @@
 -- A version has the tracked values of a record at its start, and the first one those of any record.
+-- One that follows another dimension may just keep those of the version before it.
 -- The values that are overwritten are all from one record. Which record stands is not worked out again.
 WITH versions AS (
-    SELECT * FROM $versions AS version WHERE NOT is_inferred AND NOT is_deleted
+    SELECT
+        *,
+        $follows AND valid_from > $beginning AND all_of(
+            $tracked IS NOT DISTINCT FROM lag($tracked) OVER history
+        ) AS _continues
+    FROM $versions AS version
+    WHERE NOT is_inferred AND NOT is_deleted
+    WINDOW history AS (PARTITION BY $key ORDER BY valid_from)
 ),
 
 records AS (
@@ -9,7 +17,7 @@ records AS (
 ),
 
 stray_history AS (
-    SELECT $key AS $part, $tracked, valid_from FROM versions
+    SELECT $key AS $part, $tracked, valid_from FROM versions WHERE NOT _continues
     EXCEPT
     SELECT $key, $tracked, $time FROM records
     EXCEPT

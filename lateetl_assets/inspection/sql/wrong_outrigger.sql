@@ -1,12 +1,10 @@
--- A version points to the other dimension's version that held last during its own span.
-SELECT version.$member AS subject
+-- A version points to the other dimension's current version, or to one that spans its own.
+SELECT version.$spelled AS subject
 FROM $versions AS version
-LEFT JOIN $target AS due
-    ON all_of(due.$member_key = version.$key)
-    AND due.valid_from < version.valid_to AND version.valid_to <= due.valid_to
-    AND ($may_infer OR NOT due.is_inferred)
+LEFT JOIN $target AS member
+    ON all_of(member.$member_key = version.$key) AND $holds AND ($may_infer OR NOT member.is_inferred)
 WHERE CASE
     WHEN any_of(version.$key IS NULL) THEN version.$link_key <> $when_empty
-    WHEN due.$target_key IS NULL THEN version.$link_key <> -1 AND $is_caught_up
-    ELSE version.$link_key <> due.$target_key AND due.$is_seen
+    WHEN member.$target_key IS NULL THEN version.$link_key <> -1 AND $is_caught_up
+    ELSE (version.$link_key <> member.$target_key OR member.valid_to < version.valid_to) AND member.$is_seen
 END

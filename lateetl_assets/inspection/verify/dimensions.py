@@ -6,6 +6,7 @@ from lateetl_assets.audit.execution import AUDIT
 from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.dimensions.calendar import CALENDAR
 from lateetl_assets.dimensions.members import key_when_empty, spelled_key
+from lateetl_assets.dimensions.outriggers import holds_for_version
 from lateetl_assets.dimensions.time import BEGINNING, END, within_history
 from lateetl_assets.inspection.status import behind
 from lateetl_assets.inspection.verify.rules import Rule, finds_one, is_seen, offences, unique_keys
@@ -103,7 +104,8 @@ def _values_rule(dimension: DimensionTable) -> Rule:
         versions=_versions(dimension),
         key=comparable(dimension.key),
         part=dimension.key,
-        tracked=dimension.of_type(2, 6),
+        tracked=dimension.tracked,
+        follows=bool(dimension.followed),
         overwritten=dimension.of_type(1, 3),
         time=within_history("_effective_at"),
         beginning=BEGINNING,
@@ -134,7 +136,8 @@ def _outrigger_rules(dimension: DimensionTable, state: State) -> Iterator[Rule]:
         astray = template(
             "inspection/wrong_outrigger",
             versions=real,
-            member=member,
+            spelled=member,
+            holds=holds_for_version(link),
             target=link.target.table,
             target_key=link.target.surrogate_key,
             member_key=comparable(link.target.key),

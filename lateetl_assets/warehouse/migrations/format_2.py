@@ -168,6 +168,9 @@ class _Table:
             self._own["has_blank_deletions"] = True
         if has_deletions or any("allocate" in each for each in self._fact.get("columns", {}).values()):
             self._own["needs_rebuild"] = True
+        # A reference now follows the history of its dimension.
+        if self._dimension.get("references"):
+            self._own["needs_rebuild"] = True
         if self._fact.get("grain") and self._own.get("filtered"):
             self._own["replay_before"] = (self._state.highest_key("dim_audit") + 1) * 10_000
         self._own["repeated"] = sum(each.repeated for each in self._loaded)

@@ -1,6 +1,7 @@
 """A dimension: which rows count, its versions, and which of them a reference finds."""
 
 from datetime import timedelta
+from itertools import pairwise
 
 from tests.proof.reference import history, policies, timelines
 from tests.proof.reference.history import DAWN, DUSK, of_type
@@ -54,6 +55,10 @@ class Dimension:
             }
         self.versions = {key: history.versions(self.declared, each) for key, each in self.timelines.items()}
         self.inferred = {key: carried for key, carried in self.inferred.items() if not self.has(key)}
+        self.versions = {
+            key: [piece for version in versions for piece in self._pieces(version)]
+            for key, versions in self.versions.items()
+        }
         for versions in self.versions.values():
             for version in versions:
                 version |= {role: self._point(role, version) for role in self.references}
@@ -99,6 +104,18 @@ class Dimension:
         target = self.tables[self.references[role]["dimension"]]
         return target, target.key([values[name] for name in self.references[role]["key"]])
 
+    def _pieces(self, version):
+        """A version ends where one of a member that it follows does."""
+        start, end = version["valid_from"], version["valid_to"]
+        followed = (
+            self._named(role, version) for role, each in self.references.items() if "as_of" not in each
+        )
+        cuts = {each["valid_from"] for target, key in followed for each in target.versions.get(key, ())}
+        times = [start, *sorted(cut for cut in cuts if start < cut < end), end]
+        return [
+            version | {"valid_from": a, "valid_to": b, "is_current": b == DUSK} for a, b in pairwise(times)
+        ]
+
     def _point(self, role, version):
         reference = self.references[role]
         target, key = self._named(role, version)
@@ -108,7 +125,7 @@ class Dimension:
             if "infer" not in (reference["when_missing"], reference.get("then")):
                 return UNKNOWN
             target.inferred.setdefault(key, {})
-        return target.pointer(key, version["valid_to"] - timedelta(microseconds=1))
+        return target.pointer(key, LATEST if "as_of" in reference else version["valid_from"])
 
     def _mend_dates(self, rows):
         undated = [row for row in rows if timelines.is_undated(self.declared, row)]
