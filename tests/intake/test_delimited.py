@@ -209,7 +209,7 @@ def test_a_spelling_that_shows_late_holds_for_the_rows_before(dock):
         ("a.csv", b"PK\3\4\0\0", "not text"),
         ("a.csv", "item_id,name,n," + "x," * 2000, "over 2,000 columns"),
         ("a.csv", CLEAN + "x" * 5_000_000, "line 4 has over"),
-        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cannot be read"),
         ("a.pdf", "", "Set `format`"),
     ],
     ids=lambda value: str(value)[:20],
