@@ -52,7 +52,7 @@ class Workspace(ExitStack):
     def spill(self, query: Sql) -> Path:
         """Write a result, in its order, as Parquet."""
         file = self.new_file(".parquet")
-        self._execute(f"COPY ({render(query)}) TO {render(text(str(file)))} (FORMAT parquet)")
+        self._execute(write_scratch(query, file))
         return file
 
     def keep(self, query: Sql, *, is_large: bool) -> Sql:
@@ -75,6 +75,11 @@ class Workspace(ExitStack):
         return self.connection.execute(statement).fetchall()
 
 
+def write_scratch(query: Sql, file: Path) -> str:
+    """Dictionaries take longer to build than they save in a file that is read a few times."""
+    return f"COPY ({render(query)}) TO {render(text(str(file)))} (FORMAT parquet, DICTIONARY_SIZE_LIMIT 0)"
+
+
 def file_name(file: Path) -> Sql:
     """DuckDB would take `report[1].csv` for a pattern."""
     return text(glob.escape(str(file)))
@@ -83,4 +88,6 @@ def file_name(file: Path) -> Sql:
 def is_our_failure(error: Exception) -> bool:
     """Whether the machine or the database is at fault, and not the delivery."""
     ours = duckdb.OutOfMemoryException | duckdb.InterruptException | duckdb.FatalException
-    return isinstance(error, ours) or "No space left" in str(error)
+    return isinstance(error, ours) or any(
+        sign in str(error) for sign in ("No space left", "Query interrupted")
+    )

@@ -1,22 +1,29 @@
-"""What every database can do. All that one connection reads is from one snapshot."""
+"""What every database can do. All that one connection reads is from one snapshot.
+
+Rows go from ADBC's Arrow stream straight into DuckDB. ADBC's DB-API layer would import pyarrow and pandas,
+which takes as long as a small load.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 
+import duckdb
+
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.batch import SourceColumn
-from lateetl_assets.intake.workspace import file_name
+from lateetl_assets.intake.workspace import file_name, is_our_failure, write_scratch
 from lateetl_assets.model.address import Address
 from lateetl_assets.model.source import Source
 from lateetl_assets.warehouse.engine import Engine
-from lateetl_assets.warehouse.sql import Sql, numbered, render, sql
+from lateetl_assets.warehouse.sql import Sql, numbered, render, select, sql
 
 # What a query calls the source's table or query, which stays in the database's own dialect.
 ROWS = "lateetl_rows"
+_STREAM = "lateetl_stream"
 
 
 class DatabaseError(LateEtlError):
@@ -31,12 +38,16 @@ class Database(ABC):
 
     def __init__(self, address: Address) -> None:
         try:
-            self._driver = import_module(f"adbc_driver_{self.NAME}.dbapi")
+            self._adbc, self._arrow, driver = map(
+                import_module, ("adbc_driver_manager", "nanoarrow", f"adbc_driver_{self.NAME}")
+            )
         except ImportError:
             raise DatabaseError("its driver is missing. Install lateetl[databases]") from None
         self._address = address
-        with self._translated_errors():
-            self._connection = self._driver.connect(self._uri(address.reveal()), autocommit=True)
+        with self._translated_errors(), ExitStack() as opening:
+            database = opening.enter_context(driver.connect(self._uri(address.reveal())))
+            self._connection = opening.enter_context(self._adbc.AdbcConnection(database))
+            self._opened = opening.pop_all()
         try:
             for statement in self.BEGIN:
                 self._run(statement)
@@ -62,32 +73,38 @@ class Database(ABC):
     def _uri(self, url: str) -> str: ...
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
-        with self._result(query) as cursor:
-            return [*cursor.fetchall()]
+        with self._result(query) as stream:
+            return [*self._arrow.ArrayStream(stream).iter_tuples()]
 
     def close(self) -> None:
-        with suppress(self._driver.Error):
-            self._connection.close()
+        with suppress(self._adbc.Error):
+            self._opened.close()
 
     def _over(self, source: Source, query: Sql) -> str:
         own = f"SELECT * FROM {source.table}" if source.table else (source.query or "").rstrip("; \t\r\n")
         return f"WITH {ROWS} AS NOT MATERIALIZED (\n{own}\n) {render(query, self.DIALECT)}"
 
-    def _schema(self, source: Source) -> Any:
-        with self._result(self._over(source, sql("SELECT * FROM $rows LIMIT 0", rows=ROWS))) as cursor:
-            return cursor.fetch_arrow_table().schema
+    def _fields(self, source: Source) -> list[Any]:
+        with self._result(self._over(source, sql("SELECT * FROM $rows LIMIT 0", rows=ROWS))) as stream:
+            return [*self._arrow.ArrayStream(stream).read_all().schema.fields]
 
-    def _spill(self, source: Source, rows: Sql, values: Sequence[Sql], file: Path) -> Sql:
-        """A batch at a time, so that memory does not grow with the table. The columns are v_0 and so on."""
-        import pyarrow.parquet as pq
-
-        selected = "SELECT $value AS $name FROM $rows AS source"
-        query = sql(selected, value=values, name=numbered("v", values), rows=rows)
-        with self._result(self._over(source, query)) as cursor:
-            batches = cursor.fetch_record_batch()
-            with pq.ParquetWriter(file, batches.schema, use_dictionary=False, store_schema=False) as writer:
-                for batch in batches:
-                    writer.write(batch)
+    def _spill(
+        self,
+        source: Source,
+        rows: Sql,
+        sent: Sequence[Sql],
+        kept: Mapping[str, Sql],
+        file: Path,
+        local: Engine,
+    ) -> Sql:
+        """A batch at a time. The database works out `sent`, which `kept` knows as v_0 and so on."""
+        query = select(dict(zip(numbered("v", sent), sent, strict=True)), rows)
+        with self._result(self._over(source, query)) as stream:
+            local.local.register(_STREAM, stream)
+            try:
+                local.local.execute(write_scratch(select(kept, _STREAM), file))
+            finally:
+                local.local.unregister(_STREAM)
         return sql("SELECT * FROM read_parquet($file)", file=file_name(file))
 
     @contextmanager
@@ -95,26 +112,30 @@ class Database(ABC):
         """A query that fails must not end the snapshot for the other tables."""
         self._run("SAVEPOINT lateetl")
         try:
-            with self._translated_errors(), self._connection.cursor() as cursor:
-                cursor.execute(query)
-                yield cursor
+            with self._statement(query) as statement:
+                yield statement.execute_query()[0]
         except DatabaseError:
             with suppress(DatabaseError):
                 self._run("ROLLBACK TO lateetl")
             raise
 
-    def _run(self, statement: str) -> None:
-        with self._translated_errors(), self._connection.cursor() as cursor:
-            cursor.adbc_statement.set_sql_query(statement)
-            cursor.adbc_statement.execute_update()
+    def _run(self, command: str) -> None:
+        with self._statement(command) as statement:
+            statement.execute_update()
+
+    @contextmanager
+    def _statement(self, command: str) -> Iterator[Any]:
+        with self._translated_errors(), self._adbc.AdbcStatement(self._connection) as statement:
+            statement.set_sql_query(command)
+            yield statement
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
-        from pyarrow import ArrowException
-
         try:
             yield
-        except (self._driver.Error, ArrowException, OSError) as error:
+        except (self._adbc.Error, RuntimeError, duckdb.Error, OSError) as error:
+            if is_our_failure(error):
+                raise
             cause = self._address.scrub(error).partition("\nLINE ")[0].partition("Query was:")[0]
             # The driver's own error may quote the secret, so it is left out of the traceback.
-            raise DatabaseError(" ".join(cause.split())) from None
+            raise DatabaseError(" ".join(cause.rpartition("get_next failed(): ")[2].split())) from None

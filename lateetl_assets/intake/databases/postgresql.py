@@ -13,7 +13,7 @@ from lateetl_assets.intake.values.cells import ZONED
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.types import MAX_PRECISION
 from lateetl_assets.warehouse.engine import Engine
-from lateetl_assets.warehouse.sql import Sql, constant, node, select, sql
+from lateetl_assets.warehouse.sql import Sql, constant, node, numbered, sql
 
 _TIMES = {"date": "DATE", "timestamp": "TIMESTAMP", "timestamptz": ZONED}
 _NATIVE = {
@@ -24,6 +24,17 @@ _NATIVE = {
 # Intake's name for exact numbers that are held as text.
 _ANY_DECIMAL = "DECIMAL"
 _ARRAY = "ARRAY"
+# The driver's change of epoch overflows on `infinity`, so that travels as a day far outside any calendar.
+_WITHOUT_INFINITY = """
+    CASE $time WHEN 'infinity' THEN '200000-01-01' WHEN '-infinity' THEN '4700-01-01 BC' ELSE $time END
+"""
+_WITH_INFINITY = """
+    CASE $time
+        WHEN CAST('200000-01-01' AS {0}) THEN CAST('infinity' AS {0})
+        WHEN CAST('4700-01-01 (BC)' AS {0}) THEN CAST('-infinity' AS {0})
+        ELSE $time
+    END
+"""
 
 
 class PostgreSQL(Database):
@@ -35,7 +46,8 @@ class PostgreSQL(Database):
     )
 
     def columns(self, source: Source) -> list[SourceColumn]:
-        return [SourceColumn(each.name, each.name, _type(each.metadata)) for each in self._schema(source)]
+        fields = self._fields(source)
+        return [SourceColumn(each.name, each.name, _type(dict(each.metadata.items()))) for each in fields]
 
     def has_reached(self, cursor: SourceColumn, start: Any) -> Sql:
         # As a bare constant, a whole number is compared without converting the column.
@@ -45,14 +57,13 @@ class PostgreSQL(Database):
     def copy(
         self, source: Source, rows: Sql, columns: Sequence[SourceColumn], file: Path, local: Engine
     ) -> tuple[Sql, list[SourceColumn]]:
-        sent: list[Sql] = []
-        values, copied = {}, []
-        for place, column in enumerate(columns):
-            parts, values[f"c{place}"] = _carried(column, f"v_{len(sent)}", f"v_{len(sent) + 1}")
-            sent += parts
-            held = "VARCHAR" if column.sql_type == _ARRAY else column.sql_type
-            copied.append(replace(column, name=f"c{place}", sql_type=held))
-        return select(values, self._spill(source, rows, sent, file)), copied
+        carried = [*map(_carried, columns, numbered("v", columns))]
+        copied = [
+            replace(each, name=f"c{n}", sql_type="VARCHAR" if each.sql_type == _ARRAY else each.sql_type)
+            for n, each in enumerate(columns)
+        ]
+        kept = {column.name: value for column, (_, value) in zip(copied, carried, strict=True)}
+        return self._spill(source, rows, [sent for sent, _ in carried], kept, file, local), copied
 
     def _uri(self, url: str) -> str:
         """By itself, libpq waits for ever on a host that does not answer."""
@@ -67,19 +78,17 @@ def _type(described: Mapping[bytes, bytes]) -> str:
     return f"DECIMAL({precision},{scale})" if scale <= precision <= MAX_PRECISION else _ANY_DECIMAL
 
 
-def _carried(column: SourceColumn, first: str, second: str) -> tuple[list[Sql], Sql]:
-    """What PostgreSQL sends of a column, and how DuckDB puts that together again."""
+def _carried(column: SourceColumn, arrived: str) -> tuple[Sql, Sql]:
+    """What PostgreSQL sends of a column, and what DuckDB makes of that."""
     name, held = column.name, column.sql_type
+    as_text = sql("CAST($name AS TEXT)", name=name)
     if held in _TIMES.values():
-        # The driver's change of epoch overflows on `infinity`.
-        finite = sql("CASE WHEN isfinite($name) THEN $name END", name=name)
-        endless = sql("CASE WHEN NOT isfinite($name) THEN CAST($name AS TEXT) END", name=name)
-        return [finite, endless], sql(f"coalesce($a, CAST($b AS {held}))", a=first, b=second)
+        return sql(_WITHOUT_INFINITY, time=name), sql(_WITH_INFINITY.format(held), time=arrived)
     if held == _ANY_DECIMAL:
-        return [exp.cast(node(name), "DECIMAL")], node(first)
+        return exp.cast(node(name), "DECIMAL"), node(arrived)
     if held.startswith("DECIMAL"):
-        # Only NaN does not fit, and that is empty in any source.
-        return [node(name)], sql(f"TRY_CAST($text AS {held})", text=first)
+        # Only NaN does not fit, and that is empty in any source. The driver is slow to spell numbers.
+        return as_text, sql(f"TRY_CAST($text AS {held})", text=arrived)
     if held == _ARRAY:
-        return [sql("CAST(array_to_json($name) AS TEXT)", name=name)], node(first)
-    return [sql("CAST($name AS TEXT)", name=name) if column.is_text else node(name)], node(first)
+        return sql("CAST(array_to_json($name) AS TEXT)", name=name), node(arrived)
+    return as_text if column.is_text else node(name), node(arrived)

@@ -10,8 +10,9 @@ from lateetl_assets.intake.batch import SourceColumn
 from lateetl_assets.intake.databases.database import ROWS, Database
 from lateetl_assets.intake.values.headers import find
 from lateetl_assets.model.source import SQLITE, Source
+from lateetl_assets.model.types import TEXT
 from lateetl_assets.warehouse.engine import Engine
-from lateetl_assets.warehouse.sql import Sql, numbered, select, sql, text
+from lateetl_assets.warehouse.sql import Sql, cast, numbered, select, sql, text
 
 # A cursor that is text holds ISO times.
 _TIME_AS_TEXT = "TIMESTAMP AS TEXT"
@@ -33,7 +34,7 @@ class SQLite(Database):
     BEGIN = ("PRAGMA busy_timeout = 60000", "BEGIN")
 
     def columns(self, source: Source) -> list[SourceColumn]:
-        columns = [SourceColumn(name, name) for name in self._schema(source).names]
+        columns = [SourceColumn(each.name, each.name) for each in self._fields(source)]
         if cursor := find(columns, source.cursor):
             first = "SELECT typeof($cursor) FROM $rows WHERE $cursor IS NOT NULL LIMIT 1"
             found = self.rows(self._over(source, sql(first, cursor=cursor.name, rows=ROWS)))
@@ -50,8 +51,9 @@ class SQLite(Database):
     def copy(
         self, source: Source, rows: Sql, columns: Sequence[SourceColumn], file: Path, local: Engine
     ) -> tuple[Sql, list[SourceColumn]]:
-        spilled = self._spill(source, rows, [sql("quote($name)", name=each.name) for each in columns], file)
-        literals = [sql("CAST($name AS VARCHAR)", name=name) for name in numbered("v", columns)]
+        sent, literals = [sql("quote($name)", name=each.name) for each in columns], numbered("v", columns)
+        kept = {name: cast(name, TEXT) for name in literals}
+        spilled = self._spill(source, rows, sent, kept, file, local)
         held = [sql(_HELD, literal=each) for each in literals]
         [types] = local.rows(sql("SELECT $held FROM $rows AS source", held=held, rows=spilled))
         copied = [SourceColumn(each.header, f"c{n}", types[n]) for n, each in enumerate(columns)]
