@@ -52,6 +52,15 @@ class Rows:
         return cls(rows, where(bad.name, "true") if bad else None, dict(engine.rows(counting)))
 
 
+@dataclass(frozen=True)
+class _Before:
+    """What the series that are gone through again were like."""
+
+    deliveries: set[int]
+    redone: set[int]
+    absences: str
+
+
 @dataclass
 class Revision:
     """Of one source's deliveries to one table."""
@@ -89,15 +98,15 @@ class Revision:
         changed = [each for key, each in everyone.items() if key in keys]
         linked = [each for each in changed if sizes[each.series] > 1 or each.series == SNAPSHOTS]
         alone = keys - keys_of(linked)
-        additions = self._revise_linked(linked) if linked else []
+        additions, before = self._revise_linked(linked) if linked else ([], None)
         additions += self._revise_alone([everyone[key] for key in sorted(alone)])
         self._store(additions)
         retracted = [
             replace(each, status="retracted", audit_key=self.store.execution.key) for each in self.leaving
         ]
         self.ledger.write_receipts(table.name, [*self._receipts, *retracted])
-        if linked:
-            self._follow_absences()
+        if before:
+            self._follow_absences(before)
         if not table.is_snapshot and self.feed.inline is None:
             self._keep_in_order()
         done = {each.datafeed_key: each for each in self._receipts}
@@ -128,12 +137,12 @@ class Revision:
         ]
         return additions
 
-    def _revise_linked(self, changed: Sequence[Receipt]) -> list[_Addition]:
+    def _revise_linked(self, changed: Sequence[Receipt]) -> tuple[list[_Addition], _Before]:
         store, engine, series = self.store, self.store.engine, self._series()
         touched = {each.series for each in changed}
         stored = [each for each in self._loaded if each.series in touched]
-        self._members = keys_of([*stored, *changed, *series.adopted])
-        self._absences = engine.work_table("absences", self._absences_now()).name
+        members = keys_of([*stored, *changed, *series.adopted])
+        absences = engine.work_table("absences", self._absences_of(members)).name
         pool = store.received(keys_of(stored))
         if self.amendments:
             pool = union_all(
@@ -151,22 +160,29 @@ class Revision:
             engine.work_table("arrivals", lines_of(store, arrivals)).name if arriving else None,
             is_guarded=self.is_guarded,
         )
-        self._redone = keys_of(succession.redone)
+        before = _Before(members, keys_of(succession.redone), absences)
+        return self._difference(succession, known, pool, arriving, arrivals), before
+
+    def _difference(
+        self, succession: Succession, known: str, pool: Sql, arriving: Sequence[Receipt], arrivals: Sql
+    ) -> list[_Addition]:
+        """Remove the stored lines that are not `known` any more, and give those that are lacking."""
+        store, engine, redone = self.store, self.store.engine, keys_of(succession.redone)
         # A line that is read anew may be set aside for another reason, with the same text.
         is_anew = is_among("datafeed_key", keys_of(arriving))
-        intact = where(of_deliveries(succession.lines, self._redone), "kind = 'good' OR NOT $it", it=is_anew)
+        intact = where(of_deliveries(succession.lines, redone), "kind = 'good' OR NOT $it", it=is_anew)
         if self.amendments:
             intact = not_among(intact, POSITION, self.amendments.all)
         wanted = of_deliveries(known, keys_of(self._receipts))
         lacking = not_among(wanted, _SAME_LINE, intact)
         parts = [self._shaped(among(arrivals, POSITION, lacking))] if arriving else []
-        if self._redone:
-            inherited = of_deliveries(lacking, self._redone - keys_of(arriving))
+        if redone:
+            inherited = of_deliveries(lacking, redone - keys_of(arriving))
             parts.append(template("loading/inherited", rows=pool, lines=inherited, column=self._columns[2:]))
         rows = where(engine.work_table("additions", union_all(parts)).name, "true")
-        if self._redone:
+        if redone:
             doomed = not_among(
-                of_deliveries(succession.lines, self._redone), POSITION, among(intact, _SAME_LINE, wanted)
+                of_deliveries(succession.lines, redone), POSITION, among(intact, _SAME_LINE, wanted)
             )
             store.remove(engine.work_table("doomed", doomed).name)
         bad = where(rows, _IS_BAD)
@@ -212,22 +228,24 @@ class Revision:
         good = where(rows, f"NOT ({_IS_BAD})") if bad else rows
         self.store.add(self.feed.source_name, self._timed(good), union_all(bad) if bad else None)
 
-    def _follow_absences(self) -> None:
+    def _follow_absences(self, before: _Before) -> None:
         """Rows have gone out of force, or come back."""
         store = self.store
-        moved = template("loading/differing", before=self._absences, after=self._absences_now())
+        moved = template(
+            "loading/differing", before=before.absences, after=self._absences_of(before.deliveries)
+        )
         if rows := store.engine.work_table("touched", among(store.table.stored, POSITION, moved)):
             store.execution.touched.append(rows.name)
         if store.table.is_snapshot:
-            store.follow_snapshots(self._redone, self._timing(self._receipts))
+            store.follow_snapshots(before.redone, self._timing(self._receipts))
 
     def _keep_in_order(self) -> None:
         times = [self._times[each.datafeed_key] for each in self._receipts]
         if times and self._loaded and min(times) < max(each.received_at for each in self._loaded):
             self.store.keep_in_order(lambda: self._timing([*self._everyone.values()]))
 
-    def _absences_now(self) -> Sql:
-        return of_deliveries(absences_that_matter(self.store.table), self._members)
+    def _absences_of(self, deliveries: Collection[int]) -> Sql:
+        return of_deliveries(absences_that_matter(self.store.table), deliveries)
 
     @property
     def _columns(self) -> list[str]:
