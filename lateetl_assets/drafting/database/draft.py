@@ -9,7 +9,7 @@ from pathlib import Path
 from lateetl_assets.drafting.database.catalog import read_catalog
 from lateetl_assets.drafting.database.star import DatabaseStar
 from lateetl_assets.errors import UsageError
-from lateetl_assets.intake.databases.database import DatabaseError
+from lateetl_assets.intake.databases.connection import DatabaseError
 from lateetl_assets.intake.sources.database import Snapshots
 from lateetl_assets.model.address import Address
 from lateetl_assets.model.source import SQLITE, database_address

@@ -1,21 +1,17 @@
 """What every database can do. All that one connection reads is from one snapshot.
 
-Rows go from ADBC's Arrow stream straight into DuckDB. ADBC's DB-API layer would import pyarrow and pandas,
-which takes as long as a small load.
+Rows go from ADBC's Arrow stream straight into DuckDB.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from importlib import import_module
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-import duckdb
-
-from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.batch import SourceColumn
-from lateetl_assets.intake.workspace import file_name, is_our_failure, write_scratch
+from lateetl_assets.intake.databases.connection import Connection, DatabaseError
+from lateetl_assets.intake.workspace import file_name, write_scratch
 from lateetl_assets.model.address import Address
 from lateetl_assets.model.source import Source
 from lateetl_assets.warehouse.engine import Engine
@@ -26,28 +22,12 @@ ROWS = "lateetl_rows"
 _STREAM = "lateetl_stream"
 
 
-class DatabaseError(LateEtlError):
-    """The driver's message, without the address's secret."""
-
-
-class Database(ABC):
-    # Its driver is adbc_driver_<NAME>.
-    NAME: ClassVar[str]
+class Database(Connection, ABC):
     DIALECT: ClassVar[str]
     BEGIN: ClassVar[tuple[str, ...]]
 
     def __init__(self, address: Address) -> None:
-        try:
-            self._adbc, self._arrow, driver = map(
-                import_module, ("adbc_driver_manager", "nanoarrow", f"adbc_driver_{self.NAME}")
-            )
-        except ImportError:
-            raise DatabaseError("its driver is missing. Install lateetl[databases]") from None
-        self._address = address
-        with self._translated_errors(), ExitStack() as opening:
-            database = opening.enter_context(driver.connect(self._uri(address.reveal())))
-            self._connection = opening.enter_context(self._adbc.AdbcConnection(database))
-            self._opened = opening.pop_all()
+        super().__init__(address, self._uri(address.reveal()))
         try:
             for statement in self.BEGIN:
                 self._run(statement)
@@ -71,14 +51,6 @@ class Database(ABC):
 
     @abstractmethod
     def _uri(self, url: str) -> str: ...
-
-    def rows(self, query: str) -> list[tuple[Any, ...]]:
-        with self._result(query) as stream:
-            return [*self._arrow.ArrayStream(stream).iter_tuples()]
-
-    def close(self) -> None:
-        with suppress(self._adbc.Error):
-            self._opened.close()
 
     def _over(self, source: Source, query: Sql) -> str:
         own = f"SELECT * FROM {source.table}" if source.table else (source.query or "").rstrip("; \t\r\n")
@@ -112,30 +84,9 @@ class Database(ABC):
         """A query that fails must not end the snapshot for the other tables."""
         self._run("SAVEPOINT lateetl")
         try:
-            with self._statement(query) as statement:
-                yield statement.execute_query()[0]
+            with super()._result(query) as stream:
+                yield stream
         except DatabaseError:
             with suppress(DatabaseError):
                 self._run("ROLLBACK TO lateetl")
             raise
-
-    def _run(self, command: str) -> None:
-        with self._statement(command) as statement:
-            statement.execute_update()
-
-    @contextmanager
-    def _statement(self, command: str) -> Iterator[Any]:
-        with self._translated_errors(), self._adbc.AdbcStatement(self._connection) as statement:
-            statement.set_sql_query(command)
-            yield statement
-
-    @contextmanager
-    def _translated_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except (self._adbc.Error, RuntimeError, duckdb.Error, OSError) as error:
-            if is_our_failure(error):
-                raise
-            cause = self._address.scrub(error).partition("\nLINE ")[0].partition("Query was:")[0]
-            # The driver's own error may quote the secret, so it is left out of the traceback.
-            raise DatabaseError(" ".join(cause.rpartition("get_next failed(): ")[2].split())) from None

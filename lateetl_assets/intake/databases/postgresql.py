@@ -66,8 +66,12 @@ class PostgreSQL(Database):
         return self._spill(source, rows, [sent for sent, _ in carried], kept, file, local), copied
 
     def _uri(self, url: str) -> str:
-        """By itself, libpq waits for ever on a host that does not answer."""
-        return url if "connect_timeout=" in url else f"{url}{'&' if '?' in url else '?'}connect_timeout=30"
+        return with_connect_timeout(url)
+
+
+def with_connect_timeout(url: str) -> str:
+    """By itself, libpq waits for ever on a host that does not answer."""
+    return url if "connect_timeout=" in url else f"{url}{'&' if '?' in url else '?'}connect_timeout=30"
 
 
 def _type(described: Mapping[bytes, bytes]) -> str:

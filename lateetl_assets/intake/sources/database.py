@@ -7,7 +7,8 @@ from typing import Any
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.batch import Batch, Refusal, SourceColumn
 from lateetl_assets.intake.contract import Delivery, Fingerprint, Landed
-from lateetl_assets.intake.databases.database import ROWS, Database, DatabaseError
+from lateetl_assets.intake.databases.connection import DatabaseError
+from lateetl_assets.intake.databases.database import ROWS, Database
 from lateetl_assets.intake.databases.postgresql import PostgreSQL
 from lateetl_assets.intake.databases.sqlite import SQLite
 from lateetl_assets.intake.sources.cursor import Cursor, Visit
