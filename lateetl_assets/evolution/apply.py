@@ -11,6 +11,7 @@ from lateetl_assets.audit.absences import ABSENCES, REPEATS
 from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.expectations import RESULTS
 from lateetl_assets.audit.ledger import MOVES, RECEIPTS, SET_ASIDE
+from lateetl_assets.dimensions.calendar import cover_dates_again, days_table
 from lateetl_assets.errors import ModelError
 from lateetl_assets.evolution.backfill import Backfill
 from lateetl_assets.evolution.diff import TableChange, profile_layout
@@ -83,6 +84,8 @@ class _Migration:
         self._replace_tables(sorted(last))
         for name in (name for name in changes if name in self.star.dimensions):
             self._reshape(changes[name])
+        if self.old and days_table(self.star) not in self.old:
+            cover_dates_again(self.execution)
         for name in sorted(self.plan.dropped):
             self._clear_ledger(name)
         self._conclude()

@@ -67,6 +67,8 @@ def make_plan(warehouse: Warehouse, consent: Consent) -> Plan:
             _plan_change(found, name, warehouse, consent)
         else:
             found.steps.append(Step(name, "empty it, and load it again" if name in old else "create it"))
+    if applied and applied.model.calendar != star.model.calendar:
+        found.steps.append(Step("date", "give every day the columns that `calendar` now has"))
     _check_drops(found, drop)
     for name in (name for name in old if name in drop):
         found.steps += [Step(name, text) for text in lost_with(old[name], star.tables.get(name), warehouse)]

@@ -168,6 +168,26 @@ class Codeset(Policy):
     ignore_case: bool = False
 
 
+class Calendar(Declaration):
+    """What dim_date has beyond its usual columns."""
+
+    fiscal_year_starts: int | None = Field(None, ge=1, le=12)
+    source: str | None = None
+    key: Names = Field((), max_length=1)
+    columns: DimensionColumns = Field(default_factory=dict)
+
+    @property
+    def attributes(self) -> DimensionColumns:
+        return {name: each for name, each in self.columns.items() if name not in self.key}
+
+    @model_validator(mode="after")
+    def _has_whole_days(self) -> Self:
+        given = (self.source, self.key, self.attributes)
+        if any(given) and not all(given):
+            raise Mistake("source, key (the column with the date) and columns go together")
+        return self
+
+
 class Model(WithPlaces):
     PLACES = ("warehouse", "landing", "publish", "memory_limit")
 
@@ -178,6 +198,7 @@ class Model(WithPlaces):
     dimensions: dict[TableName, Dimension] = Field(default_factory=dict)
     facts: dict[TableName, Fact] = Field(default_factory=dict)
     codesets: dict[TableName, Codeset] = Field(default_factory=dict)
+    calendar: Calendar = Field(default_factory=Calendar)
     automation: Automation = Field(default_factory=Automation)
     publish: Copies = ()
     lock_timeout: Duration = timedelta(minutes=1)

@@ -11,6 +11,7 @@ import xxhash
 
 from lateetl_assets.model.address import Address, DefaultFolder
 from lateetl_assets.model.base import Mistake
+from lateetl_assets.model.calendar import plan_own_days
 from lateetl_assets.model.declarations import DEFAULT_LANDING, Fact, Model
 from lateetl_assets.model.dimension_plan import plan_dimension
 from lateetl_assets.model.dimension_table import DimensionTable
@@ -109,7 +110,8 @@ class Star:
     def version(self) -> str:
         """Changes when the declarations of the tables do. It leaves out where they are kept."""
         meaning = self.model.model_dump_json(
-            include={"timezone", "sources", "dimensions", "facts", "codesets"}, exclude_defaults=True
+            include={"timezone", "sources", "dimensions", "facts", "codesets", "calendar"},
+            exclude_defaults=True,
         )
         return xxhash.xxh3_64_hexdigest(meaning.encode())
 
@@ -180,7 +182,7 @@ def _in_order(needs: Mapping[str, list[str]], section: str) -> Iterator[str]:
 
 def _plan_dimensions(model: Model) -> dict[str, DimensionTable]:
     vocabularies = [plan_codeset(model, *each) for each in model.codesets.items()] + [plan_metadata(model)]
-    planned = {table.name: table for table in vocabularies if table}
+    planned = {table.name: table for table in (*vocabularies, plan_own_days(model)) if table}
     units = {
         reference.dimension or role
         for fact in model.facts.values()

@@ -9,7 +9,7 @@ from lateetl_assets.model.variables import Variables
 from lateetl_assets.warehouse.opening import Warehouse
 
 # The other keys say where things are, and an address may hold credentials.
-_KEPT = {"timezone", "sources", "dimensions", "facts", "codesets"}
+_KEPT = {"timezone", "sources", "dimensions", "facts", "codesets", "calendar"}
 
 
 def applied_star(warehouse: Warehouse) -> Star | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lateetl_assets.model.calendar import OWN_DAYS
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.lookups import GroupLink
 from lateetl_assets.model.star import Star
@@ -38,7 +39,7 @@ _SPECIAL = "-1 is Unknown, and -2 is Not applicable."
 
 
 def column_meanings(star: Star, table: StarTable) -> dict[str, str]:
-    is_vocabulary = isinstance(table, DimensionTable) and table.name not in star.model.dimensions
+    is_vocabulary = isinstance(table, DimensionTable) and table.name not in (*star.model.dimensions, OWN_DAYS)
     derived = _of_dimension(table) if isinstance(table, DimensionTable) else _of_fact(table)
     declared = {name: column.description.text for name, column in table.declared.columns.items()}
     return _OURS | dict(derived) | dict(_of_links(table)) | (_OF_VOCABULARIES if is_vocabulary else declared)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from lateetl_assets.audit.execution import AUDIT, AUDIT_COLUMNS
 from lateetl_assets.audit.expectations import RESULT_COLUMNS, RESULTS
 from lateetl_assets.audit.ledger import LEDGER_TABLES
-from lateetl_assets.dimensions.calendar import CALENDAR, CALENDAR_COLUMNS
+from lateetl_assets.dimensions.calendar import days_table
 from lateetl_assets.dimensions.groups import group_tables
 from lateetl_assets.dimensions.members import special_members, special_rows
 from lateetl_assets.dimensions.profiles import profile_columns, span_columns
 from lateetl_assets.dimensions.records import record_columns
+from lateetl_assets.model.calendar import DAY_COLUMNS
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.layout import Columns
 from lateetl_assets.model.star import Star
@@ -34,7 +35,7 @@ def table_definitions(star: Star, audit_key: int = 0) -> Iterator[TableDefinitio
     yield TableDefinition(AUDIT, AUDIT_COLUMNS)
     yield from (TableDefinition(*each) for each in LEDGER_TABLES.items())
     yield TableDefinition(RESULTS, RESULT_COLUMNS)
-    yield TableDefinition(CALENDAR, CALENDAR_COLUMNS, special_rows(CALENDAR_COLUMNS, CALENDAR_COLUMNS))
+    yield TableDefinition(days_table(star), DAY_COLUMNS, special_rows(DAY_COLUMNS, DAY_COLUMNS))
     yield TableDefinition(DATA_STATE, DATA_STATE_COLUMNS, [(key, name) for name, key in DATA_STATES.items()])
     for dimension in star.dimensions.values():
         for name, columns, first_rows in _of_dimension(dimension, dimension in star.grouped, audit_key):

@@ -2,9 +2,10 @@
 
 from lateetl_assets.audit.absences import absences
 from lateetl_assets.audit.ledger import DATAFEED, SET_ASIDE
-from lateetl_assets.dimensions.calendar import CALENDAR, CALENDAR_COLUMNS
+from lateetl_assets.dimensions.calendar import CALENDAR, calendar_view, days_table
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.facts.stored import recall
+from lateetl_assets.model.calendar import calendar_columns
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.layout import VALUE_NAME, Columns
 from lateetl_assets.model.star import Star
@@ -21,7 +22,10 @@ DATA_STATES = {"active": 1, "superseded": 2}
 
 def views(star: Star) -> dict[str, Sql]:
     found = {f"dim_{role}": _role(role, each.table, each.columns) for role, each in star.roles.items()}
-    found |= {f"dim_{role}": _role(role, CALENDAR, CALENDAR_COLUMNS) for role in sorted(star.date_roles)}
+    if days_table(star) != CALENDAR:
+        found[CALENDAR] = calendar_view(star)
+    of_days = calendar_columns(star.model.calendar)
+    found |= {f"dim_{role}": _role(role, CALENDAR, of_days) for role in sorted(star.date_roles)}
     for table in star.tables.values():
         found[f"rejects_{table.name}"] = rejects_of(table)
         if isinstance(table, FactTable) or table.links or table.declared.filter:

@@ -23,6 +23,7 @@ SECTIONS = {
     "FactReference": ["Reference", "Policy"],
     "GroupEntry": ["Group entry"],
     "FromColumn": ["Group entry"],
+    "Calendar": ["Calendar"],
     "Codeset": ["Codeset", "Policy"],
     "Expectation": ["Expectation"],
     "Checks": ["Checks"],

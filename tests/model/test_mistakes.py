@@ -37,6 +37,10 @@ AMOUNT = '{type: "decimal(12,2)"}'
     ("right", "wrong", "line", "fragments"),
     [
         ("timezone: UTC", "timezone: Mars/Base", 1, ["'Mars/Base'", "Europe/Paris"]),
+        ("timezone: UTC", "calendar: {fiscal_year_starts: 13}", 1, ["12"]),
+        ("timezone: UTC", "calendar: {source: days}", 1, ["go together"]),
+        ("timezone: UTC", "calendar: {source: days, key: d, columns: {Year: text}}", 1, ["'Year' is taken"]),
+        ("timezone: UTC", "calendar: {source: s, key: d, columns: {d: text, x: text}}", 1, ["'d' is text"]),
         ("timezone: UTC", "timzone: UTC", 1, ["'timzone'", "Did you mean timezone?"]),
         ("timezone: UTC", "sources: {sale: {}}", 1, ["'sale'", "Did you mean sales?"]),
         ("timezone: UTC", "sources: {sales: {nuls: x}}", 1, ["'nuls'", "Did you mean nulls?"]),
