@@ -24,6 +24,8 @@ from tests.project import Project
 from tests.safety.shop import FIRST_DAY, MODEL, SECOND_DAY, contents, deliver, load, open_shop
 
 KILLS = int(os.environ.get("LATEETL_KILLS", "8"))
+# Failures inside a transaction all end in its rollback, so only every so many are tried.
+STRIDE = int(os.environ.get("LATEETL_FAILURE_STRIDE", "10"))
 PUBLISH = "publish: copy.duckdb\n"
 
 
@@ -97,15 +99,25 @@ def stored(project):
     return re.sub(r"\w{8}(-\w{4}){3}-\w{12}", "", repr([sorted(map(repr, each)) for each in rows]))
 
 
+def positions_to_fail(statements):
+    is_inside = False
+    for position, statement in enumerate(statements):
+        is_inside &= statement != "COMMIT"
+        if not is_inside or position % STRIDE == 0:
+            yield position
+        is_inside |= statement.endswith("BEGIN")
+
+
 @pytest.mark.system
-def test_a_failure_at_every_statement(before, undisturbed, new_project):
+def test_a_failure_at_any_statement(before, undisturbed, new_project):
     """Each table's load fails at each statement in turn. Each state that this leaves is loaded on from."""
     first_day, start, failures, seen = contents(before), new_project(before), 0, set()
     tables = [*start.star.tables]
     for table in tables:
         start.model(MODEL + PUBLISH * (table == tables[-1]))
         statements = fail_at(None, after := new_project(start), tables=[table])
-        for position in range(len(statements)):
+        for position in positions_to_fail(statements):
+            failures += 1
             project = new_project(start)
             assert len(fail_at(position, project, tables=[table])) > position
             if (state := stored(project)) not in seen:
@@ -114,7 +126,7 @@ def test_a_failure_at_every_statement(before, undisturbed, new_project):
                 assert_before_or_after(project, first_day, undisturbed)
                 assert_finishes(project, undisturbed)
             shutil.rmtree(project.folder)
-        start, failures = after, failures + len(statements)
+        start = after
     print(f"{failures} failures left {len(seen)} different states")
 
 
