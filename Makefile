@@ -35,7 +35,7 @@ lint: $(VENV)/.all ## Check style, types and the layers
 test-system: $(VENV)/.all ## Run the tests that need a browser, a server or minutes
 	@for program in chromium npm; do command -v $$program >/dev/null || \
 		{ echo "The system tests need $$program on PATH. On Debian: apt-get install $$program" >&2; exit 1; }; done
-	"$(BIN)/pytest" -q -m "system and not trino" $(ARGS)
+	"$(BIN)/pytest" -q -n 2 --dist loadfile -m "system and not trino" $(ARGS)
 
 test-trino: $(VENV)/.all ## Start a Trino cluster on loopback, test on it, and stop it
 	"$(BIN)/pytest" -v -m trino --durations=0 tests/trino $(ARGS)

@@ -5,6 +5,9 @@ import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
+from tempfile import gettempdir
+
+from filelock import FileLock
 
 TRINO_VERSION = 434
 _PREFIX = Path(__file__).parents[2] / ".tools" / f"trino-{TRINO_VERSION}"
@@ -33,8 +36,10 @@ def trino_home():
 
 @cache
 def postgres_programs():
-    if not _find_initdb():
-        _apt_install("postgresql", "PostgreSQL")
+    # Two workers may want it at once.
+    with FileLock(Path(gettempdir(), "lateetl-postgres.lock")):
+        if not _find_initdb():
+            _apt_install("postgresql", "PostgreSQL")
     return _find_initdb().resolve().parent
 
 
