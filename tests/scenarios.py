@@ -3,16 +3,19 @@
 Each `##` section that writes a lateetl.yaml is one scenario, played from the top in an empty folder.
 
 - A code block is a file if the text before it ends with its path in backticks and a colon.
-- In a `console` block, `$ lateetl ...` and `$ rm ...` are run. A command must exit 0, unless it ends
-  with `# exits N`. Each other line must occur in its output, spacing apart; `...` matches anything.
+- In a `console` block, `$ lateetl ...` and `$ rm ...` are run, with any `NAME=value` before them
+  and any `$NAME` in them. A command must exit 0, unless it ends with `# exits N`.
+  Each other line must occur in its output, spacing apart; `...` matches anything.
 - A `sql` block must give the table that follows it. An empty cell is NULL. Order counts with ORDER BY.
 """
 
+import os
 import re
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+import pytest
 import sqlglot
 
 ROOT = Path(__file__).parent.parent
@@ -26,6 +29,10 @@ _BLOCK = re.compile(
 class Scenario:
     name: str
     text: str
+
+    @property
+    def suits_any_engine(self):
+        return not re.search(r"^warehouse:", self.text, re.M)
 
     def play(self, project, after_command=lambda: None):
         checks = 0
@@ -41,12 +48,16 @@ class Scenario:
 
 def all_scenarios():
     pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("tests/behaviour/*.md"))]
-    return [
-        Scenario(f"{page.stem}: {section.splitlines()[0]}", section + "\n")
-        for page in pages
-        for section in re.split(r"^## ", page.read_text(encoding="utf-8"), flags=re.M)[1:]
-        if "`lateetl.yaml`:\n" in section
-    ]
+    return [each for page in pages for each in _sections(page) if "`lateetl.yaml`:\n" in each.text]
+
+
+def recipe(name):
+    return next(each for each in _sections(ROOT / "docs/recipes.md") if each.name == f"recipes: {name}")
+
+
+def _sections(page):
+    _, *sections = re.split(r"^## ", page.read_text(encoding="utf-8"), flags=re.M)
+    return [Scenario(f"{page.stem}: {section.splitlines()[0]}", section + "\n") for section in sections]
 
 
 def _run(project, session, after_command):
@@ -55,8 +66,12 @@ def _run(project, session, after_command):
         if command.startswith("rm "):
             (project.folder / command.removeprefix("rm ")).unlink()
             continue
-        call, _, exit_code = command.removeprefix("lateetl ").partition("# exits ")
-        output = " ".join(project.run(call, int(exit_code or 0)).split())
+        variables, _, command = os.path.expandvars(command).partition("lateetl ")
+        call, _, exit_code = command.partition("# exits ")
+        with pytest.MonkeyPatch.context() as patch:
+            for assignment in variables.split():
+                patch.setenv(*assignment.split("="))
+            output = " ".join(project.run(call, int(exit_code or 0)).split())
         for line in filter(str.strip, expected.splitlines()):
             pattern = ".*".join(re.escape(" ".join(part.split())) for part in line.split("..."))
             assert re.search(pattern, output), f"{line!r} is not in: {output}"

@@ -1,11 +1,14 @@
 """From a url to a loaded star."""
 
+import re
 import subprocess
 import sys
 from decimal import Decimal
 
 import pytest
 import yaml
+
+from tests.scenarios import recipe
 
 SCHEMA = """
 CREATE TABLE countries (code varchar(2) PRIMARY KEY, label text);
@@ -71,6 +74,13 @@ def test_its_dagster_definitions_load_with_no_glue(project, postgresql):
     project.run(f"init --from {postgresql.url}")
     subprocess.run([sys.executable, "-c", IN_DAGSTER], cwd=project.folder, check=True, capture_output=True)
     assert project.rows("SELECT amount FROM fact_order_lines") == [(Decimal("1.125"),)]
+
+
+@pytest.mark.system
+def test_the_recipe(project, postgresql):
+    page = recipe("From PostgreSQL")
+    postgresql.run(re.search(r"```sql\n(.*?)```", page.text, re.S)[1])
+    page.play(project)
 
 
 @pytest.mark.system

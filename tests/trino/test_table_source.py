@@ -1,13 +1,38 @@
 """A source that is already in the cluster is read there."""
 
+import sqlite3
 from datetime import datetime
 from decimal import Decimal
 
 import pytest
 
 from lateetl_assets.warehouse.trino.staging import Staging
+from tests.databases.shop import TABLES, Database, amounts, order
 
 pytestmark = pytest.mark.trino
+
+
+def test_another_database_is_read_into_the_cluster(on_trino, tmp_path, monkeypatch):
+    file = tmp_path / "shop.db"
+    shop = Database(f"sqlite:///{file}", lambda: sqlite3.connect(file, isolation_level=None))
+    monkeypatch.setenv("SHOP", shop.url)
+    shop.run(TABLES)
+    on_trino.model(
+        """
+        sources:
+          orders: {url: "${SHOP}", table: orders, cursor: updated_at}
+        facts:
+          orders:
+            source: orders
+            grain: [order_id]
+            event_at: ordered_on
+            columns: {order_id: integer, ordered_on: date, amount: integer}
+        """
+    )
+    on_trino.run("load")
+    shop.run(order(3, 30, day=9))
+    on_trino.run("load")
+    assert amounts(on_trino) == {1: 10, 2: 20, 3: 30}
 
 
 def test_its_rows_are_typed_in_the_cluster_and_never_staged(cluster, schema, on_trino, monkeypatch):

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.trino
 @pytest.fixture(scope="module")
 def traces(tmp_path_factory):
     found = {}
-    for scenario in (*TOURS, *all_scenarios()):
+    for scenario in (*TOURS, *(each for each in all_scenarios() if each.suits_any_engine)):
         if scenario in TOURS or due_on_the_warehouse(found.values()) - run_by(found.values()):
             surveyed = survey(scenario, Project(tmp_path_factory.mktemp("survey")))
             found |= {(scenario, inspection): trace for inspection, trace in surveyed.items()}
