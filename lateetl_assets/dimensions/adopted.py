@@ -45,7 +45,10 @@ def adoption_fields(
             # The old table's Unknown row has no natural key, and is no fault.
             when_empty=None,
         )
-        for field in dimension.feeds[0].fields
+        if field.name in dimension.declared.columns
+        # An old version is whole, so it lacks nothing.
+        else FeedField(field.name, field.type, header=None)
+        for field in (replace(each, may_lack=False) for each in dimension.feeds[0].fields)
         if field.name not in (dimension.declared.effective_at, SNAPSHOT_AT.name)
     ]
 

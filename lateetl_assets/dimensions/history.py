@@ -9,6 +9,7 @@ from datetime import timedelta
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags_of
 from lateetl_assets.dimensions.outriggers import follow_histories
+from lateetl_assets.dimensions.partial_records import whole_records
 from lateetl_assets.dimensions.profiles import rebuild_profiles
 from lateetl_assets.dimensions.spans import of_members, spans
 from lateetl_assets.dimensions.time import BEGINNING, END, within_history
@@ -86,7 +87,7 @@ def timeline_of(dimension: DimensionTable, members: str | None, engine: Engine) 
         theirs = engine.work_table("records", among(theirs, dimension.key, members)).name
     records = template(
         "dimensions/timeline",
-        records=theirs,
+        records=whole_records(dimension, theirs),
         key=dimension.key,
         compared_key=comparable(dimension.key),
         folded=folded,
@@ -97,7 +98,7 @@ def timeline_of(dimension: DimensionTable, members: str | None, engine: Engine) 
         time=within_history("_effective_at"),
         flags=flags_of("audit_key"),
     )
-    if stages and not (dimension.declared.effective_at or dimension.is_snapshot):
+    if stages and not (dimension.declared.effective_at or dimension.is_snapshot or dimension.merge):
         holes: dict[str, Hole] = {"key": dimension.key, "stage": stages, "column": names_of(records)}
         records = template("dimensions/newest_versions", records=records, **holes)
     standing = _without_ties(dimension, records, stages, engine)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags, flags_of
 from lateetl_assets.dimensions.members import changed_versions, infer_members, key_when_empty
+from lateetl_assets.dimensions.merging import has_own
 from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.dimensions.waiting import earliest_expiry, policy_now
 from lateetl_assets.model.dimension_table import DimensionTable, Link
@@ -22,7 +23,7 @@ _OF_REFERENCES = Indicator.has_unknown_member | Indicator.has_inferred_member
 def release_records(dimension: DimensionTable, execution: Execution) -> None:
     """Decide again about some records. Those whose state changes get this execution's audit key."""
     verdict = template(
-        "dimensions/record_verdict", policy=[_policy(link, execution) for link in dimension.links]
+        "dimensions/record_verdict", policy=[_policy(dimension, link, execution) for link in dimension.links]
     )
     was_queued = sql("audit_key < $first_key", first_key=execution.key)
     stamp = sql(
@@ -137,12 +138,15 @@ def _in_question(dimension: DimensionTable, execution: Execution) -> Sql:
     return sql("SELECT DISTINCT * FROM $found AS record", found=union_all(found))
 
 
-def _policy(link: Link, execution: Execution) -> Sql:
+def _policy(dimension: DimensionTable, link: Link, execution: Execution) -> Sql:
+    """A partial record that lacks the key leaves the reference as it is."""
+    lackable = dimension.merge.names if dimension.merge else ()
+    given = [has_own(part.name) for part in link.key if part.name in lackable]
     return template(
         "dimensions/record_policy",
         key=comparable(link.key),
         target=link.target.table,
         member_key=comparable(link.target.key),
-        when_empty=text(link.when_empty),
+        when_empty=sql("CASE WHEN all_of($given) THEN $it END", given=given, it=text(link.when_empty)),
         policy=policy_now(link, execution),
     )

@@ -9,7 +9,7 @@ from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import OF_DELIVERY, Indicator, flags_of
 from lateetl_assets.audit.ledger import SET_ASIDE, SET_ASIDE_COLUMNS, Ledger, Receipt
 from lateetl_assets.errors import ModelError
-from lateetl_assets.evolution.diff import TableChange, declared_name
+from lateetl_assets.evolution.diff import TableChange, declared_name, is_declared
 from lateetl_assets.evolution.readings import Reading, lenient
 from lateetl_assets.intake.batch import Batch, SourceColumn
 from lateetl_assets.intake.contract import Delivery, Landed, Staged
@@ -256,7 +256,11 @@ class Backfill:
     def _warn_of_gaps(self, readings: str) -> None:
         for evidence in self._evidence:
             reading = evidence.reading
-            lacking = [each for each in self._change.reread if each.name not in reading.computed]
+            lacking = [
+                each
+                for each in self._change.reread
+                if each.name not in reading.computed and is_declared(each)
+            ]
             unread = not_among(self._good_rows(evidence.keys), POSITION, where(readings, "_is_from_file"))
             if lacking and (left := self._engine.count(unread)):
                 names = ", ".join(map(declared_name, lacking))

@@ -14,6 +14,7 @@ from lateetl_assets.model.fact_columns import DATED_BY_PATH
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.layout import Columns
 from lateetl_assets.model.lookups import GroupLink
+from lateetl_assets.model.merge import SOURCE_RANK, lacked
 from lateetl_assets.model.tables import HeaderLink, StarTable
 from lateetl_assets.model.types import DATE, TEXT, TIMESTAMP, ColumnType, TableColumn
 from lateetl_assets.warehouse.engine import Engine
@@ -30,6 +31,7 @@ _MEANING = (
     "deleted",
     "replace_by",
     "ignore_case",
+    "partial",
 )
 
 
@@ -60,9 +62,9 @@ class TableChange(ABC):
 
     @property
     def removed(self) -> Columns:
-        """Apart from the date that a fact took from its path, which the ledger still has."""
+        """Apart from a fact's date from its path, which the ledger still has, and partial rows' marks."""
         kept = {DATED_BY_PATH.name, *(origin.name for origin in self.origins.values())}
-        return tuple(column for column in self.old.given if column.name not in kept)
+        return tuple(column for column in self.old.given if column.name not in kept | _of_merging(self.old))
 
     @property
     def retyped(self) -> dict[TableColumn, TableColumn]:
@@ -209,12 +211,10 @@ class TableChange(ABC):
         yield from ()
 
     def descriptions(self) -> Iterator[str]:
-        yield from (
-            f"add the column {declared_name(column)}" for column in self.added if _is_declared(column)
-        )
+        yield from (f"add the column {declared_name(column)}" for column in self.added if is_declared(column))
         yield from (f"drop the column {declared_name(column)}" for column in self.removed)
         for column, origin in self.origins.items():
-            if declared_name(column) != declared_name(origin):
+            if is_declared(column) and declared_name(column) != declared_name(origin):
                 yield f"rename {declared_name(origin)} to {declared_name(column)}"
             if column.type != origin.type:
                 yield f"change {declared_name(column)} from {origin.type} to {column.type}"
@@ -223,7 +223,9 @@ class TableChange(ABC):
         for key in (key for key in new if key in old and key[0] != "_" and old[key] != new[key]):
             yield f"change {key} from {_shown(old[key])} to {_shown(new[key])}"
         yield from (f"know the source {old} as {new}" for old, new in self.renamed_sources.items())
-        if reread := [declared_name(each) for each in self.reread if each in self.origins]:
+        if reread := [
+            declared_name(each) for each in self.reread if each in self.origins and is_declared(each)
+        ]:
             yield f"read {', '.join(reread)} differently, in stored rows too"
         if any(each.old.filter != each.new.filter for each in self.readings):
             yield "change the filter, for stored rows too"
@@ -263,15 +265,22 @@ def declared_name(column: TableColumn) -> str:
     return re.sub(r"^_(.*)_(whole|list)$", r"\1", column.name)
 
 
-def _is_declared(column: TableColumn) -> bool:
+def is_declared(column: TableColumn) -> bool:
     return not declared_name(column).startswith("_")
 
 
 def _read_from(table: StarTable, column: TableColumn) -> object:
-    field = next((field for field in table.feeds[-1].fields if field.name == column.name), None)
+    alike = [field for feed in reversed(table.feeds) for field in feed.fields if field.name == column.name]
+    field = next((each for each in alike if each.header or each.derive or each.lack_of), None)
     if field is None:
         return column
+    if field.lack_of:
+        return "lack of", _read_from(table, TableColumn(field.lack_of, field.type))
     return field.header.lower() if field.header else field.derive or column
+
+
+def _of_merging(table: StarTable) -> set[str]:
+    return {SOURCE_RANK.name, *map(lacked, table.merge.names)} if table.merge else set()
 
 
 def _place(feed: Feed) -> object:
@@ -282,6 +291,8 @@ def _place(feed: Feed) -> object:
 def _meaning(table: StarTable) -> dict[str, object]:
     meaning: dict[str, object] = {key: getattr(table.declared, key, None) for key in _MEANING}
     meaning["timezone"] = table.timezone
+    if table.merge and len(table.feeds) > 1:
+        meaning["the order of sources"] = [feed.source_name for feed in table.feeds]
     return meaning | {f"when_gone of {feed.source_name}": feed.source.when_gone for feed in table.feeds}
 
 

@@ -8,6 +8,7 @@ from lateetl_assets.audit.ledger import RECEIPTS
 from lateetl_assets.dimensions.members import NOT_APPLICABLE, UNKNOWN
 from lateetl_assets.evolution.diff import TableChange, profile_layout
 from lateetl_assets.evolution.reshaping import converted
+from lateetl_assets.facts.partial_rows import own_values
 from lateetl_assets.facts.stored import IS_LOADED, recall, unless_recoverable
 from lateetl_assets.model.dimension_table import Link
 from lateetl_assets.model.layout import SOURCE, Columns
@@ -39,6 +40,7 @@ class FactChange(TableChange):
         return (
             super().needs_rebuild
             or any(counts.get(lookup.missing) for lookup in self.with_new_policy)
+            or bool(self.new.merge and (self.reread or self.removed or self.retyped))
             or bool(has_rivals and (self.reread or self.removed))
             or any((column.type, origin.type) == (TIMESTAMP, DATE) for column, origin in self.retyped.items())
         )
@@ -63,7 +65,7 @@ class FactChange(TableChange):
         before, after = ([column.name for column in _grain(each)] for each in (old, new))
         if {*map(self.old_name, after)} != {*before}:
             yield f"the grain would change from {_listed(before)} to {_listed(after)}"
-        if len(old.feeds) > 1 and len(new.feeds) == 1:
+        if SOURCE in old.grain and len(new.feeds) == 1:
             yield "the grain would no longer tell its sources apart"
         if bool(old.values) != bool(new.values):
             yield "values would change what one row is"
@@ -76,6 +78,8 @@ class FactChange(TableChange):
 
     def converted_rows(self) -> Sql:
         rows, values = recall(self.old, self.old.rows), converted(self, self.old.columns, self.new.columns)
+        if not self.new.merge:
+            rows = own_values(self.old, rows)
         if SOURCE.name in values:
             named = """
                 SELECT stored.*, receipt.source AS _delivered_by FROM $rows AS stored

@@ -6,8 +6,9 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from lateetl_assets.intake.values.headers import Wanted, header_key, name_in
-from lateetl_assets.model.feed import Feed, FeedField
+from lateetl_assets.intake.values.headers import Wanted, header_key
+from lateetl_assets.model.feed import Feed, FeedField, name_in
+from lateetl_assets.model.merge import SOURCE_RANK
 from lateetl_assets.model.types import TEXT
 
 _SPELLING = ("header", "encoding", "nulls", "date_format", "decimal")
@@ -28,7 +29,7 @@ class Reading:
         changed = {field.name for field in self.new.fields if self._is_read_differently(field)}
         while more := {name for name in self._wanted.derived if changed & {*self._fields_in(name)}} - changed:
             changed |= more
-        return changed
+        return changed | {field.name for field in self.new.fields if field.lack_of in changed}
 
     @cached_property
     def has_new_filter(self) -> bool:
@@ -90,7 +91,9 @@ class Reading:
                 columns[str(header)] = old.name
                 fields.append(FeedField(field.name, field.type, header, identifies=field.identifies))
             else:
-                fields.append(FeedField(field.name, field.type, None))
+                # Of a new column that nothing gives, a partial row says nothing.
+                is_lacked = field.lack_of and field.lack_of not in self.origins
+                fields.append(FeedField(field.name, field.type, None, default=True if is_lacked else None))
         condition = self.new.filter if self.has_new_filter and self._can_compute(None) else None
         return replace(self.of_files, fields=tuple(fields), filter=condition, adjusted=None), columns
 
@@ -119,8 +122,12 @@ class Reading:
         field = next((each for each in self.new.fields if each.name == name), None)
         if field and name not in self.changed:
             return True
+        if field and field.lack_of:
+            return field.lack_of in self.changed and self._can_compute(field.lack_of)
         if field and not field.derive:
-            is_constant = self._origin(field) is None and field.default is not None
+            is_constant = (
+                self._origin(field) is None or name == SOURCE_RANK.name
+            ) and field.default is not None
             return name in self._kept and (is_constant or any(map(self._is_stored, field.headers)))
         if (expression := self._expression(name)) is None:
             return True
@@ -144,9 +151,10 @@ class Reading:
         )
 
     def _is_stored(self, header: str, *, as_text: bool = False) -> bool:
-        """A time does not keep the spelling that a formula would take apart."""
+        """A time does not keep the spelling that a formula would take apart. A partial row may lack any."""
         _, name = self._stored_headers.get(header_key(header), (None, None))
-        return any(each.name == name and not (as_text and each.type.is_time) for each in self.old.fields)
+        whole = (each for each in self.old.fields if not each.may_lack)
+        return any(each.name == name and not (as_text and each.type.is_time) for each in whole)
 
     def _expression(self, name: str | None) -> exp.Expr | None:
         return self._wanted.filter if name is None else self._wanted.derived.get(name)
@@ -199,4 +207,5 @@ def _rules(field: FeedField) -> object:
         field.default,
         bounds,
         field.when_empty == "flag",
+        field.may_lack,
     )

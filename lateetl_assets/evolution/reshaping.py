@@ -3,6 +3,7 @@
 from lateetl_assets.dimensions.time import instant
 from lateetl_assets.evolution.diff import TableChange, can_convert
 from lateetl_assets.model.layout import Columns
+from lateetl_assets.model.merge import lacked
 from lateetl_assets.model.types import TIMESTAMP, TableColumn
 from lateetl_assets.warehouse.sql import Sql, Value, cast
 
@@ -12,6 +13,8 @@ def converted(change: TableChange, old: Columns, new: Columns) -> dict[str, Valu
     values = carried_over(old, new, change) | {
         column.name: cast(None, column.type) for column in change.added
     }
+    # Until it is read again, a partial row says nothing of a new column.
+    values |= {lacked(column.name): True for column in change.added if lacked(column.name) in values}
     return values | {
         column.name: _converted(origin, column, change) for column, origin in change.origins.items()
     }

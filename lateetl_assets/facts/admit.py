@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.dimensions.members import infer_members
 from lateetl_assets.facts.lookups import look_up, with_outcome
+from lateetl_assets.facts.partial_rows import whole_rows
 from lateetl_assets.facts.stored import as_stored, former_columns, units_of
 from lateetl_assets.facts.supersession import with_rivals
 from lateetl_assets.model.dimension_table import Link
@@ -21,16 +22,18 @@ from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, select, s
 
 def admit(fact: FactTable, source_name: str, staged: Value, execution: Execution) -> None:
     rows = _received(fact, source_name, staged)
-    if fact.groups or fact.shares or (fact.editions and not fact.is_wide):
+    meets_other_sources = fact.merge and len(fact.feeds) > 1
+    if meets_other_sources or fact.groups or fact.shares or (fact.editions and not fact.is_wide):
         _leave_pending(fact, rows, "pending", execution)
         return
     contests = list(_contests(fact, rows, execution))
+    alone = whole_rows(fact, rows, are_alone=True)
     if contests and (contested := execution.engine.work_table("contested", union_all(contests))):
         _leave_pending(fact, among(rows, fact.unit, contested.name), "pending", execution)
-        rows = not_among(rows, fact.unit, contested.name)
+        alone = not_among(alone, fact.unit, contested.name)
     if inferring := [link for link in fact.links if link.policy.may("infer")]:
-        _infer_ahead(fact, inferring, rows, execution)
-    judged = template("facts/sole_verdict", rows=_resolved(fact, rows, execution))
+        _infer_ahead(fact, inferring, alone, execution)
+    judged = template("facts/sole_verdict", rows=_resolved(fact, alone, execution))
     execution.engine.insert(fact.rows, fact.columns, as_stored(fact, judged, execution))
 
 

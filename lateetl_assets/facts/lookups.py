@@ -15,10 +15,12 @@ from lateetl_assets.dimensions.calendar import date_key
 from lateetl_assets.dimensions.members import key_when_empty, spelled_key
 from lateetl_assets.dimensions.time import lookup_time
 from lateetl_assets.dimensions.waiting import policy_now
+from lateetl_assets.facts.partial_rows import verdict_holes
 from lateetl_assets.facts.stored import former, recall
 from lateetl_assets.model.dimension_table import Link, Lookup
 from lateetl_assets.model.layout import SOURCE, VALUE_NAME
 from lateetl_assets.model.lookups import GroupLink, ObservedValues, Translation
+from lateetl_assets.model.merge import awaited
 from lateetl_assets.model.tables import FactTable, HeaderLink
 from lateetl_assets.model.vocabularies import ANY_SOURCE
 from lateetl_assets.warehouse.relations import Step, among, chain, is_in, where
@@ -46,6 +48,7 @@ def with_outcome(fact: FactTable, rows: Value) -> Sql:
         date_key=[*fact.dates],
         date=[date_key(column, fact.timezone) if column else None for column in fact.dates.values()],
         is_headless=is_headless,
+        **verdict_holes(fact),
     )
 
 
@@ -55,7 +58,7 @@ def applied_policy(lookup: Lookup, execution: Execution) -> Sql:
     if lookup.policy.when_missing not in ("queue", "discard"):
         return policy
     did_without = sql("_former_state = 'active' AND $was_missing", was_missing=former(lookup.missing))
-    if isinstance(lookup, Link) and not lookup.depends_on:
+    if isinstance(lookup, Link) and _has_own_key(lookup):
         did_without = sql("$active OR $key = -1", active=did_without, key=former(lookup.surrogate_key))
     lenient = text("infer" if lookup.policy.then == "infer" else "unknown")
     return sql(
@@ -64,7 +67,9 @@ def applied_policy(lookup: Lookup, execution: Execution) -> Sql:
 
 
 def is_absent(link: Link) -> Sql:
-    """Whether the row's source has no such reference."""
+    """Whether the row's source has no such reference, or no partial row has given it yet."""
+    if link.merged:
+        return sql("any_of($awaited)", awaited=[*map(awaited, link.merged)])
     return is_in(SOURCE, link.absent_from)
 
 
@@ -74,9 +79,14 @@ def discards_empty(link: Link) -> Sql:
         "$discards AND NOT $is_absent AND NOT ($is_own AND coalesce($key < 0, false))",
         discards=link.when_empty == "discard",
         is_absent=is_absent(link),
-        is_own=not link.depends_on,
+        is_own=_has_own_key(link),
         key=former(link.surrogate_key),
     )
+
+
+def _has_own_key(link: Link) -> bool:
+    """Any other key can change while the row does not."""
+    return not (link.depends_on or link.merged)
 
 
 def _steps(fact: FactTable, rows: Sql, execution: Execution) -> Iterator[Step]:

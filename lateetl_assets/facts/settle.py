@@ -12,6 +12,7 @@ from lateetl_assets.audit.ledger import MOVE_COLUMNS, MOVES
 from lateetl_assets.dimensions.members import infer_members
 from lateetl_assets.facts.grouping import Grouping
 from lateetl_assets.facts.lookups import look_up, with_outcome
+from lateetl_assets.facts.partial_rows import whole_rows
 from lateetl_assets.facts.stored import as_stored, former, former_columns, recall
 from lateetl_assets.facts.supersession import with_states
 from lateetl_assets.model.dimension_table import Link
@@ -26,7 +27,7 @@ _OF_LOOKUPS = Indicator.has_unknown_member | Indicator.has_inferred_member
 def settle(fact: FactTable, scope: str, execution: Execution) -> WorkTable:
     """Judge the rows of whole units, and give those that must be written."""
     engine = execution.engine
-    found = look_up(fact, _candidates(fact, scope, execution), execution)
+    found = look_up(fact, whole_rows(fact, _candidates(fact, scope, execution)), execution)
     groupings = [Grouping(fact, link, execution) for link in fact.groups]
     for grouping in groupings:
         found = grouping.look_up(found)
@@ -51,6 +52,7 @@ def _changes(fact: FactTable, judged: Sql, scope: str, execution: Execution) -> 
         stored=scope,
         identity=fact.identity,
         verdict=[
+            *(fact.merge.names if fact.merge else ()),
             *fact.outcomes,
             *(share.part for share in fact.shares),
             "_state",

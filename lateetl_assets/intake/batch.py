@@ -8,6 +8,9 @@ from sqlglot import exp
 
 from lateetl_assets.warehouse.sql import Sql, constant, sql, text
 
+# In `_typed`, the mark of a cell that the row does not have at all. Only a partial table tells it from empty.
+LACKED = "-"
+
 
 class Refusal(Exception):
     """Why a whole delivery cannot be read, and what would mend it."""
@@ -30,7 +33,7 @@ class Batch:
     """Deliveries of one shape, which are typed together.
 
     `rows` has `datafeed_key`, `_line` and the columns. Spooled rows also have `_fault` (why the row is
-    malformed), `_text` (the row as written, if so) and `_typed` (a 1 for each cell that was not text).
+    malformed), `_text` (the row as written, if so) and `_typed` (a mark for each cell: see `Record`).
     """
 
     rows: Sql
@@ -41,6 +44,7 @@ class Batch:
     is_spooled: bool = False
     has_faults: bool = False
     has_typed_cells: bool = False
+    has_lacked_cells: bool = False
     # For rejects that are replayed: the spellings that their files had, by header.
     remembered: Mapping[str, str] | None = None
 
@@ -76,6 +80,13 @@ class Batch:
             place = self.columns.index(column) + 1
             return sql("coalesce(substring(_typed, $place, 1) = '1', FALSE)", place=place)
         return sql("FALSE" if column.is_text else "TRUE")
+
+    def lacks(self, column: SourceColumn) -> Sql:
+        """Whether a row is without this column, although the batch has it."""
+        if not self.has_lacked_cells:
+            return sql("FALSE")
+        is_marked = "coalesce(substring(_typed, $place, 1) = $mark, FALSE)"
+        return sql(is_marked, place=self.columns.index(column) + 1, mark=text(LACKED))
 
 
 def text_columns(headers: Iterable[str]) -> tuple[SourceColumn, ...]:

@@ -96,6 +96,9 @@ def _apply_filter(fields: Fields, is_deletion: Value) -> tuple[Value, Faults]:
     faults = [fault for name in fields.wanted.fields_in(condition) for fault in fields[name].faults]
     faults.append((has_failed, text(f"the filter `{fields.feed.filter}` fails on this row")))
     doubts = [doubt for doubt, _ in faults] + [sql("_fault IS NOT NULL")] * fields.batch.has_faults
+    if fields.feed.is_partial:
+        is_cut, cut_faults = fields.lacks.of_filter()
+        faults, doubts = [*cut_faults, *_unless(is_cut, faults)], [*doubts, is_cut]
     is_filtered = "NOT coalesce($is_kept, $is_deletion) AND NOT coalesce(any_of($doubt), FALSE)"
     return (
         fields.steps.let(is_filtered, is_kept=is_kept, is_deletion=is_deletion or False, doubt=doubts),

@@ -20,6 +20,7 @@ from lateetl_assets.dimensions.records import (
 from lateetl_assets.facts.admit import admit, hold_places
 from lateetl_assets.facts.entry_lists import entries_of, with_signatures
 from lateetl_assets.facts.load import update_fact
+from lateetl_assets.facts.partial_rows import own_values
 from lateetl_assets.facts.stored import recall
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
 from lateetl_assets.model.dimension_table import DimensionTable
@@ -113,7 +114,7 @@ class Store(ABC):
             "loading/received",
             good=good,
             set_aside=where(SET_ASIDE, "$own", own=own),
-            places=where(stored, "_state IN ('rejected', 'filtered')"),
+            places=self.as_given(where(stored, "_state IN ('rejected', 'filtered')")),
             given=given,
             flags=flags_of("audit_key", OF_DELIVERY),
         )
@@ -189,7 +190,7 @@ class FactStore(Store):
         )
 
     def as_given(self, stored: Value) -> Sql:
-        return recall(self.table, stored)
+        return own_values(self.table, recall(self.table, stored))
 
     def completed(self, staged: Sql) -> Sql:
         signed = with_signatures(self.table, staged)

@@ -31,12 +31,20 @@ from lateetl_assets.model.warehouse import Warehouse
 DEFAULT_LANDING = "landing"
 
 
+class OneSource(Declaration):
+    """How one of a table's several sources differs from the table's own declaration."""
+
+    from_: dict[str, Headers] = Field(default_factory=dict, alias="from")
+    without: Names = ()
+
+
 class Table(Scheduled, WithPlaces):
     """The keys that dimensions and facts share."""
 
     PLACES = ("profile",)
 
     description: Description = Field(default_factory=Prose)
+    partial: bool = False
     version_at: Names = ()
     deleted: str | None = None
     # The share of its members or facts that one snapshot may delete.
@@ -49,7 +57,8 @@ class Table(Scheduled, WithPlaces):
 
 
 class Dimension(Table):
-    source: str
+    source: str | None = None
+    sources: dict[str, OneSource] = Field(default_factory=dict)
     key: Names = Field(min_length=1)
     columns: DimensionColumns
     effective_at: str | None = None
@@ -63,6 +72,17 @@ class Dimension(Table):
         for key in ("effective_at", "ends_at"):
             if self.snapshot and getattr(self, key):
                 raise Mistake(f"a snapshot holds as of the date in its path, so it takes no {key}", key)
+        return self
+
+    @model_validator(mode="after")
+    def _has_sources_that_go_together(self) -> Self:
+        if (self.source is None) == (not self.sources):
+            raise Mistake("give either source, or sources for several")
+        if self.snapshot and (self.partial or len(self.sources) > 1):
+            message = "a snapshot has every member whole, so it is not partial and has one source"
+            raise Mistake(f"{message}. Without `snapshot`, records take the date in their path", "snapshot")
+        if self.partial and self.ends_at and len(self.sources) > 1:
+            raise Mistake("another source's record would undo the end. Use deleted instead", "ends_at")
         return self
 
 
@@ -100,11 +120,7 @@ class Values(Policy):
         return self
 
 
-class FactSource(Declaration):
-    """How one of a fact's several sources differs from the fact's own declaration."""
-
-    from_: dict[str, Headers] = Field(default_factory=dict, alias="from")
-    without: Names = ()
+class FactSource(OneSource):
     values: Values | None = None
 
 
@@ -154,6 +170,21 @@ class Fact(Table):
                 raise Mistake(f"an append_only log is never corrected, so it takes no {key}", key)
         if self.replace_by == "snapshot" and self.version_at:
             raise Mistake("a snapshot's version is the date in its path, so it takes no other", "version_at")
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_merged(self) -> Self:
+        clashes = {
+            "append_only, whose rows have no grain to share": self.append_only,
+            "sets or snapshots, which are sent whole": self.replace_by not in ((), "file"),
+            "values, which are a fact each": self.values
+            or any(each.values for each in self.sources.values()),
+            "a group, which is sent whole": any(each.group for each in self.references.values()),
+            "a codeset and several sources, whose codes may differ": len(self.sources) > 1
+            and any(each.codeset for each in self.columns.values()),
+        }
+        if self.partial and (clash := next((what for what, is_so in clashes.items() if is_so), None)):
+            raise Mistake(f"partial does not go with {clash}", "partial")
         return self
 
 

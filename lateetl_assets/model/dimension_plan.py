@@ -1,14 +1,15 @@
 """From a declared dimension to its table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from lateetl_assets.model.base import Mistake
 from lateetl_assets.model.column import DimensionColumn
-from lateetl_assets.model.declarations import Dimension, Model, Table
+from lateetl_assets.model.declarations import Dimension, Fact, Model, OneSource, Table
 from lateetl_assets.model.dimension_table import DimensionTable, Link
 from lateetl_assets.model.feed import Feed, FeedField
 from lateetl_assets.model.layout import VALID_FROM
+from lateetl_assets.model.merge import SOURCE_RANK, Merge, partial_fields
 from lateetl_assets.model.reference import DimensionReference, Reference
 from lateetl_assets.model.rules import (
     TIME_KINDS,
@@ -42,6 +43,23 @@ def feed_of(model: Model, name: str, table: Table, source_name: str, fields: tup
     )
 
 
+def as_source_gives(
+    table: Dimension | Fact, source_name: str, name: str, field: FeedField, *, is_absent: bool
+) -> FeedField:
+    """A field as one of a table's sources has it. `name` is what `from` and `without` call it."""
+    own = table.sources.get(source_name, OneSource())
+    if field == SOURCE_RANK:
+        return replace(field, default=[*table.sources].index(source_name))
+    # Each source of a partial table may order its rows in its own way, or not at all.
+    orders = (*table.version_at, table.effective_at if isinstance(table, Dimension) else None)
+    if is_absent and (
+        not field.identifies or (table.partial and name in orders and field.when_empty != "reject")
+    ):
+        required = field.when_empty if field.dates_the_row else None
+        return replace(field, header=None, other_headers=(), derive=None, when_empty=required)
+    return field.named(own.from_[name]) if name in own.from_ else field
+
+
 def plan_dimension(
     model: Model, name: str, dimension: Dimension, others: Mapping[str, DimensionTable]
 ) -> DimensionTable:
@@ -52,15 +70,39 @@ def plan_dimension(
             dimension = _with_key_columns(dimension, reference, target)
             links.append(_link(role, reference, target))
     _check_columns(dimension)
-    fields = tuple(_field(column, dimension) for column in dimension.columns)
-    feed = feed_of(model, name, dimension, dimension.source, fields + (SNAPSHOT_AT,) * dimension.snapshot)
-    table = DimensionTable(name, f"dim_{name}", dimension, (feed,), feed.timezone, tuple(links))
+    feeds = tuple(_feeds(model, name, dimension))
+    merge = Merge.of(feeds) if dimension.partial else None
+    table = DimensionTable(name, f"dim_{name}", dimension, feeds, feeds[0].timezone, tuple(links), merge)
     elsewhere = [column.name for column in table.of_type(4, 5)] + ["datafeed_key"]
     own_names = [column for column in dimension.columns if (column, dimension.deleted) != ("is_deleted",) * 2]
     if "is_deleted" in own_names:
         elsewhere.append("is_deleted")
     check_names_are_free(own_names, [column.name for column in table.columns] + elsewhere)
     return table
+
+
+def _feeds(model: Model, name: str, dimension: Dimension) -> Iterator[Feed]:
+    fields = (
+        *(_field(column, dimension) for column in dimension.columns),
+        *[SNAPSHOT_AT] * dimension.snapshot,
+    )
+    if dimension.partial:
+        fields = partial_fields(fields, [dimension.ends_at], dimension.sources)
+    for source_name, own in (dimension.sources or {str(dimension.source): OneSource()}).items():
+        with within("sources", source_name):
+            absent = set(own.without)
+            for each in own.without:
+                declared(
+                    each, {**dimension.columns, **dimension.references}, "column or reference", "without"
+                )
+                absent.update(dimension.references[each].key if each in dimension.references else ())
+            for each in own.from_:
+                declared(each, dimension.columns, "column", "from", each)
+        read = (
+            as_source_gives(dimension, source_name, each.name, each, is_absent=each.name in absent)
+            for each in fields
+        )
+        yield feed_of(model, name, dimension, source_name, tuple(read))
 
 
 def _check_columns(dimension: Dimension) -> None:

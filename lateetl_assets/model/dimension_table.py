@@ -12,6 +12,7 @@ from lateetl_assets.model.layout import (
     keys_named,
     suffixed,
 )
+from lateetl_assets.model.merge import SOURCE_RANK, Merge
 from lateetl_assets.model.reference import Policy, WhenEmpty
 from lateetl_assets.model.types import TEXT, TableColumn
 
@@ -69,6 +70,8 @@ class Link(Lookup):
     # The lookups that supply the key. While one is missing, the key is unknown rather than empty.
     depends_on: tuple[Lookup, ...] = ()
     absent_from: tuple[str, ...] = ()
+    # The columns behind the key that a partial row may take from the rows before it.
+    merged: tuple[str, ...] = ()
 
     @property
     def surrogate_key(self) -> str:
@@ -94,6 +97,7 @@ class DimensionTable:
     # The zone in which a date, as opposed to a timestamp, starts.
     timezone: str
     links: tuple[Link, ...] = ()
+    merge: Merge | None = None
 
     noun = "member"
     is_log = is_replaced = is_replaced_by_file = False
@@ -117,7 +121,8 @@ class DimensionTable:
 
     @property
     def version_at(self) -> Columns:
-        return tuple(map(self.column, self.declared.version_at))
+        ranks = (column for column in self.given if column.name == SOURCE_RANK.name)
+        return (*map(self.column, self.declared.version_at), *ranks)
 
     @property
     def is_snapshot(self) -> bool:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from lateetl_assets.model.base import Mistake
 from lateetl_assets.model.column import FROM_PATH, FactColumn
 from lateetl_assets.model.declarations import Fact, FactSource, Model, Values
-from lateetl_assets.model.dimension_plan import SNAPSHOT_AT, feed_of
+from lateetl_assets.model.dimension_plan import SNAPSHOT_AT, as_source_gives, feed_of
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.feed import Feed, FeedField, ValueColumns
 from lateetl_assets.model.lookups import EntryFields
+from lateetl_assets.model.merge import partial_fields
 from lateetl_assets.model.reference import FactReference, FromColumn
 from lateetl_assets.model.rules import check_same_type, declared, key_types, within
 from lateetl_assets.model.types import DOUBLE, INTEGER, TEXT, TIMESTAMP, ColumnType
@@ -98,6 +99,11 @@ def row_fields(fact: Fact, columns: Mapping[str, FactColumn], *, is_dated: bool)
     implied = [DATED_BY_PATH] * (is_dated and not fact.event_at) + [SNAPSHOT_AT] * (
         fact.replace_by == "snapshot"
     )
+    if fact.partial:
+        whole = [fields[name].name for name in (*parent_key, *shared) if name in fields]
+        merging = partial_fields([*fields.values()], whole, fact.sources)
+        fields, added = dict(zip(fields, merging, strict=False)), merging[len(fields) :]
+        implied += added
     return fields | {field.name: field for field in implied}
 
 
@@ -142,10 +148,7 @@ def _as_this_source_gives(
     absent = {name for each in fact.references.values() for name in each.key} - needed | set(own.without)
 
     def adapted(name: str, field: FeedField, is_absent: bool) -> FeedField:
-        if is_absent and not field.identifies:
-            required = field.when_empty if name == fact.event_at else None
-            return replace(field, header=None, derive=None, when_empty=required)
-        return field.named(own.from_[name]) if name in own.from_ else field
+        return as_source_gives(fact, feed.source_name, name, field, is_absent=is_absent)
 
     read = {name: adapted(name, field, name in absent) for name, field in fields.items()}
     grouped = [

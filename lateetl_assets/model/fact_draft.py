@@ -7,6 +7,7 @@ from lateetl_assets.model.declarations import Fact, Model
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT, key_like
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.fact_columns import DATED_BY_PATH, all_columns, incoming_type, row_fields
+from lateetl_assets.model.merge import SOURCE_RANK
 from lateetl_assets.model.rules import (
     TIME_KINDS,
     check_kind,
@@ -59,7 +60,7 @@ class FactDraft:
     @property
     def version_at(self) -> tuple[TableColumn, ...]:
         names = (SNAPSHOT_AT.name,) if self.fact.replace_by == "snapshot" else self.fact.version_at
-        return tuple(map(self.incoming, names))
+        return tuple(self.incoming(name) for name in (*names, SOURCE_RANK.name) if name in self.fields)
 
     def _add_header_key(self) -> None:
         if self.fact.parent and self.header:

@@ -9,6 +9,7 @@ from lateetl_assets.model.fact_columns import entry_fields, incoming_name, plan_
 from lateetl_assets.model.fact_draft import FactDraft
 from lateetl_assets.model.layout import POSITION, SOURCE, VALUE_COLUMNS, VALUE_NAME, Columns
 from lateetl_assets.model.lookup_plan import LookupPlan
+from lateetl_assets.model.merge import Merge
 from lateetl_assets.model.rules import NUMBER_KINDS, check_kind, check_names_are_free, declared, within
 from lateetl_assets.model.tables import Editions, FactTable, Share
 from lateetl_assets.model.types import DOUBLE, TEXT, TableColumn, table_columns
@@ -29,10 +30,11 @@ def plan_fact(name: str, draft: FactDraft) -> FactTable:
         role: [field for _, fields in entry_fields(role, each, draft.targets[role]) for field in fields]
         for role, each in fact.references.items()
     }
+    feeds = tuple(plan_feeds(draft.model, name, fact, draft.fields, entries))
     table = FactTable(
         name=name,
         declared=fact,
-        feeds=tuple(plan_feeds(draft.model, name, fact, draft.fields, entries)),
+        feeds=feeds,
         timezone=draft.model.timezone,
         given=(
             *map(draft.incoming, draft.fields),
@@ -58,6 +60,7 @@ def plan_fact(name: str, draft: FactDraft) -> FactTable:
         shares=shares,
         editions=_editions(draft),
         recoverable=_recoverable(draft, lookups.links, shares),
+        merge=Merge.of(feeds) if fact.partial else None,
     )
     check_names_are_free(draft.columns, [*(column.name for column in table.columns), *_VIEW_COLUMNS])
     return table
@@ -77,8 +80,8 @@ def _is_wide(draft: FactDraft) -> bool:
 
 
 def _per_source(draft: FactDraft) -> Columns:
-    """Two sources' identifiers have nothing to do with each other."""
-    return (SOURCE,) * (len(draft.fact.sources) > 1)
+    """Two sources' identifiers have nothing to do with each other, unless each gives a part of one fact."""
+    return (SOURCE,) * (len(draft.fact.sources) > 1 and not draft.fact.partial)
 
 
 def _row_grain(draft: FactDraft) -> Columns:

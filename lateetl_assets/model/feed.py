@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from sqlglot import exp
+
 from lateetl_assets.model.column import Bounds, Column, Scalar
 from lateetl_assets.model.quality import Expectation
 from lateetl_assets.model.source import Source
@@ -38,6 +40,9 @@ class FeedField:
     is_entry: bool = False
     # Further names that the source may have for it. A delivery gives the first that it has.
     other_headers: tuple[str, ...] = ()
+    # A partial row that lacks it is staged with NULL, and with true in the field that is its `lack_of`.
+    may_lack: bool = False
+    lack_of: str | None = None
 
     @property
     def headers(self) -> tuple[str, ...]:
@@ -100,3 +105,17 @@ class Feed:
     sets: tuple[str, ...] = ()
     # Rows written in the model itself, as text in the order of `fields`. They stand in for files.
     inline: tuple[tuple[str | None, ...], ...] | None = None
+
+    @property
+    def is_partial(self) -> bool:
+        return any(field.lack_of for field in self.fields)
+
+    def field_meant(self, reference: exp.Column, user: str | None) -> FeedField | None:
+        """The field that a name in a formula means. In a field's own `derive`, it means the source's."""
+        name = name_in(reference).lower()
+        return next((each for each in self.fields if each.name.lower() == name and each.name != user), None)
+
+
+def name_in(reference: exp.Column) -> str:
+    """A JSON record's nested value is the column `address.city`, with quotes or without."""
+    return ".".join(part.name for part in reference.parts)

@@ -7,6 +7,8 @@ Columns = tuple[TableColumn, ...]
 # Where a row stands in its delivery. Sorted by these, rows are in delivery order.
 POSITION = table_columns(datafeed_key=INTEGER, _line=INTEGER)
 SOURCE = TableColumn("_source", TEXT)
+# A partial fact's row waits for its event time, or for values on which its formulas work.
+INCOMPLETE = TableColumn("_is_incomplete", BOOLEAN)
 VALUE_NAME = TableColumn("_name", TEXT, ignore_case=True)
 VALUE_COLUMNS = (VALUE_NAME, *table_columns(_value=TEXT, _number=DOUBLE))
 VALID_FROM = TableColumn("valid_from", TIMESTAMP)

@@ -108,9 +108,10 @@ class LookupPlan:
         )
 
     def _link(self, role: str, reference: FactReference) -> Link:
-        names, target = reference.key, self._draft.targets[role]
+        draft = self._draft
+        names, target = reference.key, draft.targets[role]
         suppliers: list[Lookup] = [self.translations[name] for name in names if name in self.translations]
-        if self.header and any(name in self._draft.inherited for name in names):
+        if self.header and any(name in draft.inherited for name in names):
             suppliers.append(self.header)
         if reference.fallback == "value_kind":
             if self.values is None:
@@ -126,7 +127,8 @@ class LookupPlan:
             repair=reference.repair,
             carry=reference.carry,
             depends_on=tuple(suppliers),
-            absent_from=() if reference.fallback else self._absent_from(role),
+            absent_from=() if reference.fallback or draft.fact.partial else self._absent_from(role),
+            merged=tuple(each.name for each in map(draft.fields.get, names) if each and each.may_lack),
         )
 
     def _group(self, role: str, reference: FactReference) -> GroupLink:

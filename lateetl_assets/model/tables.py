@@ -8,6 +8,7 @@ from lateetl_assets.model.dimension_table import DimensionTable, Link, Lookup
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.layout import (
     FACT_BOOKKEEPING,
+    INCOMPLETE,
     POSITION,
     SOURCE,
     VALUE_NAME,
@@ -15,6 +16,7 @@ from lateetl_assets.model.layout import (
     keys_named,
 )
 from lateetl_assets.model.lookups import GroupLink, ObservedValues, Translation
+from lateetl_assets.model.merge import Merge
 from lateetl_assets.model.types import BOOLEAN, TEXT, TableColumn
 
 
@@ -70,6 +72,7 @@ class FactTable:
     editions: Editions | None
     # Natural keys that are not stored once the row points to its member, who has them too.
     recoverable: dict[str, Link]
+    merge: Merge | None
 
     noun = "fact"
 
@@ -163,7 +166,13 @@ class FactTable:
     def outcomes(self) -> Columns:
         """The columns that a row's lookups decide."""
         missing = (TableColumn(lookup.missing, BOOLEAN) for lookup in self.lookups)
-        return (*self.looked_up, *keys_named(*self.dates), *self.member_keys, *missing)
+        return (
+            *self.looked_up,
+            *keys_named(*self.dates),
+            *self.member_keys,
+            *missing,
+            *[INCOMPLETE] * bool(self.merge),
+        )
 
     @cached_property
     def columns(self) -> Columns:

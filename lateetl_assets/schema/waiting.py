@@ -14,7 +14,8 @@ HELD_WITH_OTHERS = "other"
 
 
 def can_queue(table: StarTable) -> bool:
-    return any(lookup.may_queue for lookup in table.lookups)
+    merges_facts = isinstance(table, FactTable) and table.merge is not None
+    return merges_facts or any(lookup.may_queue for lookup in table.lookups)
 
 
 def queued_rows(table: StarTable) -> Sql:

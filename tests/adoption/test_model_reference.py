@@ -12,6 +12,7 @@ SECTIONS = {
     "Window": ["Window"],
     "Dimension": ["Dimension", "Any table"],
     "Fact": ["Fact", "Any table"],
+    "OneSource": ["One of several sources"],
     "FactSource": ["One of several sources"],
     "Parent": ["Parent", "Policy"],
     "Values": ["Values", "Policy"],

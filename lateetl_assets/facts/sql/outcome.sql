@@ -6,15 +6,16 @@ SELECT
         WHEN _former_state = 'filtered' THEN 'filtered'
         WHEN $is_deletion THEN 'deleted'
         WHEN _former_state = 'discarded' THEN 'discarded'
-        WHEN $header_has_ended THEN 'deleted'
+        WHEN $header_has_ended OR $is_left_out THEN 'deleted'
         WHEN any_of($discarding = 'discard') THEN 'discarded'
-        WHEN any_of($queueing = 'queue') THEN 'queued'
+        WHEN $incomplete IS NOT NULL OR any_of($queueing = 'queue') THEN 'queued'
         ELSE 'active'
     END AS _outcome,
     CASE
         WHEN _former_state = 'discarded' THEN _former_reason
         WHEN any_of($discarding = 'discard')
             THEN substr(joined(CASE WHEN $discarding = 'discard' THEN '; ' || $why_discarded ELSE '' END), 3)
+        WHEN $incomplete IS NOT NULL THEN $incomplete
         WHEN any_of($queueing = 'queue')
             THEN substr(joined(CASE WHEN $queueing = 'queue' THEN '; ' || $why_queued ELSE '' END), 3)
     END AS _complaint,

@@ -7,7 +7,7 @@ from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.facts.stored import IS_LOADED
 from lateetl_assets.inspection.verify.rules import Rule, is_seen, offences
 from lateetl_assets.model.dimension_table import Link, Lookup
-from lateetl_assets.model.layout import POSITION, SOURCE
+from lateetl_assets.model.layout import INCOMPLETE, POSITION, SOURCE
 from lateetl_assets.model.lookups import GroupLink, Translation
 from lateetl_assets.model.tables import FactTable, HeaderLink
 from lateetl_assets.model.vocabularies import ANY_SOURCE
@@ -32,7 +32,7 @@ def idle_queue_rule(fact: FactTable) -> Rule:
         "inspection/idle_queue",
         rows=fact.rows,
         spelled=spelled_key(fact.grain),
-        missing=[lookup.missing for lookup in fact.lookups],
+        missing=[*(lookup.missing for lookup in fact.lookups), *[INCOMPLETE] * bool(fact.merge)],
         together=comparable(fact.grain if fact.gathered else POSITION),
     )
     return Rule(fact.name, "arrivals", "queued rows that wait for nothing", idle)
@@ -59,7 +59,10 @@ def _supplied(fact: FactTable, lookup: Lookup, arrived: Sql) -> Sql:
             fact.rows,
             is_lacking,
             missing=lookup.missing,
-            other_missing=[each.missing for each in fact.lookups if each is not lookup],
+            other_missing=[
+                *(each.missing for each in fact.lookups if each is not lookup),
+                *[INCOMPLETE] * bool(fact.merge),
+            ],
             repair=lookup.repair,
             is_loaded=sql(IS_LOADED),
             key=lookup.surrogate_key,

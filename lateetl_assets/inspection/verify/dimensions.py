@@ -7,6 +7,7 @@ from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.dimensions.calendar import CALENDAR
 from lateetl_assets.dimensions.members import key_when_empty, spelled_key
 from lateetl_assets.dimensions.outriggers import holds_for_version
+from lateetl_assets.dimensions.partial_records import whole_records
 from lateetl_assets.dimensions.time import BEGINNING, END, within_history
 from lateetl_assets.inspection.status import behind
 from lateetl_assets.inspection.verify.rules import Rule, finds_one, is_seen, offences, unique_keys
@@ -87,7 +88,7 @@ def interval_rules(dimension: DimensionTable) -> Iterator[Rule]:
 def _records_rule(dimension: DimensionTable) -> Rule:
     strays = template(
         "inspection/unfounded_members",
-        records=dimension.records,
+        records=whole_records(dimension, dimension.records),
         versions=_versions(dimension),
         key=comparable(dimension.key),
         part=dimension.key,
@@ -100,7 +101,7 @@ def _records_rule(dimension: DimensionTable) -> Rule:
 def _values_rule(dimension: DimensionTable) -> Rule:
     strays = template(
         "inspection/unfounded_values",
-        records=dimension.records,
+        records=whole_records(dimension, dimension.records),
         versions=_versions(dimension),
         key=comparable(dimension.key),
         part=dimension.key,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from lateetl_assets.intake.batch import Refusal
+from lateetl_assets.intake.batch import LACKED, Refusal
 from lateetl_assets.intake.formats.parquet import File
 from lateetl_assets.intake.formats.spool import Record, Shape, Spool
 from lateetl_assets.intake.formats.text import Lines, blocks_of, encoding_of
@@ -17,6 +17,10 @@ from lateetl_assets.intake.values.headers import Wanted, header_key
 _USUAL_LISTS = ("data", "items", "records", "results", "rows", "value")
 _TWO_LINES = re.compile(r"\s*+.*[}\]][ \t]*+\n\s*+{")
 _TOO_DEEP = f"it is nested over {MAX_JSON_DEPTH} levels deep, which is the limit"
+
+
+# Stands for the value of a key that a record does not have.
+ABSENT = object()
 
 
 class Number(str):
@@ -68,13 +72,18 @@ def flattened(item: dict[str, Any], wanted: Wanted, above: str = "", depth: int 
             values |= flattened(value, wanted, f"{above}{key}.", depth + 1)
         if not isinstance(value, dict) or header_key(above + key) in wanted.keys:
             values[above + key] = value
+        if value is None and wanted.is_partial:
+            # An object that is set to null has every value emptied.
+            inside = header_key(f"{above}{key}.")
+            values |= {each: None for each in wanted.headers if header_key(each).startswith(inside)}
     return values
 
 
 def cells_of(values: Iterable[object]) -> tuple[list[str], str]:
-    """Each value as text, and which of them were numbers."""
+    """Each value as text, and which of them were numbers or `ABSENT`."""
     values = list(values)
-    return list(map(_cell, values)), "".join("1" if isinstance(value, Number) else "0" for value in values)
+    marks = ("1" if isinstance(value, Number) else LACKED if value is ABSENT else "0" for value in values)
+    return list(map(_cell, values)), "".join(marks)
 
 
 def _cell(value: object) -> str:
@@ -82,7 +91,7 @@ def _cell(value: object) -> str:
         # 7000, 7000.0 and 7E+3 are one key. pandas writes the second once its column has a gap.
         plain = format(Decimal(value), "f") if re.search(r"[eE][-+]?\d\d?$", value) else value
         return re.sub(r"\.0+$", "", plain)
-    return value if isinstance(value, str) else "" if value is None else _encode(value)
+    return value if isinstance(value, str) else "" if value is None or value is ABSENT else _encode(value)
 
 
 def _encode(value: object, depth: int = 1) -> str:
@@ -116,9 +125,9 @@ def _add_columns(record: dict[str, Any], places: dict[str, int], headers: list[s
 
 
 def _record(line: int, item: object, wanted: Wanted, places: dict[str, int], width: int) -> Record:
-    values: list[object] = [None] * width
+    values: list[object] = [ABSENT if wanted.is_partial else None] * width
     for key, value in flattened(item, wanted).items() if isinstance(item, dict) else ():
-        if values[places[key]] not in (None, value):
+        if values[places[key]] not in (None, ABSENT, value):
             item = _Malformed(f"the row has {key!r} in two spellings", _encode(item))
             break
         values[places[key]] = value

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from lateetl_assets.intake.batch import Batch, text_columns
+from lateetl_assets.intake.batch import LACKED, Batch, text_columns
 from lateetl_assets.intake.formats.text import count_lines
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.workspace import file_name
@@ -29,7 +29,8 @@ _READ = """SELECT * FROM read_csv(
 class Record(NamedTuple):
     line: int
     cells: Sequence[str]
-    # A 1 for each cell that the source held as a number, a date or a boolean, and a 0 for the others.
+    # A 1 for each cell that the source held as a number, a date or a boolean, `LACKED` for one that
+    # the row does not have, and a 0 for the others.
     typed: str = ""
     fault: str = ""
     # The row as it was written. It is kept only with a fault.
@@ -60,6 +61,7 @@ class _Part:
     longest: int = 1 << 14
     has_faults: bool = False
     has_typed_cells: bool = False
+    has_lacked_cells: bool = False
     has_line_breaks: bool = False
 
 
@@ -92,6 +94,7 @@ class Spool:
                         length = write((key, line, typed, fault, fault and written, *cells))
                         part.has_faults |= bool(fault)
                         part.has_typed_cells |= "1" in typed
+                        part.has_lacked_cells |= LACKED in typed
                         part.has_line_breaks |= count_lines("".join(cells) + written) > 0
                     part.longest = max(part.longest, length)
             except BaseException:
@@ -128,5 +131,6 @@ def _batch(shape: Shape, part: _Part) -> Batch:
         is_spooled=True,
         has_faults=part.has_faults,
         has_typed_cells=part.has_typed_cells,
+        has_lacked_cells=part.has_lacked_cells,
         remembered=None if shape.remembered is None else dict(shape.remembered),
     )

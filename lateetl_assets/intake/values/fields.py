@@ -10,13 +10,14 @@ from sqlglot import exp
 from lateetl_assets.audit.indicators import Indicator
 from lateetl_assets.intake.batch import Refusal, SourceColumn
 from lateetl_assets.intake.values.cells import Cells
-from lateetl_assets.intake.values.headers import name_in
+from lateetl_assets.intake.values.lacks import Lacks
 from lateetl_assets.intake.values.layout import Layout
 from lateetl_assets.intake.values.reading import LOST_DIGITS, Reading, reason
 from lateetl_assets.intake.values.steps import Steps
 from lateetl_assets.model.clock import in_utc
 from lateetl_assets.model.column import FROM_PATH, Scalar
-from lateetl_assets.model.feed import FeedField
+from lateetl_assets.model.feed import FeedField, name_in
+from lateetl_assets.model.merge import lacked
 from lateetl_assets.model.paths import date_in_path
 from lateetl_assets.model.types import TEXT, TIMESTAMP, ColumnType
 from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, node, sql, text
@@ -44,6 +45,7 @@ class Fields(ABC):
         self.wanted, self.feed = layout.wanted, layout.wanted.feed
         self.declared = {field.name: field for field in self.feed.fields}
         self.steps = Steps(self.batch.rows)
+        self.lacks = Lacks(layout, self._lacked)
         self._built: dict[str, Field | None] = {}
 
     @abstractmethod
@@ -88,7 +90,29 @@ class Fields(ABC):
         boxed = self.steps.let("TRY([$expression])", expression=expression.transform(bound))
         return self.steps.let("$boxed[1]", boxed=boxed), sql("$boxed IS NULL", boxed=boxed)
 
+    def _lacked(self, name: str) -> Value:
+        return self[lacked(name)].value if lacked(name) in self.declared else None
+
     def _build(self, field: FeedField) -> Field:
+        if field.lack_of:
+            return Field(
+                self.steps.let("$lacks", lacks=self.lacks.of(self.declared[field.lack_of])), [], [], []
+            )
+        built = self._build_given(field)
+        if not field.may_lack:
+            return built
+
+        def if_given(value: Value) -> Sql:
+            return sql("CASE WHEN NOT $lacks THEN $value END", lacks=self._lacked(field.name), value=value)
+
+        return Field(
+            if_given(built.value),
+            [*self.lacks.faults(field), *((if_given(fault), why) for fault, why in built.faults)],
+            [(if_given(breach), why) for breach, why in built.breaches],
+            [(indicator, if_given(condition)) for indicator, condition in built.flags],
+        )
+
+    def _build_given(self, field: FeedField) -> Field:
         reading, flags = self._from_source(field)
         label = field.header or field.name
         breaches = _lost_digits(field, reading.value) if self.batch.is_spooled else []

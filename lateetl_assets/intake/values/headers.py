@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
 
@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from lateetl_assets.intake.batch import Refusal, SourceColumn
 from lateetl_assets.model.expression import parse_expression
-from lateetl_assets.model.feed import Feed
+from lateetl_assets.model.feed import Feed, name_in
 from lateetl_assets.warehouse.sql import Sql
 
 _HEADERS_SHOWN = 20
@@ -37,16 +37,11 @@ def find(columns: Sequence[SourceColumn], header: str | None) -> SourceColumn | 
     return found[0] if found else None
 
 
-def name_in(reference: exp.Column) -> str:
-    """A JSON record's nested value is the column `address.city`, with quotes or without."""
-    return ".".join(part.name for part in reference.parts)
-
-
 class Wanted:
     """The headers that a feed looks for."""
 
     def __init__(self, feed: Feed) -> None:
-        self.feed = feed
+        self.feed, self.is_partial = feed, feed.is_partial
         self.derived = {field.name: parse_expression(field.derive) for field in feed.fields if field.derive}
         self.filter = parse_expression(feed.filter) if feed.filter else None
 
@@ -58,7 +53,8 @@ class Wanted:
             for field in self.feed.fields
             if field.header and not field.optional and not field.derive
         ]
-        others = [self.feed.adjusted, *self.in_expressions]
+        lackable = {field.name for field in self.feed.fields if field.may_lack}
+        others = [None if self.is_partial else self.feed.adjusted, *self._read_by_all_but(lackable)]
         if values := self.feed.values:
             others += [values.name_header, values.value_header, *values.wide_headers]
         return list(dict.fromkeys([*needs, *((header,) for header in others if header)]))
@@ -66,6 +62,7 @@ class Wanted:
     @cached_property
     def headers(self) -> list[str]:
         named = [header for field in self.feed.fields for header in (*field.headers, field.fallback_header)]
+        named += [self.feed.adjusted, *self.in_expressions]
         return list(dict.fromkeys([*filter(None, named), *(need[0] for need in self.required)]))
 
     @cached_property
@@ -75,18 +72,21 @@ class Wanted:
     @cached_property
     def in_expressions(self) -> list[str]:
         """The names in `derive` and `filter` that mean a source column and not a field."""
+        return self._read_by_all_but(())
+
+    def _read_by_all_but(self, users: Collection[str]) -> list[str]:
         uses = [*self.derived.items(), *([(None, self.filter)] if self.filter else [])]
         return [
             name_in(reference)
             for user, expression in uses
+            if user not in users
             for reference in expression.find_all(exp.Column)
             if self.field_meant(reference, user) is None
         ]
 
     def field_meant(self, reference: exp.Column, user: str | None) -> str | None:
-        """In a field's own `derive`, its name means the source's column."""
-        name = name_in(reference).lower()
-        return next((f.name for f in self.feed.fields if f.name.lower() == name and f.name != user), None)
+        field = self.feed.field_meant(reference, user)
+        return field.name if field else None
 
     def fields_in(self, expression: Sql, user: str | None = None) -> list[str]:
         meant = (self.field_meant(reference, user) for reference in expression.find_all(exp.Column))

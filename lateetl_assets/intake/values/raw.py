@@ -24,6 +24,15 @@ def raw_values(batch: Batch, spellings: Mapping[Cells, Spelling]) -> Sql:
     if spelled := {**(batch.remembered or {}), **spelled}:
         pairs.append((SPELLING_KEY, sql("CAST($json AS JSON)", json=text(json.dumps(spelled)))))
     raw = _json_object(pairs)
+    if batch.has_lacked_cells:
+        # A patch removes the keys that it sets to null. No column has the empty key.
+        lacked = [
+            sql("if($lacks, $key, '')", lacks=batch.lacks(each), key=text(key)) for each, key in keys.items()
+        ]
+        patch = exp.Anonymous(
+            this="json_object", expressions=[part for key in lacked for part in (key, exp.null())]
+        )
+        raw = exp.Anonymous(this="json_merge_patch", expressions=[raw, patch])
     if batch.has_faults:
         malformed = _json_object([*pairs, (TEXT_KEY, node("_text"))])
         raw = sql("if(_text IS NULL, $raw, $malformed)", raw=raw, malformed=malformed)

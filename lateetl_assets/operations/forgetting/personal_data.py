@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from lateetl_assets.facts.stored import recall
-from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
 from lateetl_assets.model.dimension_table import DimensionTable, Link
 from lateetl_assets.model.layout import SOURCE, Columns
 from lateetl_assets.model.star import Star
@@ -70,7 +69,9 @@ def personal_columns(dimension: DimensionTable) -> tuple[str, ...]:
     """All that a record says, apart from who, when and whether it is a deletion."""
     declared = dimension.declared
     kept = {*declared.key, *declared.version_at, declared.effective_at, declared.ends_at, declared.deleted}
-    return tuple(column.name for column in dimension.given if column.name not in {*kept, SNAPSHOT_AT.name})
+    return tuple(
+        column.name for column in dimension.given if column.name not in kept and column.name[0] != "_"
+    )
 
 
 def _of_fact(star: Star, fact: FactTable, link: Link, subjects: Subjects) -> Iterator[Exposure]:
@@ -80,6 +81,9 @@ def _of_fact(star: Star, fact: FactTable, link: Link, subjects: Subjects) -> Ite
     if link.depends_on and (carried or fact.header not in link.depends_on):
         given = _as_given(fact, link)
         yield Exposure(fact, subjects, given, carried, Alias(fact, link, given))
+    if link.merged:
+        # A partial row may say something of a member that only another row of its grain names.
+        yield Exposure(fact, subjects, fact.declared_grain, carried, Alias(fact, link, fact.declared_grain))
     if fact.header:
         yield from _of_header(fact, fact.header, link, carried, subjects)
     for lines in star.facts.values():

@@ -1,0 +1,169 @@
+"""Partial rows become whole: each takes what it lacks from the rows before it. Facts merge this way too."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime, time
+from functools import partial
+
+from sqlglot import exp
+
+from lateetl_assets.model.clock import in_utc
+from lateetl_assets.model.feed import FeedField
+from lateetl_assets.model.merge import Formula, Merge, awaited, lacked
+from lateetl_assets.model.types import BOOLEAN, DATE, DOUBLE, TEXT, TIMESTAMP, ColumnType
+from lateetl_assets.warehouse.relations import Step, chain
+from lateetl_assets.warehouse.sql import (
+    Sql,
+    Value,
+    cast,
+    constant,
+    data_type,
+    numbered,
+    select,
+    sql,
+    template,
+    text,
+)
+from lateetl_assets.warehouse.text import normal_text, normalised
+
+# Why a formula gives nothing for the merged row, or NULL.
+FAILURE = "_failure"
+# Whether the filter keeps the merged row. It is NULL where the filter is.
+PASSES = "_passes"
+
+
+def merged(
+    merge: Merge,
+    rows: Value,
+    names: Sequence[str],
+    gives: Mapping[str, Value],
+    key: Sequence[Value],
+    order: Sequence[Value],
+) -> Sql:
+    """The columns in `names`, filled in, with `FAILURE`, `PASSES`, and `awaited` for each that may be lacked.
+
+    `gives` says for each kept column whether a row hands its value on. With no key, each row is alone.
+    """
+    kept = [field.name for field in merge.kept]
+    last_values, were_emptied = numbered("_last_value", kept), numbered("_was_emptied", kept)
+    if key:
+        carried = template(
+            "dimensions/carry_forward",
+            rows=rows,
+            column=kept,
+            gives=[gives[name] for name in kept],
+            last_value=last_values,
+            was_emptied=were_emptied,
+            key=key,
+            order=order,
+        )
+    else:
+        nothing: dict[str, Value] = dict.fromkeys(were_emptied, cast(None, BOOLEAN))
+        carried = select(nothing | dict(zip(last_values, kept, strict=True)), rows, keep_all=True)
+    columns: dict[str, Value] = {name: name for name in names} | {FAILURE: cast(None, TEXT), PASSES: True}
+    for field, last_value, was_emptied in zip(merge.kept, last_values, were_emptied, strict=True):
+        holes: dict[str, Value] = {"lacked": lacked(field.name), "was_emptied": was_emptied}
+        filled = """CASE
+            WHEN $lacked IS DISTINCT FROM true THEN $own
+            WHEN $was_emptied IS NULL THEN $default
+            WHEN NOT $was_emptied THEN $last_value
+        END"""
+        default = _default(field, merge.timezone)
+        columns[field.name] = sql(filled, own=field.name, last_value=last_value, default=default, **holes)
+        columns[awaited(field.name)] = sql("coalesce($lacked, false) AND $was_emptied IS NULL", **holes)
+    return chain(select(columns, carried), _formulas(merge, [*columns]))
+
+
+def has_own(name: str) -> Sql:
+    return sql("NOT coalesce($lacked, false)", lacked=lacked(name))
+
+
+def _formulas(merge: Merge, names: list[str]) -> Iterator[Step]:
+    def setting(values: Mapping[str, Value]) -> Step:
+        names.extend(name for name in values if name not in names)
+        return partial(select, {name: values.get(name, name) for name in names})
+
+    def evaluating(formula: Formula) -> Step:
+        # Inside a list, a NULL result can be told from a failure.
+        return partial(select, {"_boxed": sql("TRY([$it])", it=_portable(formula))}, keep_all=True)
+
+    for field, formula in merge.derived:
+        yield evaluating(formula)
+        yield setting(_derived(field, formula, merge.timezone))
+    if merge.filter:
+        yield evaluating(merge.filter)
+        failure = _failure(sql("_boxed IS NULL"), f"the filter `{merge.filter.text}` fails on the merged row")
+        yield setting({PASSES: _try_cast(sql("_boxed[1]"), BOOLEAN), FAILURE: failure})
+
+
+def _portable(formula: Formula) -> Sql:
+    """One date less another is a number of days in DuckDB, and an interval in Trino."""
+    dates = {field.name for field in formula.inputs if field.type == DATE}
+
+    def is_date(part: Sql) -> bool:
+        return (
+            part.is_type("date")
+            if isinstance(part, exp.Cast)
+            else isinstance(part, exp.Column) and part.name in dates
+        )
+
+    def in_days(part: Sql) -> Sql:
+        if isinstance(part, exp.Sub) and is_date(part.left) and is_date(part.right):
+            return sql("date_diff('day', $start, $end)", start=part.right, end=part.left)
+        return part
+
+    return formula.expression.transform(in_days)
+
+
+def _derived(field: FeedField, formula: Formula, timezone: str) -> dict[str, Value]:
+    """A row that had every input keeps the value that it was read with."""
+    result, own = sql("_boxed[1]"), has_own(field.name)
+    value = _try_cast(result, field.type)
+    fits = sql(
+        "coalesce($result IS NULL OR $is_exact, false)",
+        result=result,
+        is_exact=_is_exact(field, result, value),
+    )
+    if field.type == TEXT:
+        value = sql("nullif($text, '')", text=normalised(value))
+    elif (
+        field.type == TIMESTAMP
+        and timezone != "UTC"
+        and all(each.type != TIMESTAMP for each in formula.inputs)
+    ):
+        value = sql("to_utc($time, $zone)", time=value, zone=text(timezone))
+    filled = "CASE WHEN $own THEN $column WHEN $fits THEN coalesce($value, $default) END"
+    why = f"{field.name}: `{formula.text}` fails on the merged row, or does not fit {field.type} exactly"
+    return {
+        field.name: sql(
+            filled, own=own, column=field.name, fits=fits, value=value, default=_default(field, timezone)
+        ),
+        awaited(field.name): sql("NOT $own AND $result IS NULL", own=own, result=result),
+        FAILURE: _failure(sql("NOT $own AND (_boxed IS NULL OR NOT $fits)", own=own, fits=fits), why),
+    }
+
+
+def _is_exact(field: FeedField, result: Sql, value: Sql) -> Sql:
+    if field.round or not (field.type.is_number or field.type == DATE):
+        return sql("$value IS NOT NULL", value=value)
+    if field.type == DATE:
+        return sql("$value = $time", value=cast(value, TIMESTAMP), time=_try_cast(result, TIMESTAMP))
+    # 0.1 + 0.2 is 0.3: a float's last bits are noise.
+    close = "abs($value - $number) <= abs($number) * 5e-16"
+    return sql(close, value=cast(value, DOUBLE), number=_try_cast(result, DOUBLE))
+
+
+def _failure(has_failed: Sql, why: str) -> Sql:
+    first = "coalesce($earlier, CASE WHEN $has_failed THEN $why END)"
+    return sql(first, earlier=FAILURE, has_failed=has_failed, why=text(why))
+
+
+def _default(field: FeedField, timezone: str) -> Sql:
+    default = field.default
+    if field.type == TIMESTAMP and isinstance(default, date):
+        moment = default if isinstance(default, datetime) else datetime.combine(default, time())
+        default = in_utc(moment, timezone)
+    return cast(constant(normal_text(default) if isinstance(default, str) else default), field.type)
+
+
+def _try_cast(value: Sql, kind: ColumnType) -> Sql:
+    return exp.TryCast(this=value.copy(), to=data_type(kind))

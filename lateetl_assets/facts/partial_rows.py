@@ -1,0 +1,63 @@
+"""A partial fact. Each stored row has all that is known of its grain by then, so the newest is whole.
+
+A row's own values are those that it did not lack. The others are worked out afresh whenever it is settled.
+"""
+
+from collections.abc import Sequence
+
+from lateetl_assets.dimensions.merging import FAILURE, PASSES, has_own, merged
+from lateetl_assets.model.layout import INCOMPLETE, POSITION
+from lateetl_assets.model.tables import FactTable
+from lateetl_assets.model.types import TEXT
+from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, names_of, select, sql, text
+
+
+def whole_rows(fact: FactTable, candidates: Sql, *, are_alone: bool = False) -> Sql:
+    """Candidates with what they lack filled in, and with the columns that `verdict_holes` reads."""
+    if (merge := fact.merge) is None:
+        return candidates
+    deleted = fact.declared.deleted
+    is_in_force = sql("NOT _is_withdrawn AND _former_state <> 'rejected'")
+    # A deletion says nothing but that it is one.
+    is_deletion = (
+        sql("$own AND coalesce($flag, false)", own=has_own(deleted), flag=deleted) if deleted else False
+    )
+    gives = {
+        field.name: sql(
+            "$is_in_force AND $own AND NOT $is_deletion",
+            is_in_force=is_in_force,
+            own=has_own(field.name),
+            is_deletion=field.name != deleted and is_deletion,
+        )
+        for field in merge.kept
+    }
+    key: Sequence[Value] = () if are_alone else comparable(fact.grain)
+    rows = merged(merge, candidates, names_of(candidates), gives, key, [*fact.version_at, *POSITION])
+    is_incomplete = sql("$lack IS NOT NULL", lack=_lack(fact))
+    return select({INCOMPLETE.name: is_incomplete}, rows, keep_all=True)
+
+
+def verdict_holes(fact: FactTable) -> dict[str, Value]:
+    """Why a merged row must wait, and whether the filter leaves it out. One that waits may yet pass."""
+    if fact.merge is None:
+        return {"incomplete": cast(None, TEXT), "is_left_out": False}
+    is_left_out = sql("NOT coalesce($passes, $waits)", passes=PASSES, waits=INCOMPLETE)
+    return {"incomplete": _lack(fact), "is_left_out": is_left_out}
+
+
+def own_values(fact: FactTable, rows: Sql) -> Sql:
+    """Stored rows without what they took from others."""
+    if fact.merge is None:
+        return rows
+    own = {
+        name: sql("CASE WHEN $own THEN $name END", own=has_own(name), name=name) for name in fact.merge.names
+    }
+    return select({column.name: own.get(column.name, column) for column in fact.columns}, rows)
+
+
+def _lack(fact: FactTable) -> Value:
+    assert fact.merge
+    if (event_at := fact.declared.event_at) not in fact.merge.names:
+        return FAILURE
+    lack = "coalesce($failure, CASE WHEN $time IS NULL THEN $why END)"
+    return sql(lack, failure=FAILURE, time=event_at, why=text(f"{event_at} has not arrived"))
