@@ -5,6 +5,7 @@ from dataclasses import replace
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags_of
 from lateetl_assets.audit.ledger import DATAFEED, adopted_path
+from lateetl_assets.dimensions.hierarchies import update_bridges
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.dimensions.records import first_state, record_columns
 from lateetl_assets.dimensions.time import BEGINNING, within_history
@@ -13,7 +14,7 @@ from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.feed import FeedField
 from lateetl_assets.model.types import BOOLEAN, DATE, TEXT, TIMESTAMP, TableColumn
-from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, sql, template, text
+from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, numbered, sql, template, text
 
 _WOULD_MERGE = (
     "of its versions would be merged into a neighbour, which starts at the same time or has the same type 2 "
@@ -110,7 +111,7 @@ class OldVersions:
     def hand_over_keys(self, *, may_merge: bool) -> tuple[int, int]:
         """Give each new version the key of the old one that starts with it. Counts those kept, and merged."""
         if any(self._execution.table_state.counts.get(each) for each in ("queued", "discarded")):
-            needed = ", ".join(each.name for each in self._dimension.inputs)
+            needed = ", ".join(each.name for each in self._dimension.links)
             raise LateEtlError(f"Nothing was adopted, because rows lack their {needed}. Load that first")
         pairs = self._pairs()
         [(kept, merged, highest)] = self._engine.rows(template("dimensions/count_old_keys", pairs=pairs))
@@ -139,8 +140,29 @@ class OldVersions:
         query = template("dimensions/keep_keys", pairs=pairs, column=columns[1:], highest=highest, **holes)
         rekeyed = self._engine.work_table("rekeyed", query)
         self._engine.run(sql("DELETE FROM $dimension WHERE $surrogate_key > 0", **holes))
-        self._engine.insert(table, columns, rekeyed.name)
+        self._engine.insert(table, columns, self._with_new_parents(rekeyed.name))
+        for bridge in self._dimension.hierarchies:
+            self._engine.run(sql("DELETE FROM $bridge WHERE ancestor_key > 0", bridge=bridge))
+        update_bridges(self._dimension, self._engine)
         state.issue_keys(table, highest + rekeyed.rows - kept - state.highest_key(table))
+
+    def _with_new_parents(self, rekeyed: str) -> Sql:
+        """References to the dimension itself take the old keys too."""
+        dimension = self._dimension
+        link_keys = [link.surrogate_key for link in dimension.hierarchies.values()]
+        query = """
+            SELECT version.$kept, coalesce($parent.$key, version.$link_key) AS $link_key
+            FROM $rekeyed AS version
+            LEFT JOIN $rekeyed AS $parent ON $parent._former_key = version.$link_key
+        """
+        return sql(
+            query,
+            rekeyed=rekeyed,
+            kept=[each for each in dimension.columns if each.name not in link_keys],
+            key=dimension.surrogate_key,
+            link_key=link_keys,
+            parent=numbered("parent", link_keys),
+        )
 
     def _check(self) -> None:
         self._refuse(self._table, "any_of($key IS NULL)", "a version has no natural key")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags_of
+from lateetl_assets.dimensions.hierarchies import count_circles, update_bridges
 from lateetl_assets.dimensions.history import rebuild_history
 from lateetl_assets.dimensions.outriggers import (
     followers_of_changes,
@@ -39,10 +40,12 @@ def update_dimension(dimension: DimensionTable, execution: Execution, also: Sequ
         # Pointing a new version can give it other indicators than it was created with.
         execution.stamped(dict.fromkeys(execution.stamps_on(dimension.table, "created_audit_key"), 0))
         changed += point_versions(dimension, execution)
+    if changed or state.needs_rebuild:
+        update_bridges(dimension, engine)
     if changed:
         state.changed_key = execution.key
         execution.count_written(dimension.table, "updated_audit_key")
-    state.counts = _count_versions(dimension, execution) | records
+    state.counts = _count_versions(dimension, execution) | records | count_circles(dimension, engine)
 
 
 def _with_news(dimension: DimensionTable, execution: Execution, also: Sequence[Value]) -> Sql:

@@ -2,6 +2,7 @@
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator
+from lateetl_assets.dimensions.hierarchies import bridge_inferred
 from lateetl_assets.dimensions.time import BEGINNING, END
 from lateetl_assets.model.dimension_table import DimensionTable, Link
 from lateetl_assets.model.layout import Columns
@@ -98,6 +99,7 @@ def infer_members(dimension: DimensionTable, rows: Value, key: Columns, executio
         )
     )
     if inferred:
+        bridge_inferred(dimension, execution.state.highest_key(dimension.table), execution)
         execution.state.issue_keys(dimension.table, inferred)
         execution.counts["members_inferred"] += inferred
         execution.stamped({int(audit_key): 0})

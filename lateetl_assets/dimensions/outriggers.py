@@ -22,20 +22,45 @@ _OF_REFERENCES = Indicator.has_unknown_member | Indicator.has_inferred_member
 
 def release_records(dimension: DimensionTable, execution: Execution) -> None:
     """Decide again about some records. Those whose state changes get this execution's audit key."""
-    verdict = template(
-        "dimensions/record_verdict", policy=[_policy(dimension, link, execution) for link in dimension.links]
-    )
+    judged = _judged(dimension, _records_that_load(dimension, execution), execution)
+    if moved := execution.engine.work_table("released", where(judged, "_state <> _former_state")):
+        identity = [*POSITION, *dimension.key]
+        execution.engine.replace(dimension.records, record_columns(dimension), identity, moved.name)
+
+
+def _records_that_load(dimension: DimensionTable, execution: Execution) -> Sql:
+    """In a hierarchy, a record that is held back may hold back others, one level at a time.
+
+    All are taken to load until shown otherwise, so those that name each other do not wait for each other.
+    """
+    loading = standing = where(dimension.records, "_state IN ('kept', 'queued') AND NOT _is_deleted")
+    known = 0
+    while _holding_hierarchies(dimension):
+        failing = where(_judged(dimension, loading, execution), "_state <> 'kept'")
+        if (held := execution.engine.work_table("held", failing)).rows == known:
+            break
+        loading, known = not_among(standing, POSITION, held.name), held.rows
+    return loading
+
+
+def _holding_hierarchies(dimension: DimensionTable) -> list[Link]:
+    return [each for each in dimension.hierarchies.values() if each.may_queue or each.policy.may("discard")]
+
+
+def _judged(dimension: DimensionTable, loading: Sql, execution: Execution) -> Sql:
+    policies = [_policy(dimension, link, loading, execution) for link in dimension.links]
+    verdict = template("dimensions/record_verdict", policy=policies)
     was_queued = sql("audit_key < $first_key", first_key=execution.key)
     stamp = sql(
         "$key + $flags",
         key=execution.key,
         flags=flags({Indicator.was_queued: was_queued}, flags_of("audit_key")),
     )
-    columns = record_columns(dimension)
-    decided = {column.name: column for column in columns} | {"_state": verdict, "audit_key": stamp}
-    judged = select(decided | {"_former_state": "_state"}, _in_question(dimension, execution))
-    if moved := execution.engine.work_table("released", where(judged, "_state <> _former_state")):
-        execution.engine.replace(dimension.records, columns, [*POSITION, *dimension.key], moved.name)
+    decided = {each.name: each for each in record_columns(dimension)} | {
+        "_state": verdict,
+        "audit_key": stamp,
+    }
+    return select(decided | {"_former_state": "_state"}, _in_question(dimension, loading, execution))
 
 
 def next_expiry(dimension: DimensionTable, execution: Execution) -> str | None:
@@ -126,26 +151,35 @@ def _flag_versions(dimension: DimensionTable, execution: Execution) -> int:
     )
 
 
-def _in_question(dimension: DimensionTable, execution: Execution) -> Sql:
+def _in_question(dimension: DimensionTable, loading: Sql, execution: Execution) -> Sql:
     """The queued records, and those whose member has ceased to be, as when its only record is retracted."""
     found = [where(dimension.records, "_state = 'queued'")]
+    kept = where(dimension.records, "_state = 'kept'")
     for link in dimension.links:
         target = link.target
-        if execution.state.of(target.name).has_retired_versions:
+        if link in _holding_hierarchies(dimension):
+            naming = where(kept, "all_of($key IS NOT NULL)", key=link.key)
+            found.append(not_among(naming, link.key, loading, target.key))
+        elif target is not dimension and execution.state.of(target.name).has_retired_versions:
             retired = where(changed_versions(target, execution), "valid_from = valid_to")
-            lost = not_among(retired, target.key, where(target.table, "is_current AND NOT is_inferred"))
-            found.append(among(where(dimension.records, "_state = 'kept'"), link.key, lost, target.key))
+            lost = not_among(retired, target.key, _real_members(target))
+            found.append(among(kept, link.key, lost, target.key))
     return sql("SELECT DISTINCT * FROM $found AS record", found=union_all(found))
 
 
-def _policy(dimension: DimensionTable, link: Link, execution: Execution) -> Sql:
+def _real_members(dimension: DimensionTable) -> Sql:
+    return where(dimension.table, "is_current AND NOT is_inferred")
+
+
+def _policy(dimension: DimensionTable, link: Link, loading: Sql, execution: Execution) -> Sql:
     """A partial record that lacks the key leaves the reference as it is."""
     lackable = dimension.merge.names if dimension.merge else ()
     given = [has_own(part.name) for part in link.key if part.name in lackable]
     return template(
         "dimensions/record_policy",
         key=comparable(link.key),
-        target=link.target.table,
+        # A reference to the dimension itself finds the members of the records that are loading.
+        members=loading if link.target is dimension else _real_members(link.target),
         member_key=comparable(link.target.key),
         when_empty=sql("CASE WHEN all_of($given) THEN $it END", given=given, it=text(link.when_empty)),
         policy=policy_now(link, execution),

@@ -61,6 +61,8 @@ class DimensionStatus(TableStatus):
     deleted: int = 0
     # Records whose effective time was defaulted.
     undated: int = 0
+    # Members that are above each other in a hierarchy.
+    in_circles: int = 0
 
 
 @dataclass(frozen=True)

@@ -63,5 +63,7 @@ def table_warnings(table: StarTable, before: dict[str, int], execution: Executio
             f"{rows(conflicts)} replaced a different row of the same grain and version in the same file. "
             "If both are real, the grain is too coarse"
         )
+    if in_circles := counts.get("in_circles"):
+        yield f"{rows(in_circles, 'member')} are above each other in a circle. `lateetl check` names them"
     if held_back := counts.get("held_back"):
         yield f"a queued, discarded or rejected correction is held back from {rows(held_back, 'active fact')}"

@@ -10,7 +10,7 @@ from lateetl_assets.model.dimension_table import DimensionTable, Link
 from lateetl_assets.model.feed import Feed, FeedField
 from lateetl_assets.model.layout import VALID_FROM
 from lateetl_assets.model.merge import SOURCE_RANK, Merge, partial_fields
-from lateetl_assets.model.reference import DimensionReference, Reference
+from lateetl_assets.model.reference import AS_OF_CURRENT, DimensionReference, Reference
 from lateetl_assets.model.rules import (
     TIME_KINDS,
     check_kind,
@@ -66,9 +66,13 @@ def plan_dimension(
     links = []
     for role, reference in dimension.references.items():
         with within("references", role):
-            target = declared(reference.dimension or role, others, "dimension", "dimension")
+            if (reference.dimension or role) == name:
+                target = _key_alone(model, name, dimension)
+                dimension = _with_hierarchy(name, dimension, role)
+            else:
+                target = declared(reference.dimension or role, others, "dimension", "dimension")
             dimension = _with_key_columns(dimension, reference, target)
-            links.append(_link(role, reference, target))
+            links.append(_link(role, dimension.references[role], target))
     _check_columns(dimension)
     feeds = tuple(_feeds(model, name, dimension))
     merge = Merge.of(feeds) if dimension.partial else None
@@ -138,6 +142,27 @@ def _with_key_columns(dimension: Dimension, reference: Reference, target: Dimens
         if column.scd in (4, 5):
             raise Mistake(f"{name!r} is moved to the profile, so it cannot refer to a dimension", "key")
     return dimension.model_copy(update={"columns": columns})
+
+
+def _key_alone(model: Model, name: str, dimension: Dimension) -> DimensionTable:
+    """It stands in for a dimension that refers to itself, until that is planned."""
+    columns = {each: column for each, column in dimension.columns.items() if each in dimension.key}
+    bare = Dimension(source=name, key=dimension.key, columns=columns, ignore_case=dimension.ignore_case)
+    return plan_dimension(model, name, bare, {})
+
+
+def _with_hierarchy(name: str, dimension: Dimension, role: str) -> Dimension:
+    """Whoever is at the top names nobody, and that is no fault."""
+    reference = dimension.references[role]
+    if role == name:
+        raise Mistake(f"name a reference to itself for its role, such as parent, with dimension: {name}")
+    if name == "ancestor":
+        raise Mistake("its bridge would have ancestor_key twice. Rename the dimension")
+    if reference.key == dimension.key:
+        raise Mistake(f"that is the member's own key. Give the columns that name its {role}", "key")
+    defaults = {"as_of": AS_OF_CURRENT, "when_empty": reference.when_empty or "not_applicable"}
+    references = dimension.references | {role: reference.model_copy(update=defaults)}
+    return dimension.model_copy(update={"references": references})
 
 
 def _link(role: str, reference: DimensionReference, target: DimensionTable) -> Link:

@@ -1,6 +1,6 @@
 """A dimension as the loader reads it, and references to one, which dimensions have too."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -96,7 +96,8 @@ class DimensionTable:
     feeds: tuple[Feed, ...]
     # The zone in which a date, as opposed to a timestamp, starts.
     timezone: str
-    links: tuple[Link, ...] = ()
+    # As planned, when this table did not exist yet for a reference to itself. Read `links`.
+    planned_links: tuple[Link, ...] = ()
     merge: Merge | None = None
 
     noun = "member"
@@ -155,9 +156,21 @@ class DimensionTable:
         link_keys = keys_named(*(link.surrogate_key for link in self.links))
         return (*keys_named(self.surrogate_key), *self.key, *self.attributes, *link_keys, *VERSION_COLUMNS)
 
+    @cached_property
+    def links(self) -> tuple[Link, ...]:
+        return tuple(
+            replace(link, target=self) if link.target.name == self.name else link
+            for link in self.planned_links
+        )
+
+    @property
+    def hierarchies(self) -> dict[str, Link]:
+        """The references to itself, by the name of their bridge."""
+        return {f"{self.bridge}_{link.name}": link for link in self.links if link.target is self}
+
     @property
     def inputs(self) -> tuple["DimensionTable", ...]:
-        return tuple(dict.fromkeys(link.target for link in self.links))
+        return tuple(dict.fromkeys(link.target for link in self.links if link.target is not self))
 
     @property
     def lookups(self) -> tuple[Link, ...]:

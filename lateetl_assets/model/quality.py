@@ -150,6 +150,7 @@ class Checks(Declaration):
     discards: RateLimit = Field(default_factory=RateLimit)
     conflicts: RowLimit = Field(default_factory=RowLimit)
     held_back: RowLimit = Field(default_factory=RowLimit)
+    circles: Limit = Field(default_factory=Limit)
     freshness: Limit = Field(default_factory=Limit)
     last_load: Invariant = Field(default_factory=Invariant)
     refused_files: Invariant = Field(default_factory=Invariant)

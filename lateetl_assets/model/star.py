@@ -93,6 +93,7 @@ class Star:
         kinds = ("queue", "discards", "rejects", "unknowns", "waiting", "bridge")
         names = [table.table, f"{table.table}_history", f"{table.table}_profile"]
         names += [f"{kind}_{table.name}" for kind in kinds]
+        names += table.hierarchies if isinstance(table, DimensionTable) else ()
         names += [f"dim_{role}" for role, target in self.roles.items() if target is table]
         return {name.lower() for name in names}
 
@@ -142,6 +143,13 @@ class Star:
                 if uses > 1:
                     message = f"the name {name!r} is taken by another table or role"
                     raise Mistake(message, self._section_of(name), name)
+        bridges = {each.bridge.lower() for each in self.grouped}
+        for dimension in self.dimensions.values():
+            for bridge, link in dimension.hierarchies.items():
+                if bridge.lower() in bridges:
+                    message = f"the name {bridge!r} is taken by another bridge"
+                    raise Mistake(message, "dimensions", dimension.name, "references", link.name)
+                bridges.add(bridge.lower())
         for table in self.tables.values():
             for link in table.links:
                 if self.roles.get(link.name, link.target) is not link.target:
@@ -190,7 +198,11 @@ def _plan_dimensions(model: Model) -> dict[str, DimensionTable]:
         if reference.fallback == "value_kind"
     }
     needs = {
-        name: [each.dimension or role for role, each in dimension.references.items()]
+        name: [
+            each.dimension or role
+            for role, each in dimension.references.items()
+            if (each.dimension or role) != name
+        ]
         for name, dimension in model.dimensions.items()
     }
     for name in _in_order(needs, "dimensions"):

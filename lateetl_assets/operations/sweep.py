@@ -27,4 +27,6 @@ def _drop_retired(warehouse: Warehouse, dimension: DimensionTable) -> None:
         if groups := engine.work_table("retired_groups", sql(holding, retired=retired, **holes)):
             for table in (dimension.bridge, dimension.groups):
                 engine.delete(table, [dimension.group_key], groups.name)
+    for bridge in dimension.hierarchies:
+        engine.delete(bridge, [dimension.surrogate_key], retired)
     engine.run(sql("DELETE FROM $dimension WHERE valid_from = valid_to", dimension=dimension.table))

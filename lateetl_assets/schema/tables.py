@@ -8,7 +8,8 @@ from lateetl_assets.audit.expectations import RESULT_COLUMNS, RESULTS
 from lateetl_assets.audit.ledger import LEDGER_TABLES
 from lateetl_assets.dimensions.calendar import days_table
 from lateetl_assets.dimensions.groups import group_tables
-from lateetl_assets.dimensions.members import special_members, special_rows
+from lateetl_assets.dimensions.hierarchies import bridge_columns
+from lateetl_assets.dimensions.members import SPECIAL_MEMBERS, special_members, special_rows
 from lateetl_assets.dimensions.profiles import profile_columns, span_columns
 from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.model.calendar import DAY_COLUMNS
@@ -57,5 +58,7 @@ def _of_dimension(
         columns = profile_columns(dimension)
         yield dimension.profiles, columns, special_rows(columns, columns)
         yield dimension.profile_spans, span_columns(dimension), []
+    for bridge in dimension.hierarchies:
+        yield bridge, bridge_columns(dimension), [(key, key, 0) for key in SPECIAL_MEMBERS]
     if has_groups:
         yield from ((name, columns, []) for name, columns in group_tables(dimension).items())

@@ -41,8 +41,10 @@ def views(star: Star) -> dict[str, Sql]:
 
 
 def _role(role: str, table: str, columns: Columns) -> Sql:
-    key, *others = columns
-    return select({f"{role}_key": key, **{column.name: column for column in others}}, table)
+    """A manager's own `manager_key` is `manager_manager_key`."""
+    (key, *others), role_key = columns, f"{role}_key"
+    named = {f"{role}_{each.name}" if each.name == role_key else each.name: each for each in others}
+    return select({role_key: key, **named}, table)
 
 
 def _public_columns(fact: FactTable) -> dict[str, Value]:

@@ -64,6 +64,10 @@ def test_the_draft_follows_the_keys_and_loads_as_it_is(project, database):
         JOIN dim_country AS country ON country.country_key = seller.country_key
         JOIN dim_staff AS packer ON packer.staff_key = line.packer_key
     """) == [("Anvil", "Ann", "Norway", "Bo", Decimal("1.125"))]
+    [bridge] = project.star.dimensions["staff"].hierarchies
+    assert project.rows(f"SELECT name FROM {bridge} JOIN dim_staff USING (staff_key) WHERE depth = 1") == [
+        ("Bo",)
+    ]
     assert project.rows("SELECT count(*), sum(share) FROM fact_visits") == [(2, 1)]
     assert project.rows("SELECT count(*) FROM fact_skills") == [(1,)]
 

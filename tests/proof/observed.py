@@ -34,6 +34,15 @@ class Observed:
                 for row in versions
                 if row[f"{name}_key"] > 0 and not _is_retired(row)
             ]
+        if kind == "bridge":
+            dimension = name.split("_")[0]
+            versions = self.keyed(f"dim_{dimension}", f"{dimension}_key")
+            paths = [(row[f"{dimension}_key"], row) for row in self.read(view)]
+            return [
+                self._path(dimension, key, row)
+                for key, row in paths
+                if key > 0 and not _is_retired(versions[key])
+            ]
         if kind == "fact":
             return [self._fact(name, row) for row in self.read(view)]
         if kind == "superseded":
@@ -55,6 +64,14 @@ class Observed:
         for role, reference in dimension.references.items():
             row[role] = self._pointer(reference["dimension"], row[f"{role}_key"])
         return row
+
+    def _path(self, name, key, row):
+        member, valid_from, _ = self._pointer(name, key)
+        return row | {
+            "member": member,
+            "valid_from": valid_from,
+            "ancestor": self._pointer(name, row["ancestor_key"]),
+        }
 
     def _fact(self, name, row):
         audit = self.keyed("dim_audit", "audit_key")[row["audit_key"]]

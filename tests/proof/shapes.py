@@ -97,6 +97,26 @@ def outriggers(draft):
     draft.refer("sales", "store", "store")
 
 
+def hierarchy(draft, policy):
+    dating = draft.random.choice(["dated", "ending"])
+    draft.dimension("person", dating, scd=[1, 2], is_composite=False)
+    outrigger(draft, "person", "boss", "person", policy)
+    people = ["#a", "#b", "#c", "#d", "#A"]
+    draft.sources["person"] |= {"id": people, "boss_id": [*people, None]}
+    draft.fact("sales")
+    draft.refer("sales", "person", "person", POLICIES[0])
+
+
+@shape
+def hierarchies(draft):
+    hierarchy(draft, draft.random.choice(POLICIES[:2]))
+
+
+@shape
+def hierarchies_that_wait(draft):
+    hierarchy(draft, draft.random.choice(POLICIES[2:]))
+
+
 def group(draft, role, entries, policy=None, **more):
     empty = {"when_empty": draft.random.choice(["unknown", "not_applicable"])}
     reference = {"dimension": "customer", "group": entries, **(policy or draft.policy()), **empty, **more}

@@ -125,6 +125,8 @@ def contents(project, *, is_verified=True):
             others = () if isinstance(table, DimensionTable) else (f"fact_{name}_history", f"queue_{name}")
             for view in (table.table, f"rejects_{name}", *others):
                 found[view] = sorted(reader.rows(view, table).values(), key=repr)
+            for bridge in getattr(table, "hierarchies", ()):
+                found[bridge] = sorted(reader.paths(bridge, table), key=repr)
         return found
 
 
@@ -150,8 +152,29 @@ class _Reader:
         self.members[view] = found
         return found
 
+    def paths(self, bridge, dimension):
+        members = self.members[dimension.table]
+        return [
+            {
+                **members[row[dimension.surrogate_key]],
+                "ancestor": members[row["ancestor_key"]],
+                "depth": row["depth"],
+            }
+            for row in self.fetch(bridge)
+        ]
+
+    def _members(self, dimension, user):
+        if dimension is not user:
+            return self.members[dimension.table]
+        names = [*dimension.declared.key, "valid_from", "is_inferred"]
+        return {
+            row[dimension.surrogate_key]: min(row[dimension.surrogate_key], 0)
+            or [row[name] for name in names]
+            for row in self.fetch(dimension.table)
+        }
+
     def _meanings(self, table):
-        meanings = {link.surrogate_key: self.members[link.target.table] for link in table.links}
+        meanings = {link.surrogate_key: self._members(link.target, table) for link in table.links}
         profiled = [table] if isinstance(table, DimensionTable) else table.profiled
         for each in profiled:
             dimension = getattr(each, "target", each)

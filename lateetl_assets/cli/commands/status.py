@@ -97,6 +97,9 @@ def _notes(found: Status) -> Iterator[str]:
             yield _OVERDUE[check].format(name=name, since=f"{since:%Y-%m-%d %H:%M} UTC")
         if table.next_expiry:
             yield f"{name}: the next wait runs out on {table.next_expiry:%Y-%m-%d %H:%M} UTC."
+    for name, dimension in found.dimensions.items():
+        if dimension.in_circles:
+            yield f"{name}: members in a circle: {dimension.in_circles:,}. `lateetl check` names them."
     for name, fact in found.facts.items():
         if fact.held_back:
             yield f"{name}: active facts whose correction is held back: {fact.held_back:,}"

@@ -30,7 +30,8 @@ class DatabaseStar:
         self._references: dict[Table, list[ForeignKey]] = {each: [] for each in tables}
         for table in tables:
             for key in (each for each in table.foreign_keys if each.target in self.dimensions):
-                if not self._leads_to(key.target, table):
+                is_hierarchy = key.target is table and {*key.columns} != {*table.key}
+                if is_hierarchy or not self._leads_to(key.target, table):
                     self._references[table].append(key)
 
     def text(self, url: str) -> str:
@@ -62,13 +63,14 @@ class DatabaseStar:
         return name
 
     def _leads_to(self, start: Table, end: Table) -> bool:
-        return start is end or any(self._leads_to(each.target, end) for each in self._references[start])
+        onward = (each.target for each in self._references[start] if each.target is not start)
+        return start is end or any(self._leads_to(each, end) for each in onward)
 
     def _dimension(self, table: Table) -> Iterator[str]:
         yield yaml_line("source", self._sources[table])
         yield yaml_line("key", _names(table.key))
         yield yaml_block("columns", _columns(table))
-        yield from self._reference_lines(self._references[table])
+        yield from self._reference_lines(table, self._references[table])
 
     def _fact(self, table: Table) -> Iterator[str]:
         columns, references = [*_columns(table)], self._references[table]
@@ -97,18 +99,19 @@ class DatabaseStar:
                 yaml_line(made_up, {"type": "date", "optional": True, "default": str(date.today())})
             )
         yield yaml_block("columns", columns)
-        yield from self._reference_lines(references)
+        yield from self._reference_lines(table, references)
 
     def _header(self, table: Table) -> ForeignKey | None:
         required = (key for key in table.foreign_keys if all(each.is_required for each in key.columns))
         return next((key for key in required if key.target in self.facts and _event_time(key.target)), None)
 
-    def _reference_lines(self, keys: list[ForeignKey]) -> Iterator[str]:
+    def _reference_lines(self, table: Table, keys: list[ForeignKey]) -> Iterator[str]:
         references: dict[str, object] = {}
         for key in keys:
             role = dimension = self.dimensions[key.target]
             stem = names.without_id(key.columns[-1].name)
-            if role in references or (len(key.columns) == 1 and stem not in ("", dimension, key.target.name)):
+            is_named = len(key.columns) == 1 and stem not in ("", dimension, key.target.name)
+            if is_named or role in references or key.target is table:
                 role = self._role(stem or dimension, key.target)
             target = {"dimension": dimension} if role != dimension else {}
             references[role] = target | {"key": _names(key.columns), "when_missing": "infer"}

@@ -96,6 +96,9 @@ def _of_dimension(star: Star, dimension: DimensionTable) -> Iterator[_Candidate]
     limits = dimension.declared.checks
     words = "a member's versions have a gap or an overlap"
     yield _Candidate("intervals", words, limits.intervals, invariants.intervals)
+    if dimension.hierarchies:
+        words = "members are above each other in a circle"
+        yield _Candidate("circles", words, limits.circles, partial(members.circles, dimension))
     if any(link.policy.may("infer") for _, link in links_to(star, dimension)):
         max_age = limits.overdue_members.max_age
         words = f"a member has been inferred for {spoken(max_age)}"

@@ -1,7 +1,9 @@
-"""Checks on rows that went without their member: unknown, inferred, or still waiting in the queue."""
+"""Checks on rows that went without their member: unknown, inferred, still waiting, or in a circle."""
 
 from datetime import timedelta
 
+from lateetl_assets.dimensions.hierarchies import in_circles
+from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.inspection.ages import awaited_members, oldest_inferred, oldest_queued
 from lateetl_assets.inspection.checks.check import Measurement, in_hours
 from lateetl_assets.inspection.checks.rates import Incidence
@@ -9,12 +11,13 @@ from lateetl_assets.inspection.checks.survey import WORST_SHOWN, PlainRow, Surve
 from lateetl_assets.inspection.queue import missing_keys
 from lateetl_assets.inspection.stand_ins import is_inferred, is_unknown, on_inferred, on_unknown
 from lateetl_assets.inspection.wording import counted, spoken
+from lateetl_assets.loading.warnings import some_of
 from lateetl_assets.model.dimension_table import DimensionTable, Link, Lookup
 from lateetl_assets.model.lookups import GroupLink
 from lateetl_assets.model.quality import QueueLimit
 from lateetl_assets.schema.waiting import queued_rows
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Sql, sql, template
+from lateetl_assets.warehouse.sql import Sql, select, sql, template, text, union_all
 
 
 def unknown_members(lookup: Lookup, max_rate: float, survey: Survey) -> Measurement:
@@ -55,6 +58,27 @@ def overdue_members(dimension: DimensionTable, max_age: timedelta, survey: Surve
     listing = "SELECT natural_key, inferred_at FROM $overdue AS member ORDER BY inferred_at, natural_key"
     worst = survey.worst(sql(listing, overdue=overdue))
     return Measurement(False, figures, message, worst, _inferred_in(dimension))
+
+
+def circles(dimension: DimensionTable, survey: Survey) -> Measurement:
+    if not (count := survey.state.counts.get("in_circles", 0)):
+        return Measurement(True, {"members": 0}, "No member is in a circle")
+    members = union_all(
+        select(
+            {"natural_key": spelled_key(dimension.key), "reference": text(link.name)},
+            in_circles(bridge, link),
+        )
+        for bridge, link in dimension.hierarchies.items()
+    )
+    worst = survey.worst(
+        sql(
+            "SELECT natural_key, reference FROM $members AS member ORDER BY natural_key, reference",
+            members=members,
+        )
+    )
+    named = some_of([each["natural_key"] for each in worst], count)
+    message = f"Members that are above each other in a circle: {named}"
+    return Measurement(False, {"members": count}, message, worst, ", ".join(dimension.hierarchies))
 
 
 def queue(limit: QueueLimit, survey: Survey) -> Measurement:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from lateetl_assets.audit.execution import AUDIT
 from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.dimensions.calendar import CALENDAR
+from lateetl_assets.dimensions.hierarchies import places
 from lateetl_assets.dimensions.members import key_when_empty, spelled_key
 from lateetl_assets.dimensions.outriggers import holds_for_version
 from lateetl_assets.dimensions.partial_records import whole_records
@@ -44,6 +45,7 @@ def dimension_rules(dimension: DimensionTable, warehouse: Warehouse) -> Iterator
         yield _records_rule(dimension)
         yield _values_rule(dimension)
         yield from _outrigger_rules(dimension, warehouse.state)
+        yield from _hierarchy_rules(dimension)
 
 
 def _special_members(owner: str, table: str, key: str, is_blank: Value = True) -> Rule:
@@ -128,6 +130,19 @@ def _bridge_rules(dimension: DimensionTable) -> Iterator[Rule]:
     yield finds_one(name, bridge, bridge, key, dimension.table, key)
     uneven = template("inspection/uneven_groups", bridge=bridge, group_key=dimension.group_key)
     yield Rule(name, "weights", f"groups in {bridge} whose weights do not add up to 1", uneven)
+
+
+def _hierarchy_rules(dimension: DimensionTable) -> Iterator[Rule]:
+    name, table, key = dimension.name, dimension.table, dimension.surrogate_key
+    for bridge, link in dimension.hierarchies.items():
+        yield from (finds_one(name, bridge, bridge, each, table, key) for each in (key, "ancestor_key"))
+        holes: dict[str, Value] = {
+            "bridge": bridge,
+            "dimension": table,
+            "spelled": spelled_key(dimension.key),
+        }
+        wrong = template("inspection/wrong_ancestors", places=places(link), key=key, **holes)
+        yield Rule(name, "ancestors", f"rows that {bridge} lacks, or should not have", wrong)
 
 
 def _outrigger_rules(dimension: DimensionTable, state: State) -> Iterator[Rule]:

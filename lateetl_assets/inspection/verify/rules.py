@@ -30,6 +30,7 @@ RuleName = Literal[
     "attributes",
     "weights",
     "outriggers",
+    "ancestors",
     "readable",
 ]
 _WORST_SHOWN = 5

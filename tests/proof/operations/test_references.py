@@ -1,4 +1,4 @@
-"""Dimensions that refer to others end where a fresh load would, whatever is loaded, retracted or redeclared.
+"""References end where a fresh load would, whatever is loaded, retracted or redeclared.
 
 LATEETL_PROOF_MODELS=20 LATEETL_PROOF_SEED=7 pytest tests/proof/operations/test_references.py
 """
@@ -20,7 +20,13 @@ DAYS = [f"2024-01-0{day}" for day in range(1, 7)]
 SITES, PEOPLE = ["#s", "#t"], ["#a", "#b", "#c", "#d"]
 POOLS = {
     "sites": {"id": SITES, "since": DAYS, "city": [*"xyz"]},
-    "people": {"id": PEOPLE, "since": DAYS, "grade": [*"xy"], "site_id": [*SITES, None]},
+    "people": {
+        "id": PEOPLE,
+        "since": DAYS,
+        "grade": [*"xy"],
+        "site_id": [*SITES, None],
+        "boss_id": [*PEOPLE, None],
+    },
     "sales": {"id": [f"#{number}" for number in range(9)], "day": DAYS, "person_id": PEOPLE},
 }
 
@@ -36,10 +42,11 @@ def draw_model(random, policies):
     def reference(role, **more):
         return {role: {"key": [f"{role}_id"], "when_missing": policies[role], **more}}
 
-    person = dimension("people", "grade", "site_id")
+    person = dimension("people", "grade", "site_id", "boss_id")
     person["references"] = reference(
         "site", when_empty="unknown", as_of=random.choice([None, None, "current"])
     )
+    person["references"] |= reference("boss", dimension="person")
     sales = {"source": "sales", "grain": ["id"], "event_at": "day", "columns": {"id": "text", "day": "date"}}
     return {
         "dimensions": {"site": dimension("sites", "city"), "person": person},
@@ -66,7 +73,7 @@ def said(project):
 @pytest.mark.parametrize("seed", range(SEED, SEED + (MODELS or 1)))
 def test_references_end_where_a_fresh_load_would(seed, project, tmp_path_factory):
     random, in_force = Random(seed), {}
-    policies = {role: random.choice(["infer", "unknown", "queue"]) for role in ("site", "person")}
+    policies = {role: random.choice(["infer", "unknown", "queue"]) for role in ("site", "person", "boss")}
     project.model(model := yaml.safe_dump(draw_model(random, policies)))
 
     def assert_as_if_fresh():

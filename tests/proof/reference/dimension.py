@@ -14,7 +14,13 @@ LATEST = DUSK - timedelta(seconds=1)
 class Dimension:
     def __init__(self, declared, tables):
         self.declared, self.tables = declared, tables
-        self.references = declared.get("references", {})
+        # Each dimension of the proof is named as its source is.
+        references = declared.get("references", {})
+        self.hierarchies = [
+            role for role, each in references.items() if each["dimension"] == declared["source"]
+        ]
+        own = {role: {"when_empty": "not_applicable", "as_of": "current"} for role in self.hierarchies}
+        self.references = {role: own.get(role, {}) | each for role, each in references.items()}
         self.inbox = Inbox([declared["source"]], self._read, self._slot)
         self.rows, self.queued = [], []
         self.timelines, self.versions = {}, {}
@@ -83,8 +89,9 @@ class Dimension:
 
     def _admit(self, now):
         self.queued = []
+        members = self._members(now)
         for row in self.rows:
-            verdict = None if row.fate else policies.verdict(list(self._policies(row, now)))
+            verdict = None if row.fate else self._verdict(row, members, now)
             if verdict == "discard":
                 row.fate = "discarded"
             elif verdict == "queue":
@@ -92,12 +99,25 @@ class Dimension:
             elif verdict == "load":
                 yield row
 
-    def _policies(self, row, now):
+    def _members(self, now):
+        """The most members there can be, when each needs a record that loads among them."""
+        rows = [row for row in self.rows if not row.fate and not row.values.get("is_deleted")]
+        while True:
+            members = {self.key_of(row.values) for row in rows}
+            loading = [row for row in rows if self._verdict(row, members, now) == "load"]
+            if len(loading) == len(rows):
+                return members
+            rows = loading
+
+    def _verdict(self, row, members, now):
+        return policies.verdict(list(self._policies(row, members, now)))
+
+    def _policies(self, row, members, now):
         for role, reference in () if row.values.get("is_deleted") else self.references.items():
             target, key = self._named(role, row.values)
             if None in key:
                 yield policies.when_empty(reference)
-            elif not target.has(key):
+            elif not (key in members if target is self else target.has(key)):
                 yield policies.when_missing(reference, row, now)
 
     def _named(self, role, values):
@@ -127,6 +147,13 @@ class Dimension:
             target.inferred.setdefault(key, {})
         return target.pointer(key, LATEST if "as_of" in reference else version["valid_from"])
 
+    def _ancestors(self, role, key):
+        found, above = [], self.pointer(key, LATEST)
+        while above not in (*found, UNKNOWN, NOT_APPLICABLE):
+            found.append(above)
+            above = self.versions[above[0]][-1][role] if self.has(above[0]) else UNKNOWN
+        return found
+
     def _mend_dates(self, rows):
         undated = [row for row in rows if timelines.is_undated(self.declared, row)]
         dated = [row for row in rows if row not in undated]
@@ -148,6 +175,17 @@ class Dimension:
         span = {"valid_from": DAWN, "valid_to": DUSK, "is_current": True, "is_inferred": True}
         rows += [{"member": key, **blank, **carried, **span} for key, carried in self.inferred.items()]
         tables = {f"dim_{name}": rows}
+        for role in self.hierarchies:
+            tables[f"bridge_{name}_{role}"] = [
+                {
+                    "member": row["member"],
+                    "valid_from": row["valid_from"],
+                    "ancestor": ancestor,
+                    "depth": depth,
+                }
+                for row in rows
+                for depth, ancestor in enumerate(self._ancestors(role, row["member"]))
+            ]
         if self.references:
             tables[f"queue_{name}"] = [{"id": row.values["id"], "path": row.path} for row in self.queued]
         return tables
