@@ -51,14 +51,7 @@ SET_ASIDE_COLUMNS = table_columns(
     table_name=TEXT, datafeed_key=INTEGER, _line=INTEGER, audit_key=INTEGER, state=TEXT, reason=TEXT, raw=TEXT
 )
 
-# What happened to a fact's row after it came: it left the queue, or got other keys.
-MOVES = "lateetl_moves"
-MOVE_COLUMNS = table_columns(
-    table_name=TEXT, datafeed_key=INTEGER, _line=INTEGER, audit_key=INTEGER, waited_for=TEXT, former_keys=TEXT
-)
-
 LEDGER_TABLES = {
-    MOVES: MOVE_COLUMNS,
     DATAFEED: DATAFEED_COLUMNS,
     RECEIPTS: RECEIPT_COLUMNS,
     SET_ASIDE: SET_ASIDE_COLUMNS,

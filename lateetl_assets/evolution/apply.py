@@ -10,11 +10,13 @@ from dataclasses import replace
 from lateetl_assets.audit.absences import ABSENCES, REPEATS
 from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.expectations import RESULTS
-from lateetl_assets.audit.ledger import MOVES, RECEIPTS, SET_ASIDE
+from lateetl_assets.audit.ledger import RECEIPTS, SET_ASIDE
+from lateetl_assets.changes.replaced import Past, first_change_key
 from lateetl_assets.dimensions.calendar import cover_dates_again, days_table
 from lateetl_assets.errors import ModelError
 from lateetl_assets.evolution.backfill import Backfill
 from lateetl_assets.evolution.diff import TableChange, profile_layout
+from lateetl_assets.evolution.pasts import CarriedPast
 from lateetl_assets.evolution.plan import Consent, Plan, make_plan
 from lateetl_assets.evolution.removed_codes import mark_unlisted
 from lateetl_assets.evolution.reshaping import carried_over
@@ -75,6 +77,7 @@ class _Migration:
         for name in self.state.get("views", []):
             if name.lower() in existing:
                 self.engine.drop_view(name)
+        self._empty_pasts()
         # A fact recalls its natural keys from the old dimensions, so those are the last to change or go.
         last = {each.table for each in self.plan.applied.dimensions.values()} if self.plan.applied else set()
         self._replace_tables([name for name in self.old | self.new if name not in last])
@@ -89,6 +92,13 @@ class _Migration:
         for name in sorted(self.plan.dropped):
             self._clear_ledger(name)
         self._conclude()
+
+    def _empty_pasts(self) -> None:
+        """Every row of a table that starts afresh is replaced."""
+        before = self.plan.applied.tables if self.plan.applied else {}
+        for name in sorted(self.plan.dropped & before.keys() & self.star.tables.keys()):
+            old, new = before[name], self.star.tables[name]
+            CarriedPast(old, new, carried_over(old.columns, new.columns), self.execution).replace_all()
 
     def _replace_tables(self, names: list[str]) -> None:
         """Drop the tables that go, create those that come, and do both for those that start afresh."""
@@ -117,7 +127,10 @@ class _Migration:
 
     def _reshape(self, change: TableChange) -> None:
         self._rename_sources(change)
+        past = Past.of(change.new)
         for name, rows in change.rewrites(lambda: self._filled(change), self.execution):
+            if name == past.present:
+                rows = CarriedPast(change.old, change.new, change.carried, self.execution).replace_with(rows)
             self._rewrite(self.new[name], rows)
         self._leave_to_next_load(change)
 
@@ -153,13 +166,13 @@ class _Migration:
     def _clear_ledger(self, name: str) -> None:
         """With no receipts, its files are new again. A retracted one stays retracted."""
         self.state.put(name, TableState())
-        for table in (RECEIPTS, SET_ASIDE, ABSENCES, REPEATS, MOVES, RESULTS):
+        for table in (RECEIPTS, SET_ASIDE, ABSENCES, REPEATS, RESULTS):
             kept = sql("status = 'retracted'") if table == RECEIPTS else False
             doomed = "DELETE FROM $table WHERE table_name = $name AND NOT $kept"
             self.engine.run(sql(doomed, table=table, name=text(name), kept=kept))
 
     def _conclude(self) -> None:
-        public = views(self.star)
+        public = views(self.star, first_change_key(self.state))
         for name, query in public.items():
             self.engine.create_view(name, query)
         self.execution.record()

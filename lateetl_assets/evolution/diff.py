@@ -199,6 +199,11 @@ class TableChange(ABC):
     def objections(self, engine: Engine) -> Iterator[str]:
         """What the stored rows of this kind of table cannot follow."""
 
+    @property
+    @abstractmethod
+    def carried(self) -> dict[str, Value]:
+        """Each column of a fact's rows or a dimension's versions, from the old ones."""
+
     @abstractmethod
     def converted_rows(self) -> Sql:
         """The received rows, in their new columns. Those that are new are empty."""

@@ -63,6 +63,10 @@ class DimensionChange(TableChange):
         if old.ignore_case < new.ignore_case and (twin := self._case_twin(engine)):
             yield f"ignore_case would merge members whose keys differ only in case, such as {twin!r}"
 
+    @property
+    def carried(self) -> dict[str, Value]:
+        return carried_over(self.old.columns, self.new.columns, self)
+
     def converted_rows(self) -> Sql:
         return select(converted(self, record_columns(self.old), record_columns(self.new)), self.old.records)
 
@@ -70,6 +74,7 @@ class DimensionChange(TableChange):
         if self.needs_rebuild:
             yield self.new.records, self._finished(filled(), self._times(execution.engine))
             yield self.new.table, self._versions()
+            execution.stamped(execution.stamps_on(self.new.table, "updated_audit_key"))
 
     def lost_keys(self, engine: Engine) -> Iterator[str]:
         """Other versions get new keys when they are worked out again. Adopted ones are used elsewhere."""
@@ -125,7 +130,7 @@ class DimensionChange(TableChange):
     def _versions(self) -> Sql:
         """The real and inferred versions. The dimension's rebuild then gives them their new values."""
         old, new = self.old, self.new
-        values = carried_over(old.columns, new.columns, self)
+        values = self.carried
         values |= {link.surrogate_key: UNKNOWN for link in new.links if link in self.new_lookups}
         if new.of_type(5) and not (old.of_type(5) and profile_layout(old) == profile_layout(new)):
             values[new.profile_key] = UNKNOWN

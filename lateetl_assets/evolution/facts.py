@@ -76,8 +76,12 @@ class FactChange(TableChange):
                 kept_with = link.target.name
                 yield f"the members of its group {link.name} are kept with {kept_with}, which is dropped"
 
+    @property
+    def carried(self) -> dict[str, Value]:
+        return converted(self, self.old.columns, self.new.columns)
+
     def converted_rows(self) -> Sql:
-        rows, values = recall(self.old, self.old.rows), converted(self, self.old.columns, self.new.columns)
+        rows, values = recall(self.old, self.old.rows), self.carried
         if not self.new.merge:
             rows = own_values(self.old, rows)
         if SOURCE.name in values:

@@ -8,7 +8,6 @@ only in which units they bring here.
 from lateetl_assets.audit.absences import absences_that_matter
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags_of
-from lateetl_assets.audit.ledger import MOVE_COLUMNS, MOVES
 from lateetl_assets.dimensions.members import infer_members
 from lateetl_assets.facts.grouping import Grouping
 from lateetl_assets.facts.lookups import look_up, with_outcome
@@ -19,7 +18,7 @@ from lateetl_assets.model.dimension_table import Link
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.engine import WorkTable
 from lateetl_assets.warehouse.relations import chain, where
-from lateetl_assets.warehouse.sql import Sql, comparable, sql, template, text
+from lateetl_assets.warehouse.sql import Sql, comparable, sql, template
 
 _OF_LOOKUPS = Indicator.has_unknown_member | Indicator.has_inferred_member
 
@@ -44,8 +43,7 @@ def settle(fact: FactTable, scope: str, execution: Execution) -> WorkTable:
 
 
 def _changes(fact: FactTable, judged: Sql, scope: str, execution: Execution) -> WorkTable:
-    """The judged rows that differ from the stored ones. What moved them is recorded for `explain`."""
-    engine = execution.engine
+    """The judged rows that differ from the stored ones."""
     differences = template(
         "facts/differences",
         judged=judged,
@@ -61,15 +59,8 @@ def _changes(fact: FactTable, judged: Sql, scope: str, execution: Execution) -> 
             "_is_held_back",
         ],
         flags=flags_of("audit_key"),
-        key=fact.member_keys,
-        key_name=[text(key.name) for key in fact.member_keys],
     )
-    changed = engine.work_table("changed", differences)
-    if changed and execution.table_state.counts:
-        engine.insert(
-            MOVES, MOVE_COLUMNS, template("facts/moves", changed=changed.name, table=text(fact.name))
-        )
-    return changed
+    return execution.engine.work_table("changed", differences)
 
 
 def _candidates(fact: FactTable, stored: str, execution: Execution) -> Sql:

@@ -8,12 +8,24 @@ from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags
 from lateetl_assets.model.dimension_table import Link
 from lateetl_assets.model.tables import FactTable
-from lateetl_assets.model.types import TableColumn
-from lateetl_assets.warehouse.sql import Sql, Value, node, select, sql, template
+from lateetl_assets.model.types import INTEGER, TableColumn
+from lateetl_assets.warehouse.sql import Sql, Value, cast, node, select, sql, template
 
 # A row in any other state has no keys. Three states are not counted here: `pending` lasts only within a
 # load, and `rejected` and `filtered` hold the place of a row that is counted where its raw values are kept.
 IS_LOADED = "_state IN ('active', 'superseded')"
+DATA_STATES = {"active": 1, "superseded": 2}
+
+
+def public_columns(fact: FactTable) -> dict[str, Value]:
+    names = [*fact.shown, *(key.name for key in fact.member_keys), *fact.dates]
+    columns: dict[str, Value] = {
+        name: name for name in (*names, "datafeed_key", "audit_key", "created_audit_key")
+    }
+    if fact.values or fact.groups or fact.translations:
+        state_key = sql("CASE _state WHEN 'active' THEN $active ELSE $superseded END", **DATA_STATES)
+        columns["data_state_key"] = cast(state_key, INTEGER)
+    return columns
 
 
 def recall(fact: FactTable, rows: Value) -> Sql:

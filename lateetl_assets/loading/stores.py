@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import OF_DELIVERY, Indicator, flags_of
-from lateetl_assets.audit.ledger import MOVES, SET_ASIDE, SET_ASIDE_COLUMNS
+from lateetl_assets.audit.ledger import SET_ASIDE, SET_ASIDE_COLUMNS
 from lateetl_assets.dimensions.groups import group_tables
 from lateetl_assets.dimensions.load import update_dimension
 from lateetl_assets.dimensions.records import (
@@ -135,8 +135,7 @@ class Store(ABC):
         own = select(
             {each.name: each for each in POSITION} | {"table_name": text(self.table.name)}, positions
         )
-        for ledger in (SET_ASIDE, MOVES):
-            self.engine.delete(ledger, ["table_name", *POSITION], own)
+        self.engine.delete(SET_ASIDE, ["table_name", *POSITION], own)
 
     def positions(self, keys: Collection[int]) -> Sql:
         is_chosen = is_among("datafeed_key", keys)

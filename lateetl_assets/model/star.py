@@ -90,7 +90,7 @@ class Star:
         return found
 
     def _public_names(self, table: StarTable) -> set[str]:
-        kinds = ("queue", "discards", "rejects", "unknowns", "waiting", "bridge")
+        kinds = ("queue", "discards", "rejects", "unknowns", "waiting", "bridge", "changes")
         names = [table.table, f"{table.table}_history", f"{table.table}_profile"]
         names += [f"{kind}_{table.name}" for kind in kinds]
         names += table.hierarchies if isinstance(table, DimensionTable) else ()

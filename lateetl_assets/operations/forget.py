@@ -102,6 +102,7 @@ class _Forgetting:
         for subjects in self.subjects.values():
             blank_unrecorded_versions(subjects, self.warehouse)
             drop_unused_profiles(subjects.dimension, self.warehouse)
+        self.blanking.blank_pasts()
         for table in dict.fromkeys(each.table for each in self.exposures):
             self._blank_messages(table)
         self.request.remember(self.warehouse.state)

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.ledger import Ledger
+from lateetl_assets.changes.tracing import tracing
 from lateetl_assets.errors import LateEtlError, UsageError, WarehouseError
 from lateetl_assets.evolution.apply import apply_plan, checked_plan, is_in_line
 from lateetl_assets.evolution.plan import Consent, Step
@@ -73,6 +74,7 @@ class Loader:
         self.warehouse, self.run = warehouse, run
         self.intake = ForgetfulIntake(warehouse, frames)
         self._is_working = False
+        warehouse.watch = partial(tracing, warehouse, run)
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -174,7 +176,8 @@ class Loader:
         if self.warehouse.state.of(table.name).replay_before is None:
             return self._take_deliveries(table, accept)
         self.begin_work()
-        replayed = Replay(table, self.intake, self.ledger, self.execution(table)).carry_out()
+        for_model = Execution(self.warehouse, replace(self.run, operation="migrate"), table.name, table.table)
+        replayed = Replay(table, self.intake, self.ledger, for_model).carry_out()
         result = self._take_deliveries(table, accept)
         counts = dict(Counter(replayed.counts) + Counter(result.counts))
         return replace(result, status="loaded", warnings=replayed.warnings + result.warnings, counts=counts)

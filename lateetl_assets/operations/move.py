@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from lateetl_assets.changes.replaced import first_change_key
 from lateetl_assets.errors import UsageError, WarehouseError
 from lateetl_assets.model.star import Star
 from lateetl_assets.schema.applied import applied_star
@@ -22,7 +23,7 @@ def move(star: Star, file: Path) -> dict[str, int]:
         assert applied
         with target.engine.transaction():
             counts = {table.name: _copy(table, source, target) for table in table_definitions(applied)}
-            for name, query in views(applied).items():
+            for name, query in views(applied, first_change_key(source.state)).items():
                 target.engine.create_view(name, query)
     return counts
 

@@ -6,17 +6,19 @@ from dataclasses import dataclass, field
 from lateetl_assets.audit.execution import AUDIT, AUDIT_COLUMNS
 from lateetl_assets.audit.expectations import RESULT_COLUMNS, RESULTS
 from lateetl_assets.audit.ledger import LEDGER_TABLES
+from lateetl_assets.changes.replaced import Past
 from lateetl_assets.dimensions.calendar import days_table
 from lateetl_assets.dimensions.groups import group_tables
 from lateetl_assets.dimensions.hierarchies import bridge_columns
 from lateetl_assets.dimensions.members import SPECIAL_MEMBERS, special_members, special_rows
 from lateetl_assets.dimensions.profiles import profile_columns, span_columns
 from lateetl_assets.dimensions.records import record_columns
+from lateetl_assets.facts.stored import DATA_STATES
 from lateetl_assets.model.calendar import DAY_COLUMNS
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.layout import Columns
 from lateetl_assets.model.star import Star
-from lateetl_assets.schema.views import DATA_STATE, DATA_STATE_COLUMNS, DATA_STATES, views
+from lateetl_assets.schema.views import DATA_STATE, DATA_STATE_COLUMNS, views
 from lateetl_assets.warehouse.engine import Row
 from lateetl_assets.warehouse.state import STATE, STATE_COLUMNS
 
@@ -43,6 +45,9 @@ def table_definitions(star: Star, audit_key: int = 0) -> Iterator[TableDefinitio
             yield TableDefinition(name, columns, first_rows, owner=dimension.name)
     for fact in star.facts.values():
         yield TableDefinition(fact.rows, fact.columns, by_date="date_key", owner=fact.name)
+    # They have no owner, because a table that starts afresh keeps its past.
+    for past in map(Past.of, star.tables.values()):
+        yield TableDefinition(past.replaced, past.columns)
 
 
 def owned_names(star: Star) -> list[str]:

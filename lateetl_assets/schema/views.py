@@ -2,9 +2,10 @@
 
 from lateetl_assets.audit.absences import absences
 from lateetl_assets.audit.ledger import DATAFEED, SET_ASIDE
+from lateetl_assets.changes.signed import changes_view
 from lateetl_assets.dimensions.calendar import CALENDAR, calendar_view, days_table
 from lateetl_assets.dimensions.members import spelled_key
-from lateetl_assets.facts.stored import recall
+from lateetl_assets.facts.stored import public_columns, recall
 from lateetl_assets.model.calendar import calendar_columns
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.layout import VALUE_NAME, Columns
@@ -17,16 +18,17 @@ from lateetl_assets.warehouse.sql import Sql, Value, cast, select, sql, template
 
 DATA_STATE = "dim_data_state"
 DATA_STATE_COLUMNS = table_columns(data_state_key=INTEGER, data_state=TEXT)
-DATA_STATES = {"active": 1, "superseded": 2}
 
 
-def views(star: Star) -> dict[str, Sql]:
+def views(star: Star, opening_key: int = 0) -> dict[str, Sql]:
+    """`opening_key` is the change key of an upgraded warehouse's opening balance."""
     found = {f"dim_{role}": _role(role, each.table, each.columns) for role, each in star.roles.items()}
     if days_table(star) != CALENDAR:
         found[CALENDAR] = calendar_view(star)
     of_days = calendar_columns(star.model.calendar)
     found |= {f"dim_{role}": _role(role, CALENDAR, of_days) for role in sorted(star.date_roles)}
     for table in star.tables.values():
+        found[f"changes_{table.name}"] = changes_view(table, opening_key)
         found[f"rejects_{table.name}"] = rejects_of(table)
         if isinstance(table, FactTable) or table.links or table.declared.filter:
             found[f"queue_{table.name}"] = _held(table, "queued")
@@ -47,25 +49,14 @@ def _role(role: str, table: str, columns: Columns) -> Sql:
     return select({role_key: key, **named}, table)
 
 
-def _public_columns(fact: FactTable) -> dict[str, Value]:
-    names = [*fact.shown, *(key.name for key in fact.member_keys), *fact.dates]
-    columns: dict[str, Value] = {
-        name: name for name in (*names, "datafeed_key", "audit_key", "created_audit_key")
-    }
-    if fact.values or fact.groups or fact.translations:
-        state_key = sql("CASE _state WHEN 'active' THEN $active ELSE $superseded END", **DATA_STATES)
-        columns["data_state_key"] = cast(state_key, INTEGER)
-    return columns
-
-
 def _active(fact: FactTable) -> Sql:
-    return select(_public_columns(fact), where(fact.rows, "_state = 'active'"))
+    return select(public_columns(fact), where(fact.rows, "_state = 'active'"))
 
 
 def _history(fact: FactTable) -> Sql:
     # A row that was superseded while it waited never got its member.
     keys = {key.name: sql("coalesce($key, -1)", key=key) for key in fact.member_keys}
-    columns = _public_columns(fact) | keys | {"data_state": cast("_state", TEXT)}
+    columns = public_columns(fact) | keys | {"data_state": cast("_state", TEXT)}
     return select(columns, where(fact.rows, "_state IN ('active', 'superseded')"))
 
 

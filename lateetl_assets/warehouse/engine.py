@@ -1,8 +1,8 @@
 """What the loader needs of a database. Each engine supplies only its differences."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import count
@@ -18,6 +18,8 @@ from lateetl_assets.warehouse.relations import count_of
 from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, names_of, sql
 
 Row = tuple[Any, ...]
+# Takes a statement and the function that carries one out, and says how many rows were written.
+Writer = Callable[[Sql, Callable[[Sql], int]], int]
 
 _ROWS_PER_INSERT = 1000
 
@@ -60,6 +62,7 @@ class Engine(ABC):
 
     def __init__(self) -> None:
         self._serials = count(1)
+        self._writer: Writer | None = None
 
     @abstractmethod
     def rows(self, statement: Sql) -> list[Row]:
@@ -107,8 +110,16 @@ class Engine(ABC):
 
     def run(self, statement: Sql) -> int:
         """Run a statement, and say how many rows it wrote."""
-        result = self.rows(statement)
-        return int(result[0][0] or 0) if result else 0
+        return self._writer(statement, self._carry_out) if self._writer else self._carry_out(statement)
+
+    @contextmanager
+    def writing_through(self, writer: Writer | None) -> Iterator[None]:
+        """Hand every statement that is run meanwhile to `writer`, or with None straight to the database."""
+        usual, self._writer = self._writer, writer
+        try:
+            yield
+        finally:
+            self._writer = usual
 
     def value(self, query: Sql) -> Any:
         return self.rows(query)[0][0]
@@ -153,6 +164,10 @@ class Engine(ABC):
         else:
             self.create_table(name, columns, by_date=by_date)
             self.insert(name, columns, rows)
+
+    def drop_outdated(self, name: str) -> None:
+        """`drop_table`, in an upgrade. A reader that cannot write leaves it."""
+        self.drop_table(name)
 
     def admit_states(self, table: str) -> None:  # noqa: B027
         """Let a table's `_state` take every state that this release knows."""
@@ -205,6 +220,10 @@ class Engine(ABC):
         # A column store rewrites a whole column segment for one updated value, but only marks a deletion.
         self.delete(table, identity, rows)
         self.insert(table, columns, rows)
+
+    def _carry_out(self, statement: Sql) -> int:
+        result = self.rows(statement)
+        return int(result[0][0] or 0) if result else 0
 
     def _work_name(self, purpose: str) -> str:
         return f"work_{next(self._serials)}_{purpose}"

@@ -1,7 +1,7 @@
 """Opening the warehouse that a model names."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 
 from lateetl_assets.errors import WarehouseError
@@ -23,6 +23,8 @@ class Warehouse:
     state: State
     # The load that had the warehouse at a glance. Only `state` can then be read, as last committed.
     busy_with: str | None = None
+    # Encloses the work of each transaction. A loader sets it, to trace what the work changes.
+    watch: Callable[[], AbstractContextManager[None]] = nullcontext
 
     @classmethod
     def on(cls, star: Star, engine: Engine) -> "Warehouse":
@@ -48,7 +50,8 @@ class Warehouse:
         before = self.state.copy()
         try:
             with self.engine.transaction():
-                yield
+                with self.watch():
+                    yield
                 self.state.save()
         except BaseException:
             # A commit that seemed to fail may have gone through, so the database has the last word,

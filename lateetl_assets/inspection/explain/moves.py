@@ -1,18 +1,20 @@
 """What happened to a fact's row after it came: its wait in the queue, and each time it was re-keyed."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from lateetl_assets.audit.execution import AUDIT
-from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION, Indicator
-from lateetl_assets.audit.ledger import MOVES
+from lateetl_assets.audit.indicators import Indicator
+from lateetl_assets.changes.replaced import Past
+from lateetl_assets.dimensions.members import UNKNOWN
 from lateetl_assets.inspection.explain.reading import Found, Reader, having, origin
 from lateetl_assets.inspection.explain.story import Origin, Rekeying, Wait
 from lateetl_assets.inspection.explain.words import duration, in_past, moment, raised
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import template, text
+from lateetl_assets.warehouse.sql import template
 
-_COLUMNS = ("audit_key", "waited_for", "former_keys", "started_at", "operation")
+_COLUMNS = ("_state", "_reason", "_replaced_key", "_replaced_at", "_operation")
 
 
 class Moves:
@@ -41,34 +43,33 @@ class Moves:
                 yield f"Its wait for {lookup.name} ran out, so `{then}` applied."
 
     def _read(self) -> list[Found]:
-        place = {"datafeed_key": self.row["datafeed_key"], "line": self.row["_line"]}
+        """The row as it was before each time that it was replaced."""
+        past = Past.of(self.fact)
         moves = template(
             "inspection/moves_of_row",
-            stride=KEYS_PER_EXECUTION,
-            moves=MOVES,
+            replaced=having(past.replaced, {part: self.row[part.name] for part in past.identity}),
             audit=AUDIT,
-            table=text(self.fact.name),
-            **place,
+            created_audit_key=self.row["created_audit_key"],
         )
-        return self.reader.fetch(moves, _COLUMNS, last_by=["audit_key", "waited_for", "former_keys"])
+        return self.reader.fetch(moves, [*_COLUMNS, *self.fact.member_keys], last_by=["_replaced_key"])
 
     def _wait(self, moves: list[Found]) -> Wait | None:
         since = self.row["_received_at"]
         if self.row["_state"] == "queued":
             return Wait(since, None, self.row["_reason"])
         # A replay starts the wait again.
-        if not (releases := [move for move in moves if move["waited_for"] and move["started_at"] >= since]):
-            return None
-        until = releases[-1]["started_at"]
-        reasons = dict.fromkeys(move["waited_for"] for move in releases if move["started_at"] == until)
-        return Wait(since, until, "; ".join(reasons))
+        waits = [move for move in moves if move["_state"] == "queued" and move["_replaced_at"] >= since]
+        return Wait(since, waits[-1]["_replaced_at"], waits[-1]["_reason"]) if waits else None
 
     def _rekeyings(self, moves: list[Found]) -> Iterator[Rekeying]:
-        for move in moves:
-            for pair in filter(None, (move["former_keys"] or "").split(";")):
-                column, former_key = pair.split("=")
-                cause = self._cause(column, move) if move["operation"] == "load" else None
-                yield Rekeying(move["started_at"], move["operation"], column, int(former_key), cause)
+        for move, later in pairwise([*moves, self.row]):
+            if not {move["_state"], later["_state"]} <= {"active", "superseded"}:
+                continue
+            for column in (key.name for key in self.fact.member_keys if move[key.name] != later[key.name]):
+                cause = self._cause(column, move) if move["_operation"] == "load" else None
+                yield Rekeying(
+                    move["_replaced_at"], move["_operation"], column, move[column] or UNKNOWN, cause
+                )
 
     def _cause(self, column: str, move: Found) -> Origin | None:
         """The last record that the member had received by then."""
@@ -76,6 +77,6 @@ class Moves:
             if column in (link.surrogate_key, link.profile_key):
                 dimension = link.target
                 key = dict(zip(dimension.key, (self.row[part.name] for part in link.key), strict=True))
-                known = where(having(dimension.records, key), "audit_key < $then", then=move["audit_key"])
+                known = where(having(dimension.records, key), "audit_key < $then", then=move["_replaced_key"])
                 return next(map(origin, self.reader.placed(dimension, known, (), limit=1)), None)
         return None

@@ -1,5 +1,5 @@
--- The values of one source row share its line, and often its moves.
-SELECT DISTINCT move.audit_key, move.waited_for, move.former_keys, audit.started_at, audit.operation
-FROM $moves AS move
-JOIN $audit AS audit ON audit.audit_key = move.audit_key - move.audit_key % $stride
-WHERE move.table_name = $table AND move.datafeed_key = $datafeed_key AND move._line = $line
+-- A row that was removed and read again starts a new story.
+SELECT former.*, audit.started_at AS _replaced_at, audit.operation AS _operation
+FROM $replaced AS former
+JOIN $audit AS audit ON audit.audit_key = former._replaced_key
+WHERE former._replaced_key > $created_audit_key

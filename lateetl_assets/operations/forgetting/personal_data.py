@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from lateetl_assets.changes.replaced import Past
 from lateetl_assets.facts.stored import recall
 from lateetl_assets.model.dimension_table import DimensionTable, Link
 from lateetl_assets.model.layout import SOURCE, Columns
@@ -11,7 +12,7 @@ from lateetl_assets.model.tables import FactTable, HeaderLink, StarTable
 from lateetl_assets.operations.forgetting.subjects import Subjects
 from lateetl_assets.warehouse.engine import Engine, Row, values
 from lateetl_assets.warehouse.relations import among
-from lateetl_assets.warehouse.sql import sql
+from lateetl_assets.warehouse.sql import Value, select, sql, union_all
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,15 @@ class Exposure:
     # Set if `key` holds an alias, and not the member's own key.
     alias: Alias | None = None
 
-    def names(self, engine: Engine) -> Sequence[Row]:
-        """The values of `key` that name the members."""
+    def names(self, engine: Engine, *, ever: bool = False) -> Sequence[Row]:
+        """The values of `key` that name the members now or, with `ever`, once did."""
         members = self.subjects.members
         if (alias := self.alias) is None:
             return members
         rows, key = recall(alias.fact, alias.fact.rows), alias.link.key
+        if ever:
+            needed: dict[str, Value] = {each.name: each for each in (*key, *alias.columns)}
+            rows = union_all(select(needed, each) for each in (rows, Past.of(alias.fact).replaced))
         theirs = among(rows, key, values(key, members))
         listing = "SELECT DISTINCT $column FROM $theirs AS fact WHERE all_of($column IS NOT NULL)"
         return engine.rows(sql(listing, column=alias.columns, theirs=theirs))

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from lateetl_assets.audit.ledger import DATAFEED, RECEIPTS, SET_ASIDE, SET_ASIDE_COLUMNS
+from lateetl_assets.changes.replaced import Past
 from lateetl_assets.evolution.readings import lenient
 from lateetl_assets.facts.stored import recall
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.model.dimension_table import DimensionTable
-from lateetl_assets.model.layout import POSITION
+from lateetl_assets.model.layout import POSITION, Columns
 from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.model.types import BOOLEAN, TableColumn
 from lateetl_assets.operations.forgetting.forgotten import (
@@ -32,8 +33,8 @@ _NAMING = (*POSITION, TableColumn("_is_named", BOOLEAN))
 class Blanking:
     def __init__(self, warehouse: Warehouse, places: Iterable[Exposure]) -> None:
         """Stages raw rows, so it is made outside the transaction."""
-        self._warehouse, self._engine = warehouse, warehouse.engine
-        self._named = [(each, names) for each in places if (names := each.names(self._engine))]
+        self._warehouse, self._engine, self._places = warehouse, warehouse.engine, [*places]
+        self._named = [(each, names) for each in self._places if (names := each.names(self._engine))]
         # The positions of the rejected and filtered rows that name a member.
         # Each also says whether its key is the member's.
         self._raw_rows: dict[StarTable, set[Row]] = {}
@@ -56,6 +57,13 @@ class Blanking:
         if isinstance(table, DimensionTable):
             return []
         return [self._blank_facts(table, *each) for each in self._carried(table)]
+
+    def blank_pasts(self) -> None:
+        """Call it last, because blanking a row replaces it."""
+        for exposure in self._places:
+            if isinstance(exposure.table, FactTable) and exposure.personal:
+                names = exposure.names(self._engine, ever=True)
+                _blank_past(exposure.table, exposure.personal, exposure.key, names, self._warehouse)
 
     def _find_raw_rows(self, exposure: Exposure, names: Sequence[Row]) -> Iterator[Row]:
         """Raw values are typed as a load would type them, so that 007 is the member 7."""
@@ -111,36 +119,57 @@ def blank_new_aliases(warehouse: Warehouse) -> None:
                 for table in tables:
                     blanking.blank(table)
                 blank_unrecorded_versions(subjects, warehouse)
+                blanking.blank_pasts()
                 warehouse.state.set(NEEDS_PURGE, True)
 
 
 def blank_records(subjects: Subjects, warehouse: Warehouse) -> str:
     """Gives the keys of their members."""
     dimension, engine = subjects.dimension, warehouse.engine
-    theirs = where(dimension.records, "$theirs", theirs=_is_one_of(subjects))
+    theirs = where(dimension.records, "$theirs", theirs=_is_one_of(subjects.key, subjects.members))
     members = engine.work_table("members", select({part.name: part for part in dimension.key}, theirs)).name
-    _set_null(dimension.records, personal_columns(dimension), _is_one_of(subjects), warehouse)
+    _set_null(
+        dimension.records, personal_columns(dimension), _is_one_of(subjects.key, subjects.members), warehouse
+    )
     return members
 
 
 def blank_unrecorded_versions(subjects: Subjects, warehouse: Warehouse) -> None:
-    """No record decides the values of an inferred or a retired version."""
+    """No record decides the values of an inferred, a retired or a replaced version."""
     dimension = subjects.dimension
     personal = {name + end for name in personal_columns(dimension) for end in ("", "_current", "_previous")}
     shown = [column.name for column in dimension.attributes if column.name in personal]
-    condition = sql("(is_inferred OR valid_from = valid_to) AND $theirs", theirs=_is_one_of(subjects))
+    condition = sql(
+        "(is_inferred OR valid_from = valid_to) AND $theirs",
+        theirs=_is_one_of(subjects.key, subjects.members),
+    )
     _set_null(dimension.table, shown, condition, warehouse)
+    _blank_past(dimension, shown, subjects.key, subjects.members, warehouse)
 
 
-def _is_one_of(subjects: Subjects) -> Sql:
+def _blank_past(
+    table: StarTable, personal: Sequence[str], key: Columns, names: Sequence[Row], warehouse: Warehouse
+) -> None:
+    """A row from before the table started afresh may lack the key, and could then be anyone's."""
+    past = Past.of(table)
+    theirs = sql(
+        "$is_named OR (any_of($part IS NULL) AND $identity > 0)",
+        is_named=_is_one_of(key, names),
+        part=key,
+        identity=past.identity[0],
+    )
+    _set_null(past.replaced, personal, theirs, warehouse)
+
+
+def _is_one_of(key: Columns, members: Sequence[Row]) -> Sql:
     def is_member(member: Row) -> Sql:
         wanted = [
             sql("lower($part)", part=constant(part)) if column.ignore_case else constant(part)
-            for column, part in zip(subjects.key, member, strict=True)
+            for column, part in zip(key, member, strict=True)
         ]
-        return sql("all_of($key = $wanted)", key=comparable(subjects.key), wanted=wanted)
+        return sql("all_of($key = $wanted)", key=comparable(key), wanted=wanted)
 
-    return sql("any_of($is_member)", is_member=[*map(is_member, subjects.members)])
+    return sql("any_of($is_member)", is_member=[*map(is_member, members)])
 
 
 def _set_null(table: str, columns: Sequence[str], condition: Sql, warehouse: Warehouse) -> None:

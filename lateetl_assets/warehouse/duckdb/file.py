@@ -110,6 +110,10 @@ class _FileEngine(DuckDBEngine):
             sql("CREATE OR REPLACE TEMPORARY TABLE $name AS SELECT * FROM $draft", name=name, draft=draft)
         )
 
+    def drop_outdated(self, name: str) -> None:
+        if not self._is_read_only:
+            super().drop_outdated(name)
+
     def admit_states(self, table: str) -> None:
         if not self._is_read_only:
             super().admit_states(table)

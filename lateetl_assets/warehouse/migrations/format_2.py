@@ -13,6 +13,7 @@ from lateetl_assets.model.clock import in_utc
 from lateetl_assets.model.paths import date_in_path
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
 from lateetl_assets.warehouse.engine import Engine, Row
+from lateetl_assets.warehouse.migrations.format_2_changes import start_changes
 from lateetl_assets.warehouse.migrations.format_2_text import normalise_text
 from lateetl_assets.warehouse.migrations.stored import stored_columns
 from lateetl_assets.warehouse.relations import where
@@ -115,6 +116,7 @@ def upgrade(engine: Engine, state: State) -> None:
     state.set("forgotten members", [*_requests_to_forget(state)])
     rows = [each.row for each in receipts]
     engine.upgrade_table("lateetl_receipts", _RECEIPT_COLUMNS, engine.listed(_RECEIPT_COLUMNS, rows))
+    start_changes(engine, state)
 
 
 def _requests_to_forget(state: State) -> Iterator[dict[str, object]]:

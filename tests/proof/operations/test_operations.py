@@ -44,6 +44,7 @@ from tests.proof.operations.world import (
     line,
 )
 from tests.safety.shop import contents
+from tests.trail import Trail
 
 SEQUENCES = int(os.environ.get("LATEETL_PROOF_SEQUENCES", "5"))
 SEED = int(os.environ.get("LATEETL_PROOF_SEED", "0"))
@@ -137,6 +138,7 @@ class Operations(RuleBasedStateMachine):
             self.model = self._changed(*change)
         self.history = adopted and model.is_dimension and adopted_history(adopted)
         self.warehouse = Warehouse(self._folder(), self.model, self.history)
+        self.trail = Trail(self.warehouse)
         played["adopt"] += bool(self.history)
         self.deliver(rows, 1, 0)
 
@@ -304,6 +306,7 @@ class Operations(RuleBasedStateMachine):
 
     def _compare(self, operation):
         played[operation] += 1
+        self.trail.follow(self.now)
         found = self.warehouse.said()
         if (state := (self.model, *self.in_force)) not in self.fresh:
             self.fresh[state] = self._fresh()

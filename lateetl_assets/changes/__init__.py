@@ -1,0 +1,1 @@
+"""Every change to a fact or a dimension, with its cause."""

@@ -1,0 +1,48 @@
+"""Why a row was replaced, as far as it and the row that took its place can tell."""
+
+from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION
+from lateetl_assets.changes.replaced import Past
+from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.tables import FactTable
+from lateetl_assets.warehouse.engine import Engine
+from lateetl_assets.warehouse.relations import where
+from lateetl_assets.warehouse.sql import Hole, Sql, comparable, template
+
+
+def name_causes(past: Past, key: int, engine: Engine, *, is_rebuilt: bool) -> None:
+    """Give the rows that an execution replaced their causes and their successors."""
+    bounds = {"first": key, "last": key + KEYS_PER_EXECUTION - 1}
+    holes: dict[str, Hole] = {
+        "replaced": where(past.replaced, "_replaced_key = $key", key=key),
+        "written": where(past.present, "$stamp BETWEEN $first AND $last", stamp=past.stamp, **bounds),
+        "identity": past.identity,
+        "successor": past.successor,
+        "is_rebuilt": is_rebuilt,
+    }
+    table = past.table
+    causes = _of_facts(table, holes) if isinstance(table, FactTable) else _of_versions(table, holes)
+    engine.run(template("changes/name_causes", target=past.replaced, causes=causes, key=key, **holes))
+
+
+def _of_facts(fact: FactTable, holes: dict[str, Hole]) -> Sql:
+    parts = [share.part.name for share in fact.shares]
+    return template(
+        "changes/causes_of_facts",
+        grain=comparable(fact.grain),
+        value=[name for name in fact.shown if name not in parts],
+        key=fact.member_keys,
+        part=parts,
+        missing=[lookup.missing for lookup in fact.lookups],
+        **holes,
+    )
+
+
+def _of_versions(dimension: DimensionTable, holes: dict[str, Hole]) -> Sql:
+    return template(
+        "changes/causes_of_versions",
+        surrogate_key=dimension.surrogate_key,
+        tracked=dimension.of_type(2, 6),
+        attribute=[*dimension.key, *dimension.attributes],
+        link_key=[link.surrogate_key for link in dimension.links],
+        **holes,
+    )

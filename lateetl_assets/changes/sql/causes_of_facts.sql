@@ -1,0 +1,35 @@
+-- A grain has one active row before an execution, or none, and likewise after it. The one after succeeds
+-- the one before or, with none before, its own former self.
+WITH replaced AS (
+    SELECT *, count(CASE WHEN _state = 'active' THEN 1 END) OVER (PARTITION BY $grain) > 0 AS _was_shown
+    FROM $replaced AS replaced
+),
+
+active AS (
+    SELECT * FROM $written AS written WHERE _state = 'active'
+),
+
+deletions AS (
+    SELECT * FROM $written AS written WHERE _state IN ('deleted', 'filtered')
+)
+
+SELECT
+    former.$identity,
+    later.$identity AS $successor,
+    CASE
+        WHEN former._state = 'queued' THEN 'released'
+        WHEN later._line IS NULL
+            AND EXISTS (SELECT 1 FROM deletions WHERE all_of(deletions.$grain = former.$grain)) THEN 'deleted'
+        WHEN any_of(later.$identity <> former.$identity) THEN 'corrected'
+        WHEN $is_rebuilt THEN 'model changed'
+        WHEN later._line IS NULL THEN 'removed'
+        WHEN former._state = 'superseded' THEN 'restored'
+        WHEN any_of(later.$value IS DISTINCT FROM former.$value) THEN 'corrected'
+        WHEN any_of(later.$part IS DISTINCT FROM former.$part) THEN 're-allocated'
+        WHEN any_of(later.$key IS DISTINCT FROM former.$key) THEN 're-keyed'
+        WHEN any_of(former.$missing AND NOT later.$missing) THEN 'filled in'
+        ELSE 'flagged'
+    END AS _cause
+FROM replaced AS former
+LEFT JOIN active AS later ON all_of(later.$grain IS NOT DISTINCT FROM former.$grain)
+WHERE former._state = 'active' OR (NOT former._was_shown AND all_of(later.$identity = former.$identity))
