@@ -6,7 +6,7 @@ from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Hole, Sql, comparable, template
+from lateetl_assets.warehouse.sql import Hole, Sql, comparable, sql, template
 
 
 def name_causes(past: Past, key: int, engine: Engine, *, is_rebuilt: bool) -> None:
@@ -26,8 +26,18 @@ def name_causes(past: Past, key: int, engine: Engine, *, is_rebuilt: bool) -> No
 
 def _of_facts(fact: FactTable, holes: dict[str, Hole]) -> Sql:
     parts = [share.part.name for share in fact.shares]
+    # The row names the same key as before, and that stands for another member. It may have to wait for that.
+    moved = """
+        itself._state IN ('active', 'queued', 'discarded')
+        AND all_of(itself.$named = former.$named) AND any_of(itself.$key <> former.$key)
+    """
+    is_aliased = [
+        sql(moved, named=link.named, key=comparable(link.key)) for link in fact.links if link.aliases
+    ]
     return template(
         "changes/causes_of_facts",
+        is_aliased=is_aliased,
+        itself=["itself"] * bool(is_aliased),
         grain=comparable(fact.grain),
         value=[name for name in fact.shown if name not in parts],
         key=fact.member_keys,
@@ -41,8 +51,8 @@ def _of_versions(dimension: DimensionTable, holes: dict[str, Hole]) -> Sql:
     return template(
         "changes/causes_of_versions",
         surrogate_key=dimension.surrogate_key,
-        tracked=dimension.of_type(2, 6),
+        tracked=dimension.tracked,
         attribute=[*dimension.key, *dimension.attributes],
-        link_key=[link.surrogate_key for link in dimension.links],
+        link_key=dimension.pointers,
         **holes,
     )

@@ -47,7 +47,7 @@ def rebuild_history(dimension: DimensionTable, members: str | None, execution: E
         surrogate_key=dimension.surrogate_key,
         key=comparable(dimension.key),
         value=[*dimension.key, *dimension.attributes],
-        link_key=[link.surrogate_key for link in dimension.links],
+        link_key=dimension.pointers,
         stored_flags=flags_of("updated_audit_key", _OF_RECORDS),
         highest_key=execution.state.highest_key(dimension.table),
         first_key=execution.key,

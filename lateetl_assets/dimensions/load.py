@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags_of
+from lateetl_assets.dimensions.aliases import point_aliases, resolve_chains
 from lateetl_assets.dimensions.hierarchies import count_circles, update_bridges
 from lateetl_assets.dimensions.history import rebuild_history
 from lateetl_assets.dimensions.outriggers import (
@@ -14,7 +15,7 @@ from lateetl_assets.dimensions.outriggers import (
 )
 from lateetl_assets.dimensions.records import replace_undated, withdraw_records
 from lateetl_assets.dimensions.spans import of_members
-from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.dimension_table import AliasTable, DimensionTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, select, template, union_all
 
@@ -27,6 +28,7 @@ def update_dimension(dimension: DimensionTable, execution: Execution, also: Sequ
     if dimension.links:
         release_records(dimension, execution)
         state.next_expiry = next_expiry(dimension, execution)
+    chains = resolve_chains(dimension, execution) if isinstance(dimension, AliasTable) else ""
     is_for_all = state.needs_rebuild or not execution.state.highest_key(dimension.table)
     members = None if is_for_all else engine.work_table("members", _with_news(dimension, execution, also))
     records, changed = _count_records(dimension, execution), 0
@@ -40,6 +42,8 @@ def update_dimension(dimension: DimensionTable, execution: Execution, also: Sequ
         # Pointing a new version can give it other indicators than it was created with.
         execution.stamped(dict.fromkeys(execution.stamps_on(dimension.table, "created_audit_key"), 0))
         changed += point_versions(dimension, execution)
+    if isinstance(dimension, AliasTable):
+        changed += point_aliases(dimension, chains, execution)
     if changed or state.needs_rebuild:
         update_bridges(dimension, engine)
     if changed:

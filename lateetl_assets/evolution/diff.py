@@ -147,7 +147,9 @@ class TableChange(ABC):
         old = next((each for each in self.old.lookups if each.name == lookup.name), None)
         if old is None or type(old) is not type(lookup) or lookup.target.name in self.dropped:
             return None
-        has_same_key = [part.name for part in old.key] == [self.old_name(part.name) for part in lookup.key]
+        has_same_key = [part.name for part in old.named] == [
+            self.old_name(part.name) for part in lookup.named
+        ]
         return old if has_same_key and old.target.name == lookup.target.name else None
 
     @property
@@ -313,7 +315,8 @@ def _meaning_of_lookup(lookup: Lookup) -> object:
     if not isinstance(lookup, Link):
         return folding
     is_gathered = isinstance(lookup, GroupLink) and lookup.across_rows
-    return folding, lookup.as_of, lookup.when_empty, lookup.carry, lookup.absent_from, is_gathered
+    how = lookup.as_of, lookup.when_empty, lookup.carry, lookup.absent_from, is_gathered, bool(lookup.aliases)
+    return folding, how
 
 
 def _shown(value: object) -> str:

@@ -39,6 +39,7 @@ class FactChange(TableChange):
         has_rivals = counts.get("duplicate") or counts.get("superseded")
         return (
             super().needs_rebuild
+            or any(each.name in self.dropped for each in self.new.inputs)
             or any(counts.get(lookup.missing) for lookup in self.with_new_policy)
             or bool(self.new.merge and (self.reread or self.removed or self.retyped))
             or bool(has_rivals and (self.reread or self.removed))
@@ -112,10 +113,9 @@ class FactChange(TableChange):
             values[name] = sql("CASE WHEN $is_loaded THEN $key END", is_loaded=is_loaded, key=key)
         values |= {lookup.missing: is_loaded for lookup in self.new_lookups}
         for name, link in fact.recoverable.items():
-            # A key that reads differently is no longer that of the member to which the row points.
-            if link not in self.new_lookups and not {each.name for each in self.reread} & {
-                part.name for part in link.key
-            }:
+            # A key that reads differently, or was an alias, is not that of the row's member.
+            was, reread = self.old_lookup(link), {each.name for each in self.reread}
+            if isinstance(was, Link) and not (was.aliases or reread & {part.name for part in link.key}):
                 values[name] = unless_recoverable(name, link, is_loaded)
         return select(values, rows)
 

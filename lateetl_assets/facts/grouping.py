@@ -3,6 +3,7 @@
 from sqlglot import exp
 
 from lateetl_assets.audit.execution import Execution
+from lateetl_assets.dimensions.aliases import resolved_entries
 from lateetl_assets.dimensions.groups import entry_key, find_groups
 from lateetl_assets.dimensions.members import infer_members, key_when_empty, spelled_key
 from lateetl_assets.dimensions.time import lookup_time
@@ -116,7 +117,7 @@ class Grouping:
         entries = template(
             "facts/group_entries",
             cases=cases,
-            lists=dimension.entry_lists,
+            lists=resolved_entries(self.link),
             dimension=dimension.table,
             dimension_key=dimension.surrogate_key,
             key=entry_key(dimension),

@@ -11,6 +11,7 @@ from functools import partial
 from sqlglot import exp
 
 from lateetl_assets.audit.execution import Execution
+from lateetl_assets.dimensions.aliases import with_members
 from lateetl_assets.dimensions.calendar import date_key
 from lateetl_assets.dimensions.members import key_when_empty, spelled_key
 from lateetl_assets.dimensions.time import lookup_time
@@ -97,6 +98,8 @@ def _steps(fact: FactTable, rows: Sql, execution: Execution) -> Iterator[Step]:
     if fact.values:
         yield from _value_steps(fact.values, execution)
     for link in fact.links:
+        if link.aliases:
+            yield partial(with_members, link.aliases, named=link.named, key=link.key)
         yield partial(_find_member, fact, link, execution)
     for link in fact.profiled:
         yield partial(_find_profile, fact, link)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from lateetl_assets.audit.execution import Execution
+from lateetl_assets.dimensions.aliases import resolved_entries
 from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.dimensions.members import changed_versions
 from lateetl_assets.dimensions.time import BEGINNING, lookup_time
@@ -26,6 +27,13 @@ def _in_question(fact: FactTable, execution: Execution) -> Iterator[Sql]:
     for lookup in fact.lookups:
         if execution.has_changed(lookup.target.name):
             yield from _affected(fact, lookup, execution)
+    for link in (*fact.links, *fact.groups):
+        if link.aliases and execution.has_changed(link.aliases.name):
+            changed = changed_versions(link.aliases, execution)
+            if isinstance(link, GroupLink):
+                yield _listing(fact, link, link.target.entry_lists, changed)
+            else:
+                yield among(fact.rows, link.named, changed, link.aliases.key)
     if is_overdue(execution.table_state.next_expiry, execution.run.now):
         yield where(
             fact.rows,
@@ -45,13 +53,18 @@ def _affected(fact: FactTable, lookup: Lookup, execution: Execution) -> Iterator
     if isinstance(lookup, Translation):
         yield among(fact.rows, lookup.key, changed, dimension.key[1:])
     elif isinstance(lookup, GroupLink):
-        lists = among(dimension.entry_lists, entry_key(dimension), changed, dimension.key)
-        yield among(fact.rows, lookup.key, lists, [replace(lookup.key[0], name="signature")])
+        yield _listing(fact, lookup, resolved_entries(lookup), changed)
     elif fact.values and lookup is fact.values.metadata:
         # A mapping decides more than its key: the unit, and whether the value is a number.
         yield among(fact.rows, lookup.key, changed, dimension.key)
     else:
         yield from _affected_by_members(fact, lookup, changed, execution)
+
+
+def _listing(fact: FactTable, link: GroupLink, entries: Value, members: Sql) -> Sql:
+    """The rows whose list has an entry for one of these members."""
+    lists = among(entries, entry_key(link.target), members, link.target.key)
+    return among(fact.rows, link.key, lists, [replace(link.key[0], name="signature")])
 
 
 def _affected_by_members(fact: FactTable, link: Link, changed: Sql, execution: Execution) -> Iterator[Sql]:

@@ -35,7 +35,9 @@ def discards_by_reason(table: StarTable) -> Sql:
 def _deleted(warehouse: Warehouse, table: StarTable, rejects: Sql) -> list[int]:
     """With no landing folder in sight, as on another machine, no file is known to be deleted."""
     landing = warehouse.star.landing
-    if not warehouse.state.of(table.name).rejected or not (is_remote(landing) or Path(landing).is_dir()):
+    if not warehouse.state.of(table.name).totals["rejected"] or not (
+        is_remote(landing) or Path(landing).is_dir()
+    ):
         return []
     query = """
         SELECT datafeed_key, source, path FROM $datafeed

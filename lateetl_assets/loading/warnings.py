@@ -63,6 +63,8 @@ def table_warnings(table: StarTable, before: dict[str, int], execution: Executio
             f"{rows(conflicts)} replaced a different row of the same grain and version in the same file. "
             "If both are real, the grain is too coarse"
         )
+    if circular := counts.get("_circular"):
+        yield f"rejected {rows(circular)} that would close a circle, listed in rejects_{table.name}"
     if in_circles := counts.get("in_circles"):
         yield f"{rows(in_circles, 'member')} are above each other in a circle. `lateetl check` names them"
     if held_back := counts.get("held_back"):

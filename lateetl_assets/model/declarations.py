@@ -56,6 +56,14 @@ class Table(Scheduled, WithPlaces):
     checks: Checks = Field(default_factory=Checks)
 
 
+class Aliases(Declaration):
+    """A source that says which keys now stand for which members."""
+
+    source: str
+    from_: Names = Field(min_length=1, alias="from")
+    to: Names = Field(min_length=1)
+
+
 class Dimension(Table):
     source: str | None = None
     sources: dict[str, OneSource] = Field(default_factory=dict)
@@ -66,6 +74,7 @@ class Dimension(Table):
     snapshot: bool = False
     ignore_case: bool = False
     references: dict[TableName, DimensionReference] = Field(default_factory=dict)
+    aliases: Aliases | None = None
 
     @model_validator(mode="after")
     def _snapshots_are_dated_by_their_path(self) -> Self:

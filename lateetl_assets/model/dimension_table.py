@@ -38,6 +38,11 @@ class Lookup:
     target: Target
 
     @property
+    def named(self) -> Columns:
+        """The key as the row gives it."""
+        return self.key
+
+    @property
     def missing(self) -> str:
         """The row's column that is true while it still lacks the real thing."""
         return f"_{self.name}_missing"
@@ -72,6 +77,13 @@ class Link(Lookup):
     absent_from: tuple[str, ...] = ()
     # The columns behind the key that a partial row may take from the rows before it.
     merged: tuple[str, ...] = ()
+    # A fact goes through these. Its own columns are then `unresolved`, and `key` is what they stand for.
+    aliases: "AliasTable | None" = None
+    unresolved: Columns = ()
+
+    @property
+    def named(self) -> Columns:
+        return self.unresolved or self.key
 
     @property
     def surrogate_key(self) -> str:
@@ -99,6 +111,7 @@ class DimensionTable:
     # As planned, when this table did not exist yet for a reference to itself. Read `links`.
     planned_links: tuple[Link, ...] = ()
     merge: Merge | None = None
+    aliases: "AliasTable | None" = None
 
     noun = "member"
     is_log = is_replaced = is_replaced_by_file = False
@@ -153,8 +166,18 @@ class DimensionTable:
 
     @cached_property
     def columns(self) -> Columns:
-        link_keys = keys_named(*(link.surrogate_key for link in self.links))
-        return (*keys_named(self.surrogate_key), *self.key, *self.attributes, *link_keys, *VERSION_COLUMNS)
+        return (
+            *keys_named(self.surrogate_key),
+            *self.key,
+            *self.attributes,
+            *self.pointers,
+            *VERSION_COLUMNS,
+        )
+
+    @property
+    def pointers(self) -> Columns:
+        """The columns that are set once the versions are written, because they depend on other members."""
+        return keys_named(*(link.surrogate_key for link in self.links))
 
     @cached_property
     def links(self) -> tuple[Link, ...]:
@@ -239,3 +262,20 @@ class DimensionTable:
     @property
     def entry_lists(self) -> str:
         return f"lateetl_entry_lists_{self.name}"
+
+
+class AliasTable(DimensionTable):
+    """A row for each key that stands for another."""
+
+    @property
+    def to(self) -> Columns:
+        return tuple(replace(part, name=f"to_{part.name}") for part in self.key)
+
+    @property
+    def final(self) -> Columns:
+        """The key at the end of the chain. It is empty if the row is no alias after all."""
+        return tuple(replace(part, name=f"final_{part.name}") for part in self.key)
+
+    @property
+    def pointers(self) -> Columns:
+        return self.final

@@ -71,6 +71,7 @@ def _looked_up(lookups: LookupPlan) -> Columns:
     return (
         *(lookups.header.inherited.values() if lookups.header else ()),
         *(each.standard for each in lookups.translations.values()),
+        *(part for link in lookups.links if link.aliases for part in link.key),
         *((*_VALUE_SHOWN, *(TableColumn(key, TEXT) for key in values.units.values())) if values else ()),
     )
 
@@ -125,7 +126,7 @@ def _recoverable(draft: FactDraft, links: tuple[Link, ...], shares: tuple[Share,
             *(fact.parent.key if fact.parent else ()),
             *(column.name for share in shares for column in share.over),
             *(name for link in links for name in link.carry.values()),
-            *(part.name for link in links for part in link.key),
+            *(part.name for link in links for part in link.named),
         ]
     )
     return {

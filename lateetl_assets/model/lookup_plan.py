@@ -117,10 +117,13 @@ class LookupPlan:
             if self.values is None:
                 raise Mistake("value_kind needs a fact with values", "references", role, "fallback")
             names = (self.values.units[names[0]],)
+        resolved = tuple(f"_{role}_member_{n}" for n in range(len(names)))
         return Link(
             name=role,
             policy=reference,
-            key=key_like(names, target),
+            key=key_like(resolved if target.aliases else names, target),
+            aliases=target.aliases,
+            unresolved=key_like(names, target) if target.aliases else (),
             target=target,
             when_empty=reference.on_empty_key,
             as_of=self._as_of(role, reference),
@@ -143,6 +146,7 @@ class LookupPlan:
             absent_from=self._absent_from(role),
             entries=tuple(names for names, _ in entry_fields(role, reference, target)),
             across_rows=reference.across_rows,
+            aliases=target.aliases,
         )
 
     def _as_of(self, role: str, reference: FactReference) -> TableColumn | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 import xxhash
 
 from lateetl_assets.model.address import Address, DefaultFolder
+from lateetl_assets.model.aliases import plan_aliases
 from lateetl_assets.model.base import Mistake
 from lateetl_assets.model.calendar import plan_own_days
 from lateetl_assets.model.declarations import DEFAULT_LANDING, Fact, Model
@@ -210,6 +211,9 @@ def _plan_dimensions(model: Model) -> dict[str, DimensionTable]:
             if name in planned:
                 raise Mistake(f"the name {name!r} is taken by another table")
             table = plan_dimension(model, name, model.dimensions[name], planned)
+            if table.declared.aliases:
+                aliases = plan_aliases(model, table, table.declared.aliases)
+                planned[aliases.name], table = aliases, replace(table, aliases=aliases)
             planned[name] = with_value_kinds(table) if name in units else table
     return planned
 

@@ -100,7 +100,8 @@ class FactTable:
         of_values = self.values.translations if self.values else ()
         in_dimensions: list[Translation | Link] = [*self.translations, *of_values, *self.links, *self.groups]
         headers = (self.header.target,) if self.header else ()
-        return (*headers, *dict.fromkeys(each.target for each in in_dimensions))
+        aliases = (link.aliases for link in (*self.links, *self.groups) if link.aliases)
+        return (*headers, *dict.fromkeys([*(each.target for each in in_dimensions), *aliases]))
 
     @property
     def identity(self) -> Columns:

@@ -12,6 +12,7 @@ from lateetl_assets.model.base import choices
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.operations.amending import amend
+from lateetl_assets.operations.forgetting.merged_members import other_keys
 from lateetl_assets.operations.forgetting.personal_data import exposures
 from lateetl_assets.operations.forgetting.redaction import (
     NEEDS_PURGE,
@@ -19,7 +20,7 @@ from lateetl_assets.operations.forgetting.redaction import (
     blank_records,
     blank_unrecorded_versions,
 )
-from lateetl_assets.operations.forgetting.subjects import Request
+from lateetl_assets.operations.forgetting.subjects import Request, subjects_of
 from lateetl_assets.operations.leftovers import drop_unused_profiles
 from lateetl_assets.operations.loader import Loader, loader_for
 from lateetl_assets.operations.unfinished import STOPPED
@@ -52,7 +53,9 @@ def carry_out(star: Star, request: Request, run: Run) -> LoadResult:
 class _Forgetting:
     def __init__(self, loader: Loader, request: Request) -> None:
         self.loader, self.warehouse, self.request = loader, loader.warehouse, request
-        self.subjects = {each.dimension.name: each for each in request.subjects(self.warehouse.star)}
+        self.others = other_keys(request, self.warehouse)
+        subjects = subjects_of([request, *self.others], self.warehouse.star)
+        self.subjects = {each.dimension.name: each for each in subjects}
         self.exposures = [
             each for own in self.subjects.values() for each in exposures(self.warehouse.star, own)
         ]
@@ -76,6 +79,10 @@ class _Forgetting:
         if unknown and name in result.tables:
             result.tables[name].warnings.append(
                 f"{unknown} now. Check the key. What was stored of it earlier is erased"
+            )
+        if others := "; ".join(", ".join(each.key) for each in self.others):
+            result.tables[name].warnings.append(
+                f"aliases make these keys the same member, so they are forgotten too: {others}"
             )
         return result
 
@@ -105,7 +112,8 @@ class _Forgetting:
         self.blanking.blank_pasts()
         for table in dict.fromkeys(each.table for each in self.exposures):
             self._blank_messages(table)
-        self.request.remember(self.warehouse.state)
+        for request in (self.request, *self.others):
+            request.remember(self.warehouse.state)
         self.warehouse.state.set(NEEDS_PURGE, True)
 
     def _blank_messages(self, table: StarTable) -> None:

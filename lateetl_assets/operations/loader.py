@@ -22,6 +22,7 @@ from lateetl_assets.model.base import choices
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.operations.forgetting.forgotten import ForgetfulIntake
+from lateetl_assets.operations.forgetting.merged_members import warn_of_later_aliases
 from lateetl_assets.operations.forgetting.redaction import NEEDS_PURGE, blank_new_aliases
 from lateetl_assets.operations.publish import keep_copies_current
 from lateetl_assets.operations.sweep import sweep
@@ -162,6 +163,7 @@ class Loader:
         with self.noting_failure():
             if self._is_working:
                 blank_new_aliases(warehouse)
+                warn_of_later_aliases(warehouse)
             sweep(warehouse)
             if warehouse.state.get(NEEDS_PURGE):
                 warehouse.engine.purge(each.name for each in table_definitions(warehouse.star))

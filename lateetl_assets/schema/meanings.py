@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lateetl_assets.model.calendar import OWN_DAYS
-from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.dimension_table import AliasTable, DimensionTable
 from lateetl_assets.model.lookups import GroupLink
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import FactTable, StarTable
@@ -49,6 +49,11 @@ def _of_dimension(table: DimensionTable) -> Iterator[tuple[str, str]]:
     row = "version" if table.has_versions else "member"
     yield table.surrogate_key, f"The {row}'s surrogate key. {_SPECIAL}"
     yield table.profile_key, f"The member's current profile. Joins to {table.profiles}."
+    if isinstance(table, AliasTable):
+        for part, to, final in zip(table.key, table.to, table.final, strict=True):
+            yield part.name, "The key that stands for another."
+            yield to.name, "The key that it was said to stand for."
+            yield final.name, "The key at the end of the chain, to whose member facts go."
     for column in table.of_type(3, 6):
         yield f"{column.name}_current", f"The member's latest {column.name}."
         yield f"{column.name}_previous", f"The member's last different {column.name}."

@@ -1,13 +1,13 @@
 """The public views: a fact's rows by state, each table's rejects, and a dimension under each of its roles."""
 
 from lateetl_assets.audit.absences import absences
-from lateetl_assets.audit.ledger import DATAFEED, SET_ASIDE
+from lateetl_assets.audit.ledger import DATAFEED, SET_ASIDE, SET_ASIDE_COLUMNS
 from lateetl_assets.changes.signed import changes_view
 from lateetl_assets.dimensions.calendar import CALENDAR, calendar_view, days_table
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.facts.stored import public_columns, recall
 from lateetl_assets.model.calendar import calendar_columns
-from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.dimension_table import AliasTable, DimensionTable
 from lateetl_assets.model.layout import VALUE_NAME, Columns
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import FactTable, StarTable
@@ -108,8 +108,24 @@ def _discards(table: StarTable) -> Sql:
 
 
 def rejects_of(table: StarTable) -> Sql:
-    holes: dict[str, Value] = {"set_aside": SET_ASIDE, "datafeed": DATAFEED, "absences": absences(table)}
+    set_aside = _with_circular(table) if isinstance(table, AliasTable) else SET_ASIDE
+    holes: dict[str, Value] = {"set_aside": set_aside, "datafeed": DATAFEED, "absences": absences(table)}
     return template("schema/rejects", table=text(table.name), **holes)
+
+
+def _with_circular(aliases: AliasTable) -> Sql:
+    """An alias that would close a circle stays a record, because it counts once the circle is broken."""
+    reason = "'the alias from ''' || $key || ''' to ''' || $to || ''' would close a circle'"
+    own: dict[str, Value] = {column.name: column for column in SET_ASIDE_COLUMNS}
+    circular = own | {
+        "table_name": text(aliases.name),
+        "state": text("rejected"),
+        "reason": sql(reason, key=spelled_key(aliases.key), to=spelled_key(aliases.to)),
+        "raw": cast(None, TEXT),
+    }
+    return union_all(
+        [select(own, SET_ASIDE), select(circular, where(aliases.records, "_state = 'circular'"))]
+    )
 
 
 def _unknowns(fact: FactTable) -> Sql:

@@ -1,5 +1,6 @@
 """The queued-record report: which missing keys hold how many rows and how much of each measure."""
 
+from lateetl_assets.dimensions.aliases import resolved_entries
 from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.model.dimension_table import DimensionTable, Link, Lookup
@@ -26,7 +27,7 @@ def measures(table: StarTable) -> list[str]:
     """The numbers that add up. An allocated amount does not yet: each line still has the whole of it."""
     if isinstance(table, DimensionTable):
         return []
-    keys = [*table.grain, *table.unit, *(part for lookup in table.lookups for part in lookup.key)]
+    keys = [*table.grain, *table.unit, *(part for lookup in table.lookups for part in lookup.named)]
     others = {*table.declared.version_at, *(part.name for part in keys)}
     return [
         name
@@ -60,7 +61,7 @@ def _held_by(table: StarTable, lookup: Lookup) -> Sql:
     rows = where(rows, "$missing", missing=lookup.missing)
     if isinstance(lookup, GroupLink):
         parts = entry_key(lookup.target)
-        entries = _without_member(lookup.target.entry_lists, parts, lookup.target)
+        entries = _without_member(resolved_entries(lookup), parts, lookup.target)
         rows = template(
             "schema/missing_entries", rows=rows, list=key[0], entries=entries, spelled=spelled_key(parts)
         )

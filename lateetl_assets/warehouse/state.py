@@ -55,7 +55,7 @@ class TableState:
             **stored,
             "duplicate": stored.get("duplicate", 0) + self.repeated,
             "discarded": stored.get("discarded", 0) + self.filtered,
-            "rejected": self.rejected,
+            "rejected": self.rejected + self.counts.get("_circular", 0),
         }
 
 

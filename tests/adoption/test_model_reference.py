@@ -14,6 +14,7 @@ SECTIONS = {
     "Fact": ["Fact", "Any table"],
     "OneSource": ["One of several sources"],
     "FactSource": ["One of several sources"],
+    "Aliases": ["Aliases"],
     "Parent": ["Parent", "Policy"],
     "Values": ["Values", "Policy"],
     "Mapping": ["Mapping"],

@@ -139,6 +139,17 @@ def groups(draft):
 
 
 @shape
+def aliases(draft):
+    star(draft)
+    keys = ["#a", "#b", "#c", "#d", "#A"]
+    draft.model["dimensions"]["customer"]["aliases"] = {"source": "merges", "from": "old", "to": "new"}
+    draft.sources["merges"] = {"old": keys, "new": [*keys, None], "unread": ["x"]}
+    draft.refer("sales", "payer", "customer", POLICIES[0])
+    draft.sources["sales"] |= {"payer_id": keys, "guests": ["#a;#b", "#c;#a", "#d", None]}
+    group(draft, "guests", [{"key": ["guests"], "split": ";"}], draft.random.choice(POLICIES[:3]))
+
+
+@shape
 def groups_across_rows(draft):
     star(draft)
     draft.sources["sales"] |= {"member_id": ["#a", "#b", "#c", None], "stake": [1, 1, 3]}

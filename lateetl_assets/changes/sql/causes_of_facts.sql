@@ -17,6 +17,7 @@ SELECT
     former.$identity,
     later.$identity AS $successor,
     CASE
+        WHEN any_of($is_aliased) AND NOT $is_rebuilt THEN 'aliased'
         WHEN former._state = 'queued' THEN 'released'
         WHEN later._line IS NULL
             AND EXISTS (SELECT 1 FROM deletions WHERE all_of(deletions.$grain = former.$grain)) THEN 'deleted'
@@ -32,4 +33,5 @@ SELECT
     END AS _cause
 FROM replaced AS former
 LEFT JOIN active AS later ON all_of(later.$grain IS NOT DISTINCT FROM former.$grain)
+LEFT JOIN $written AS $itself ON all_of(itself.$identity = former.$identity)
 WHERE former._state = 'active' OR (NOT former._was_shown AND all_of(later.$identity = former.$identity))

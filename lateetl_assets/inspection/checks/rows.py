@@ -41,9 +41,9 @@ def indicators(limit: IndicatorLimit, survey: Survey) -> Measurement:
 
 def rejects(max_rate: float, survey: Survey) -> Measurement:
     standing, listed_in = standing_rejects(survey.warehouse, survey.table), f"rejects_{survey.table.name}"
-    found = survey.among_received(standing, at_most=survey.state.rejected)
+    found = survey.among_received(standing, at_most=survey.state.totals["rejected"])
     message = f"Rejected rows: {found.describe(max_rate)}"
-    if past := survey.state.rejected - found.rows:
+    if past := survey.state.totals["rejected"] - found.rows:
         message += f". {listed_in} keeps {past:,} more, whose file was mended or deleted"
     if found.is_within(max_rate):
         return Measurement(True, found.figures, message)

@@ -89,6 +89,8 @@ class _Teller:
         story.notes += self._fate(story, row, position)
         if row["_is_conflict"]:
             story.notes.append("An earlier row of the same file has its grain and version, and other values.")
+        if row["_state"] in ("active", "queued"):
+            story.notes += self.lookups.aliases(row)
         if row["_state"] == "active":
             story.pointers = self.lookups.pointers(row)
             story.notes += self.lookups.notes(row, story.pointers)

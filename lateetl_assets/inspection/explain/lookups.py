@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from lateetl_assets.dimensions.members import NOT_APPLICABLE, SPECIAL_MEMBERS
 from lateetl_assets.dimensions.time import within_history
+from lateetl_assets.inspection.explain.aliases import chain_from
 from lateetl_assets.inspection.explain.reading import Found, Reader, by_name, having, origin
 from lateetl_assets.inspection.explain.story import Origin, Pointer
 from lateetl_assets.inspection.explain.words import listed, moment, period, shown
@@ -22,6 +23,11 @@ class Lookups:
         self._versions: dict[tuple[str, int], tuple[Found, Origin | None] | None] = {}
         # The values of one source row share most of their lookups, which are told once.
         self._told: set[tuple[Origin, str]] = set()
+
+    def aliases(self, row: Found) -> Iterator[str]:
+        for link in self.fact.links:
+            if link.aliases:
+                yield from chain_from(self.reader, link.aliases, [row[part.name] for part in link.named])
 
     def pointers(self, row: Found) -> list[Pointer]:
         reasons = [
@@ -153,7 +159,7 @@ def _lack(link: Link, member: str, row: Found) -> str:
     if supplier := next((each for each in link.depends_on if row[each.missing]), None):
         return f"its {'header' if isinstance(supplier, HeaderLink) else 'translation'} is missing"
     if row[link.surrogate_key] == NOT_APPLICABLE or not row[link.missing]:
-        return f"{' or '.join(part.name for part in link.key)} is empty"
+        return f"{' or '.join(part.name for part in link.named)} is empty"
     if link.repair:
         return f"{member} has not arrived. It is re-keyed when that does"
     return f"{member} had not arrived when it loaded, and `repair` is false"

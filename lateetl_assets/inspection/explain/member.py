@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from lateetl_assets.audit.indicators import Indicator
+from lateetl_assets.dimensions.aliases import resolved_entries
 from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.dimensions.time import BEGINNING, LATEST
+from lateetl_assets.inspection.explain.aliases import aliases_of
 from lateetl_assets.inspection.explain.reading import (
     LONGEST_STORY,
     Found,
@@ -61,6 +63,7 @@ def member_story(reader: Reader, dimension: DimensionTable, key: Key) -> Story:
             )
     if _is_forgotten(reader, dimension, key):
         story.notes.append("It has been forgotten, so its values are blank, and any that come are blanked.")
+    story.notes += aliases_of(reader, dimension, key)
     story.notes += _going_without(reader, dimension, key)
     uses = _uses(reader, dimension, [version[dimension.surrogate_key] for version in versions])
     story.versions = [
@@ -118,7 +121,7 @@ def _going_without(reader: Reader, dimension: DimensionTable, key: Key) -> Itera
 def _naming(fact: FactTable, link: Link, key: Key) -> Sql:
     if not isinstance(link, GroupLink):
         return having(fact.rows, dict(zip(link.key, key.values(), strict=True)))
-    lists = having(link.target.entry_lists, dict(zip(entry_key(link.target), key.values(), strict=True)))
+    lists = having(resolved_entries(link), dict(zip(entry_key(link.target), key.values(), strict=True)))
     return where(fact.rows, "$list IN (SELECT signature FROM $lists AS entry)", list=link.key[0], lists=lists)
 
 
@@ -172,6 +175,8 @@ def _record(
         )
     elif record["_state"] == "discarded":
         story.notes.append(f"It was discarded, because its {lacking} was missing.")
+    elif record["_state"] == "circular":
+        story.notes.append("It is rejected for as long as it would close a circle of aliases.")
     elif record["_state"] == "removed":
         story.notes.append(withdrawal(record))
     elif record["_replaced_by"] == record["datafeed_key"] and not dimension.declared.effective_at:

@@ -51,7 +51,10 @@ class Moves:
             audit=AUDIT,
             created_audit_key=self.row["created_audit_key"],
         )
-        return self.reader.fetch(moves, [*_COLUMNS, *self.fact.member_keys], last_by=["_replaced_key"])
+        aliased = (part for link in self.fact.links if link.aliases for part in link.key)
+        return self.reader.fetch(
+            moves, [*_COLUMNS, *self.fact.member_keys, *aliased], last_by=["_replaced_key"]
+        )
 
     def _wait(self, moves: list[Found]) -> Wait | None:
         since = self.row["_received_at"]
@@ -66,17 +69,20 @@ class Moves:
             if not {move["_state"], later["_state"]} <= {"active", "superseded"}:
                 continue
             for column in (key.name for key in self.fact.member_keys if move[key.name] != later[key.name]):
-                cause = self._cause(column, move) if move["_operation"] == "load" else None
+                cause = self._cause(column, move, later) if move["_operation"] == "load" else None
                 yield Rekeying(
                     move["_replaced_at"], move["_operation"], column, move[column] or UNKNOWN, cause
                 )
 
-    def _cause(self, column: str, move: Found) -> Origin | None:
-        """The last record that the member had received by then."""
+    def _cause(self, column: str, move: Found, later: Found) -> Origin | None:
+        """The last record that the member had received by then, unless an alias led to another member."""
         for link in self.fact.links:
             if column in (link.surrogate_key, link.profile_key):
                 dimension = link.target
-                key = dict(zip(dimension.key, (self.row[part.name] for part in link.key), strict=True))
+                parts = [(later if link.aliases else self.row)[part.name] for part in link.key]
+                if link.aliases and parts != [move[part.name] for part in link.key]:
+                    return None
+                key = dict(zip(dimension.key, parts, strict=True))
                 known = where(having(dimension.records, key), "audit_key < $then", then=move["_replaced_key"])
                 return next(map(origin, self.reader.placed(dimension, known, (), limit=1)), None)
         return None

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from itertools import accumulate
 from math import ceil
 
+from lateetl_assets.dimensions.aliases import resolved_entries
 from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.inspection.selections import links_to, visible_rows
 from lateetl_assets.model.dimension_table import DimensionTable, Link
@@ -104,7 +105,7 @@ def _needs(table: StarTable, link: Link, parts: list[str]) -> Sql:
             SELECT entry.*, fact._received_at, fact._is_standing
             FROM $rows AS fact JOIN $lists AS entry ON entry.signature = fact.$list
         """
-        rows = sql(entries, rows=rows, lists=link.target.entry_lists, list=link.key[0])
+        rows = sql(entries, rows=rows, lists=resolved_entries(link), list=link.key[0])
         return sql(named, key=comparable(entry_key(link.target)), part=parts, rows=rows)
     if isinstance(table, DimensionTable):
         # Only the versions show which of the kept records stand.

@@ -56,7 +56,9 @@ def _places_of_facts(fact: FactTable) -> dict[str, Value]:
 def _places_of_records(dimension: DimensionTable) -> dict[str, Value]:
     return {
         # A deletion that a snapshot implies was never received, and a place stands for a row set aside.
-        "records": where(dimension.records, "_line <> 0 AND _state NOT IN ('rejected', 'filtered')"),
+        "records": where(
+            dimension.records, "_line <> 0 AND _state NOT IN ('rejected', 'filtered', 'circular')"
+        ),
         "filtered": where(SET_ASIDE, "table_name = $name AND state = 'discarded'", name=text(dimension.name)),
         "rejected": f"rejects_{dimension.name}",
     }

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from lateetl_assets.dimensions.aliases import resolved_entries
 from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.facts.stored import IS_LOADED
@@ -106,7 +107,7 @@ def _complete_groups(fact: FactTable, link: GroupLink, arrived: Sql) -> Sql:
         grain=comparable(fact.grain),
         spelled=spelled_key(fact.grain),
         signature=link.key[0],
-        lists=dimension.entry_lists,
+        lists=resolved_entries(link),
         entry_key=comparable(entry_key(dimension)),
         arrived=arrived,
         member_key=comparable(dimension.key),

@@ -11,8 +11,9 @@ from lateetl_assets.dimensions.outriggers import holds_for_version
 from lateetl_assets.dimensions.partial_records import whole_records
 from lateetl_assets.dimensions.time import BEGINNING, END, within_history
 from lateetl_assets.inspection.status import behind
+from lateetl_assets.inspection.verify.aliases import chains_rule
 from lateetl_assets.inspection.verify.rules import Rule, finds_one, is_seen, offences, unique_keys
-from lateetl_assets.model.dimension_table import DimensionTable
+from lateetl_assets.model.dimension_table import AliasTable, DimensionTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, sql, template
@@ -46,6 +47,8 @@ def dimension_rules(dimension: DimensionTable, warehouse: Warehouse) -> Iterator
         yield _values_rule(dimension)
         yield from _outrigger_rules(dimension, warehouse.state)
         yield from _hierarchy_rules(dimension)
+        if isinstance(dimension, AliasTable):
+            yield chains_rule(dimension)
 
 
 def _special_members(owner: str, table: str, key: str, is_blank: Value = True) -> Rule:

@@ -11,6 +11,7 @@ from lateetl_assets.dimensions.time import LATEST, lookup_time
 from lateetl_assets.facts.stored import IS_LOADED
 from lateetl_assets.inspection.selections import through_bridge
 from lateetl_assets.inspection.status import behind
+from lateetl_assets.inspection.verify.aliases import aliased_rules
 from lateetl_assets.inspection.verify.arrivals import arrivals_rule, idle_queue_rule
 from lateetl_assets.inspection.verify.rules import Rule, finds_one, is_seen, offences
 from lateetl_assets.model.dimension_table import Link
@@ -36,6 +37,7 @@ def fact_rules(fact: FactTable, state: State) -> Iterator[Rule]:
     for lookup in fact.lookups:
         yield arrivals_rule(fact, lookup, state)
     yield idle_queue_rule(fact)
+    yield from aliased_rules(fact, state)
     if not behind(fact, state):
         yield _indicators_rule(fact)
 

@@ -31,6 +31,7 @@ RuleName = Literal[
     "weights",
     "outriggers",
     "ancestors",
+    "aliases",
     "readable",
 ]
 _WORST_SHOWN = 5

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from lateetl_assets.changes.replaced import Past
 from lateetl_assets.facts.stored import recall
-from lateetl_assets.model.dimension_table import DimensionTable, Link
+from lateetl_assets.model.dimension_table import AliasTable, DimensionTable, Link
 from lateetl_assets.model.layout import SOURCE, Columns
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import FactTable, HeaderLink, StarTable
@@ -53,9 +53,15 @@ def exposures(star: Star, subjects: Subjects) -> Iterator[Exposure]:
     yield Exposure(dimension, subjects, subjects.key, personal_columns(dimension))
     places = [dimension.key.index(part) for part in subjects.key if part in dimension.key]
     sources = {feed.source_name for feed in dimension.feeds}
+
+    def parts_of(key: Columns) -> Columns:
+        return tuple(key[place] for place in places)
+
+    if aliases := dimension.aliases:
+        yield from (Exposure(aliases, subjects, parts_of(key)) for key in (aliases.key, aliases.to))
     for table in (each for each in star.tables.values() if each is not dimension):
         links = [
-            replace(link, key=tuple(link.key[place] for place in places))
+            replace(link, key=parts_of(link.key), unresolved=link.unresolved and parts_of(link.unresolved))
             for link in table.links
             if link.target is dimension and len(places) == len(subjects.key)
         ]
@@ -71,6 +77,8 @@ def exposures(star: Star, subjects: Subjects) -> Iterator[Exposure]:
 
 def personal_columns(dimension: DimensionTable) -> tuple[str, ...]:
     """All that a record says, apart from who, when and whether it is a deletion."""
+    if isinstance(dimension, AliasTable):
+        return ()
     declared = dimension.declared
     kept = {*declared.key, *declared.version_at, declared.effective_at, declared.ends_at, declared.deleted}
     return tuple(
@@ -80,9 +88,9 @@ def personal_columns(dimension: DimensionTable) -> tuple[str, ...]:
 
 def _of_fact(star: Star, fact: FactTable, link: Link, subjects: Subjects) -> Iterator[Exposure]:
     carried = _expendable(fact, [*link.carry.values()])
-    yield Exposure(fact, subjects, link.key, carried)
+    yield Exposure(fact, subjects, link.named, carried)
     # A line that only inherits the member, and carries nothing for it, says nothing about it.
-    if link.depends_on and (carried or fact.header not in link.depends_on):
+    if (link.depends_on or link.aliases) and (carried or fact.header not in link.depends_on):
         given = _as_given(fact, link)
         yield Exposure(fact, subjects, given, carried, Alias(fact, link, given))
     if link.merged:
@@ -104,10 +112,10 @@ def _of_header(
     """A source of headers has no references of its own, only the columns that its lines inherit."""
     theirs = {ours.name: name for name, ours in header.inherited.items()}
     personal = tuple(theirs[name] for name in carried if name in theirs)
-    if all(part.name in theirs for part in link.key):
-        key = tuple(replace(part, name=theirs[part.name]) for part in link.key)
+    if is_named := all(part.name in theirs for part in link.named):
+        key = tuple(replace(part, name=theirs[part.name]) for part in link.named)
         yield Exposure(header.target, subjects, key, personal)
-    elif personal or header in link.depends_on:
+    if (link.aliases or not is_named) and (personal or header in link.depends_on):
         alias = Alias(lines, link, header.key)
         yield Exposure(header.target, subjects, header.target.declared_grain, personal, alias)
 
@@ -115,7 +123,7 @@ def _of_header(
 def _as_given(fact: FactTable, link: Link) -> Columns:
     """The source's own columns from which the link's key is looked up. Sources may differ in their codes."""
     codes = {each.standard.name: each.key[0] for each in fact.translations}
-    parts = [codes.get(part.name, part) for part in link.key]
+    parts = [codes.get(part.name, part) for part in link.named]
     if header := fact.header:
         inherited = {column.name for column in header.inherited.values()}
         parts = [each for part in parts for each in (header.key if part.name in inherited else [part])]
@@ -124,7 +132,7 @@ def _as_given(fact: FactTable, link: Link) -> Columns:
 
 def _expendable(fact: FactTable, names: Sequence[str]) -> tuple[str, ...]:
     """The stored columns for these names, but not those that identify the fact or are its measures."""
-    needed = {column.name for column in (*fact.grain, *(part for each in fact.links for part in each.key))}
+    needed = {column.name for column in (*fact.grain, *(part for each in fact.links for part in each.named))}
     needed |= {column.name for column in (*fact.version_at, *fact.dates.values()) if column}
     needed |= {name for name, column in fact.declared.columns.items() if column.type.is_number}
     stored = {f"{name}{suffix}" for name in names for suffix in ("", "_original")}

@@ -76,8 +76,12 @@ def requests(state: State) -> list[Request]:
 
 
 def forgotten_subjects(star: Star, state: State) -> list[Subjects]:
+    return subjects_of(requests(state), star)
+
+
+def subjects_of(asked: Sequence[Request], star: Star) -> list[Subjects]:
     members: dict[tuple[DimensionTable, Columns], list[Row]] = {}
-    for each in (subjects for request in requests(state) for subjects in request.subjects(star)):
+    for each in (subjects for request in asked for subjects in request.subjects(star)):
         members.setdefault((each.dimension, each.key), []).extend(each.members)
     return [Subjects(*place, [*dict.fromkeys(found)]) for place, found in members.items()]
 

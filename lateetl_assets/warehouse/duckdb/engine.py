@@ -27,7 +27,7 @@ _IN_LONG_RUNS = {
 }
 _STATE_TYPE = (
     "ENUM ('active', 'superseded', 'duplicate', 'deleted', 'queued', 'discarded', 'rejected', 'pending', "
-    "'kept', 'filtered', 'removed')"
+    "'kept', 'filtered', 'removed', 'circular')"
 )
 _OWN_FUNCTIONS = {
     "to_local": "timezone($zone, timezone('UTC', $time))",

@@ -14,6 +14,7 @@ from tests.project import Project
 from tests.proof.deliveries import as_csv, numbered
 from tests.proof.test_any_order import MODELS, SEED
 from tests.safety.shop import contents
+from tests.trail import Trail
 
 HISTORIES = 25
 DAYS = [f"2024-01-0{day}" for day in range(1, 7)]
@@ -27,6 +28,7 @@ POOLS = {
         "site_id": [*SITES, None],
         "boss_id": [*PEOPLE, None],
     },
+    "merges": {"id": PEOPLE, "into": [*PEOPLE, None]},
     "sales": {"id": [f"#{number}" for number in range(9)], "day": DAYS, "person_id": PEOPLE},
 }
 
@@ -47,6 +49,7 @@ def draw_model(random, policies):
         "site", when_empty="unknown", as_of=random.choice([None, None, "current"])
     )
     person["references"] |= reference("boss", dimension="person")
+    person["aliases"] = {"source": "merges", "from": "id", "to": "into"}
     sales = {"source": "sales", "grain": ["id"], "event_at": "day", "columns": {"id": "text", "day": "date"}}
     return {
         "dimensions": {"site": dimension("sites", "city"), "person": person},
@@ -76,7 +79,10 @@ def test_references_end_where_a_fresh_load_would(seed, project, tmp_path_factory
     policies = {role: random.choice(["infer", "unknown", "queue"]) for role in ("site", "person", "boss")}
     project.model(model := yaml.safe_dump(draw_model(random, policies)))
 
+    trail = Trail(project)
+
     def assert_as_if_fresh():
+        trail.follow()
         fresh = Project(tmp_path_factory.mktemp("fresh"))
         fresh.model(model)
         for path, content in in_force.items():

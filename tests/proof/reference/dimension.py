@@ -7,6 +7,7 @@ from tests.proof.reference import history, policies, timelines
 from tests.proof.reference.history import DAWN, DUSK, of_type
 from tests.proof.reference.inbox import BAD, Inbox, grouped
 from tests.proof.reference.policies import NOT_APPLICABLE, UNKNOWN, folded
+from tests.proof.reference.vocabulary import Aliases
 
 LATEST = DUSK - timedelta(seconds=1)
 
@@ -22,6 +23,7 @@ class Dimension:
         own = {role: {"when_empty": "not_applicable", "as_of": "current"} for role in self.hierarchies}
         self.references = {role: own.get(role, {}) | each for role, each in references.items()}
         self.inbox = Inbox([declared["source"]], self._read, self._slot)
+        self.aliases = declared.get("aliases") and Aliases(declared["aliases"], self.key)
         self.rows, self.queued = [], []
         self.timelines, self.versions = {}, {}
         # Each inferred member -> the attributes that facts carry for it.
@@ -29,6 +31,10 @@ class Dimension:
 
     def key(self, parts):
         return tuple(map(folded, parts) if self.declared.get("ignore_case") else parts)
+
+    def member(self, parts):
+        """The key of the member to which a fact that names these goes."""
+        return self.aliases.member(self.key(parts)) if self.aliases else self.key(parts)
 
     def key_of(self, values):
         return self.key([values[name] for name in self.declared["key"]])
@@ -47,6 +53,8 @@ class Dimension:
         return history.profile_at(self.declared, self.timelines[key], time) if self.has(key) else UNKNOWN
 
     def load(self, landing, now):
+        if self.aliases:
+            self.aliases.load(landing, now)
         arrived = [row for delivery in self.inbox.receive(landing, now) for row in delivery.new_rows]
         for row in arrived:
             row.fate = "rejected" if self._is_bad(row.values) else None

@@ -91,7 +91,7 @@ class Lookups:
 
     def _member(self, role, reference):
         dimension = self.fact.target(role)
-        key = dimension.key([self.values.get(name) for name in reference["key"]])
+        key = dimension.member([self.values.get(name) for name in reference["key"]])
         if role in self.fact.without(self.row.source):
             found = NOT_APPLICABLE
         elif self.unknown & set(reference["key"]) or (role, key) in self.row.unrepaired:
@@ -128,7 +128,7 @@ class Lookups:
         dimension = self.fact.target(role)
         entries = sorted(
             (
-                (rank, quality, dimension.key(key), weight)
+                (rank, quality, dimension.member(key), weight)
                 for values in self.values.get("gathered", [self.values])
                 for rank, quality, key, weight in _entries(reference["group"], values)
             ),

@@ -1,4 +1,4 @@
-"""Codesets, and the mappings of values. Neither has a history: the latest word on a name stands."""
+"""Codesets, aliases and the mappings of values. None has a history: the latest word on a name stands."""
 
 from tests.proof.reference.inbox import Inbox, date_in
 from tests.proof.reference.policies import folded
@@ -31,6 +31,37 @@ class Codeset:
 
     def expected(self, name):
         return {}
+
+
+class Aliases:
+    def __init__(self, declared, fold):
+        self.fold, self.leads_to = fold, {}
+        self.inbox = Inbox([declared["source"]], slot=lambda _, values: fold([values["old"]]))
+
+    def load(self, landing, now):
+        # Each key -> what it has been said to lead to, and since when. The newest of a circle is dropped.
+        claims = {}
+        for age, row in enumerate(_by_date(self.inbox, landing, now)):
+            own, new = claims.setdefault(self.fold([row["old"]]), []), self.fold([row["new"]])
+            if not own or own[-1][1] != new:
+                own.append((age, new))
+        while True:
+            self.leads_to = {
+                old: own[-1][1] for old, own in claims.items() if own and own[-1][1] not in (old, (None,))
+            }
+            in_circles = [key for key, new in self.leads_to.items() if key in self._chain(new)]
+            if not in_circles:
+                return
+            claims[max(in_circles, key=lambda key: claims[key][-1])].pop()
+
+    def _chain(self, key):
+        chain = [key]
+        while chain[-1] in self.leads_to and self.leads_to[chain[-1]] not in chain:
+            chain.append(self.leads_to[chain[-1]])
+        return chain
+
+    def member(self, key):
+        return self._chain(key)[-1]
 
 
 class Metadata:
