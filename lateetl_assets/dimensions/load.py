@@ -7,6 +7,7 @@ from lateetl_assets.audit.indicators import Indicator, flags_of
 from lateetl_assets.dimensions.aliases import point_aliases, resolve_chains
 from lateetl_assets.dimensions.hierarchies import count_circles, update_bridges
 from lateetl_assets.dimensions.history import rebuild_history
+from lateetl_assets.dimensions.log_order import has_truncation
 from lateetl_assets.dimensions.outriggers import (
     followers_of_changes,
     next_expiry,
@@ -31,6 +32,8 @@ def update_dimension(dimension: DimensionTable, execution: Execution, also: Sequ
     chains = resolve_chains(dimension, execution) if isinstance(dimension, AliasTable) else ""
     is_for_all = state.needs_rebuild or not execution.state.highest_key(dimension.table)
     members = None if is_for_all else engine.work_table("members", _with_news(dimension, execution, also))
+    if members and dimension.follows_a_log and has_truncation(dimension, members.name, engine):
+        is_for_all, members = True, None
     records, changed = _count_records(dimension, execution), 0
     if is_for_all or members:
         chosen = members.name if members else None

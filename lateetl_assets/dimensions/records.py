@@ -4,6 +4,7 @@ from lateetl_assets.audit.absences import absences, absences_that_matter
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags, flags_of
 from lateetl_assets.dimensions.time import instant
+from lateetl_assets.model.change_events import CHANGED_AT, TRUNCATED
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.layout import POSITION, Columns
@@ -47,6 +48,8 @@ def value_columns(dimension: DimensionTable) -> Columns:
 def first_state(dimension: DimensionTable) -> Sql:
     """A record that may have to wait for another dimension starts in the queue."""
     may_wait = any(link.may_queue or link.may_discard for link in dimension.links)
+    if may_wait and dimension.follows_a_log:
+        return sql("CASE WHEN $truncated THEN 'kept' ELSE 'queued' END", truncated=TRUNCATED.name)
     return text("queued" if may_wait else "kept")
 
 
@@ -134,4 +137,9 @@ def replace_undated(dimension: DimensionTable, records: Value, execution: Execut
 
 def time_of(dimension: DimensionTable, name: str | None) -> Sql:
     """A record's time in UTC, from the column of this name if there is one."""
-    return instant(dimension.column(name), dimension.timezone) if name else cast(None, TIMESTAMP)
+    stated = instant(dimension.column(name), dimension.timezone) if name else cast(None, TIMESTAMP)
+    if not (dimension.follows_a_log and name == dimension.declared.effective_at):
+        return stated
+    # The time in a deleted row is that of its last change, and not of its deletion.
+    either = "coalesce(CASE WHEN NOT coalesce($deleted, false) THEN $stated END, $changed_at)"
+    return sql(either, deleted=dimension.declared.deleted, stated=stated, changed_at=CHANGED_AT.name)

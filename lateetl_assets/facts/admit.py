@@ -12,6 +12,8 @@ from lateetl_assets.facts.lookups import look_up, with_outcome
 from lateetl_assets.facts.partial_rows import whole_rows
 from lateetl_assets.facts.stored import as_stored, former_columns, units_of
 from lateetl_assets.facts.supersession import with_rivals
+from lateetl_assets.facts.truncation import truncated, truncations
+from lateetl_assets.model.change_events import TRUNCATED
 from lateetl_assets.model.dimension_table import Link
 from lateetl_assets.model.layout import POSITION, SOURCE
 from lateetl_assets.model.tables import FactTable
@@ -26,6 +28,10 @@ def admit(fact: FactTable, source_name: str, staged: Value, execution: Execution
     if meets_other_sources or fact.groups or fact.shares or (fact.editions and not fact.is_wide):
         _leave_pending(fact, rows, "pending", execution)
         return
+    if fact.follows_a_log:
+        # A truncation has no unit. It is pending so that the rows before it are settled again.
+        _leave_pending(fact, where(rows, "$it", it=TRUNCATED.name), "pending", execution)
+        rows = where(rows, "NOT $it", it=TRUNCATED.name)
     contests = list(_contests(fact, rows, execution))
     alone = whole_rows(fact, rows, are_alone=True)
     if contests and (contested := execution.engine.work_table("contested", union_all(contests))):
@@ -69,6 +75,8 @@ def _contests(fact: FactTable, rows: Sql, execution: Execution) -> Iterator[Sql]
             yield units_of(fact, with_rivals(fact, rows))
         if execution.table_state.counts:
             yield units_of(fact, few_among(fact.rows, fact.unit, rows))
+    if fact.follows_a_log:
+        yield units_of(fact, truncated(rows, by=truncations([fact.rows, *execution.pending])))
     if fact.is_wide and fact.values and fact.values.may_wait:
         yield units_of(fact, where(_resolved(fact, rows, execution), "_outcome = 'queued'"))
 

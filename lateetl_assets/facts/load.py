@@ -10,6 +10,7 @@ from lateetl_assets.facts.carrying import fill_inferred
 from lateetl_assets.facts.settle import settle
 from lateetl_assets.facts.stale import stale_rows
 from lateetl_assets.facts.stored import units_of
+from lateetl_assets.facts.truncation import truncated, truncations
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.engine import WorkTable
 from lateetl_assets.warehouse.relations import among, few_among, where
@@ -52,6 +53,8 @@ def _scope(fact: FactTable, execution: Execution, also: Sequence[Value]) -> Work
     if state.needs_rebuild:
         rows.append(where(fact.rows, "true"))
     elif (state.counts or also) and (in_question := [*parts, *also, *stale_rows(fact, execution)]):
+        if fact.follows_a_log and (parts or also):
+            in_question.append(truncated(fact.rows, by=truncations([*parts, *also])))
         rows += _rivals(fact, in_question, execution)
     columns: dict[str, Value] = {column.name: column for column in fact.columns}
     return engine.work_table("scope", union_all(select(columns, each) for each in rows)) if rows else None

@@ -1,5 +1,6 @@
 """Which of a grain's rows is the active one."""
 
+from lateetl_assets.facts.truncation import last_position, truncated, truncations_in_force
 from lateetl_assets.model.layout import POSITION, VALUE_COLUMNS, Columns
 from lateetl_assets.model.tables import Editions, FactTable
 from lateetl_assets.warehouse.engine import Engine
@@ -23,14 +24,16 @@ def with_states(fact: FactTable, resolved: str, engine: Engine) -> Sql:
     # A filter that leaves out some rows of a group makes the group smaller, and supersedes nothing.
     is_contender = "NOT _is_withdrawn AND NOT (_outcome = 'filtered' AND any_of($has_members))"
     contenders = where(resolved, is_contender, has_members=[link.has_members for link in fact.gathered])
+    if fact.follows_a_log:
+        contenders = where(contenders, "_truncated IS DISTINCT FROM true")
     if fact.is_wide:
         contenders = _with_whole_rows(fact, contenders)
-    elif not fact.editions:
+    elif not (fact.editions or fact.follows_a_log):
         contenders = among(contenders, fact.grain, with_rivals(fact, resolved))
     return template(
         "facts/with_states",
         rows=resolved,
-        verdicts=engine.work_table("verdicts", _verdicts(fact, contenders)).name,
+        verdicts=engine.work_table("verdicts", _verdicts(fact, contenders, resolved)).name,
         identity=fact.identity,
     )
 
@@ -58,7 +61,7 @@ def _with_whole_rows(fact: FactTable, rows: Sql) -> Sql:
     )
 
 
-def _verdicts(fact: FactTable, contenders: Sql) -> Sql:
+def _verdicts(fact: FactTable, contenders: Sql, resolved: str) -> Sql:
     compared = [*_compared(fact), *["_whole_row"] * fact.is_wide]
     grain, values = numbered("grain", fact.grain), numbered("value", compared)
     columns: dict[str, Value] = {column.name: column for column in fact.identity}
@@ -67,6 +70,8 @@ def _verdicts(fact: FactTable, contenders: Sql) -> Sql:
     ranked = [select(columns, contenders)]
     if fact.editions:
         ranked.append(_absences(fact, fact.editions, contenders, columns, grain))
+    if fact.follows_a_log:
+        ranked.append(_truncated(truncations_in_force(fact, [resolved]), contenders, columns, grain))
     return template(
         "facts/supersede", rows=union_all(ranked), identity=fact.identity, grain=grain, value=values
     )
@@ -128,7 +133,19 @@ def _absences(
         # A set is replaced whatever becomes of its new lines.
         takes_effect="_takes_effect" if fact.is_wide else True,
     )
+    return _stand_ins(columns, {name: name for name in (*grain, *order)}, absences)
+
+
+def _truncated(truncations: Sql, rows: Sql, columns: dict[str, Value], grain: list[str]) -> Sql:
+    """A stand-in row at the last truncation, for each grain that has a row before it."""
+    before = select(columns, truncated(rows, truncations))
+    grains = sql("SELECT DISTINCT $grain FROM $before AS contender", grain=grain, before=before)
+    return _stand_ins(
+        columns, {"_version": last_position(truncations), **{name: name for name in grain}}, grains
+    )
+
+
+def _stand_ins(columns: dict[str, Value], known: dict[str, Value], rows: Sql) -> Sql:
     filled: dict[str, Value] = dict.fromkeys(columns) | {column.name: 0 for column in POSITION}
-    filled |= {"_version": "_version" if "_version" in order else 0, "_outcome": sql("'absent'")}
-    filled["_takes_effect"] = True
-    return select(filled | {name: name for name in (*grain, *order)}, absences)
+    filled |= {"_version": 0, "_outcome": sql("'absent'"), "_takes_effect": True}
+    return select(filled | known, rows)

@@ -28,9 +28,7 @@ class Observation(NamedTuple):
 def staged_rows(fields: Fields) -> Sql:
     """A query with the columns that `Staged` promises."""
     feed, steps = fields.feed, fields.steps
-    is_deletion = (
-        steps.let("coalesce($flag, FALSE)", flag=fields[feed.deleted].value) if feed.deleted else None
-    )
+    is_deletion = _flag(fields, feed.deleted)
     columns, faults, indicators = _apply_fields(fields, is_deletion)
     is_filtered, filter_faults = _apply_filter(fields, is_deletion)
     observations, nameless = _observations(fields)
@@ -58,6 +56,10 @@ def staged_rows(fields: Fields) -> Sql:
     return _one_row_per_value(steps, columns | _by_slot(steps, observations, has_none), len(observations))
 
 
+def _flag(fields: Fields, name: str | None) -> str | None:
+    return fields.steps.let("coalesce($flag, FALSE)", flag=fields[name].value) if name else None
+
+
 def _one_row_per_value(steps: Steps, columns: dict[str, Value], most: int) -> Sql:
     slots = values(table_columns(_slot=INTEGER), [(slot + 1,) for slot in range(most + 1)])
     unpivot = f"{_SELECT} CROSS JOIN $slots AS slots WHERE $observed IS NOT NULL"
@@ -72,11 +74,14 @@ def _apply_fields(
     columns: dict[str, Value] = {}
     faults: Faults = []
     conditions: dict[Indicator, list[Value]] = defaultdict(list)
+    is_truncation = _flag(fields, fields.feed.truncated)
     for name, declared in fields.declared.items():
         field = fields[name]
-        is_ignored = None if declared.identifies or name == fields.feed.deleted else is_deletion
+        # A truncation has no key, whatever a default or a formula would give it.
+        is_keyless = is_truncation if declared.identifies and name[0] != "_" else None
+        is_ignored = is_keyless if declared.identifies or name == fields.feed.deleted else is_deletion
         # A deletion keeps its declared values, which a later model may need, but joins no group.
-        columns[name] = _null_if(is_ignored if declared.is_entry else None, field.value)
+        columns[name] = _null_if(is_ignored if declared.is_entry else is_keyless, field.value)
         faults += _unless(is_ignored, field.faults + field.breaches)
         for indicator, condition in field.flags:
             conditions[indicator].append(_null_if(is_ignored, condition))
@@ -99,6 +104,8 @@ def _apply_filter(fields: Fields, is_deletion: Value) -> tuple[Value, Faults]:
     if fields.feed.is_partial:
         is_cut, cut_faults = fields.lacks.of_filter()
         faults, doubts = [*cut_faults, *_unless(is_cut, faults)], [*doubts, is_cut]
+    # A change event's deletion has only a key, and blanks or zeros beside it.
+    doubts += [node(is_deletion)] * bool(fields.feed.truncated and is_deletion)
     is_filtered = "NOT coalesce($is_kept, $is_deletion) AND NOT coalesce(any_of($doubt), FALSE)"
     return (
         fields.steps.let(is_filtered, is_kept=is_kept, is_deletion=is_deletion or False, doubt=doubts),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from lateetl_assets.model.base import Mistake
+from lateetl_assets.model.change_events import DELETED, TRUNCATED, following_the_log, reads_events
 from lateetl_assets.model.column import DimensionColumn
 from lateetl_assets.model.declarations import Dimension, Fact, Model, OneSource, Table
 from lateetl_assets.model.dimension_table import DimensionTable, Link
@@ -30,6 +31,10 @@ SNAPSHOT_AT = FeedField("_snapshot_at", TIMESTAMP, header=None, identifies=True)
 
 def feed_of(model: Model, name: str, table: Table, source_name: str, fields: tuple[FeedField, ...]) -> Feed:
     source = model.sources.get(source_name, Source())
+    if reads_events(model, source_name) and table.deleted != DELETED.name:
+        raise Mistake(
+            f"{source_name} has change events, so it must be the one source of a dimension or a fact"
+        )
     return Feed(
         name,
         source_name,
@@ -37,6 +42,7 @@ def feed_of(model: Model, name: str, table: Table, source_name: str, fields: tup
         source.timezone or model.timezone,
         fields,
         deleted=table.deleted,
+        truncated=TRUNCATED.name if table.deleted == DELETED.name else None,
         filter=table.filter,
         adjusted=table.adjusted,
         expectations=table.expectations,
@@ -78,7 +84,6 @@ def plan_dimension(
     merge = Merge.of(feeds) if dimension.partial else None
     table = DimensionTable(name, f"dim_{name}", dimension, feeds, feeds[0].timezone, tuple(links), merge)
     elsewhere = [column.name for column in table.of_type(4, 5)] + ["datafeed_key"]
-    own_names = [column for column in dimension.columns if (column, dimension.deleted) != ("is_deleted",) * 2]
     if "is_deleted" in own_names:
         elsewhere.append("is_deleted")
     check_names_are_free(own_names, [column.name for column in table.columns] + elsewhere)

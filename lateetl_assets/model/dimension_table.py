@@ -139,6 +139,11 @@ class DimensionTable:
         return (*map(self.column, self.declared.version_at), *ranks)
 
     @property
+    def follows_a_log(self) -> bool:
+        """Whether its rows are change events."""
+        return self.feeds[-1].truncated is not None
+
+    @property
     def is_snapshot(self) -> bool:
         return self.declared.snapshot
 

@@ -1,7 +1,9 @@
 """A fact whose columns are all known and checked, from which its lookups and its table are planned."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+from lateetl_assets.model.change_events import CHANGED_AT, following_the_log, reads_events
 from lateetl_assets.model.column import FactColumn
 from lateetl_assets.model.declarations import Fact, Model
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT, key_like
@@ -39,6 +41,8 @@ class FactDraft:
         self._add_header_key()
         self._check_columns()
         self.fields = row_fields(fact, self.columns, is_dated=is_dated)
+        if reads_events(model, fact.source):
+            self._follow_the_log()
         keys = (key_like(each.key, self.targets[role]) for role, each in fact.references.items() if each.key)
         self._folded = {part.name for key in keys for part in key if part.ignore_case}
 
@@ -61,6 +65,12 @@ class FactDraft:
     def version_at(self) -> tuple[TableColumn, ...]:
         names = (SNAPSHOT_AT.name,) if self.fact.replace_by == "snapshot" else self.fact.version_at
         return tuple(self.incoming(name) for name in (*names, SOURCE_RANK.name) if name in self.fields)
+
+    def _follow_the_log(self) -> None:
+        self.fact, envelope = following_the_log(self.fact)
+        self.fields |= {field.name: field for field in envelope}
+        if DATED_BY_PATH.name in self.fields:
+            self.fields[DATED_BY_PATH.name] = replace(CHANGED_AT, name=DATED_BY_PATH.name)
 
     def _add_header_key(self) -> None:
         if self.fact.parent and self.header:

@@ -95,6 +95,8 @@ class Feed:
     fields: tuple[FeedField, ...]
     # The boolean field that marks a deletion.
     deleted: str | None = None
+    # In change events, the boolean field that marks a deletion of everything.
+    truncated: str | None = None
     # SQL over the source's row. A row for which it is not true is discarded.
     filter: str | None = None
     # The boolean source column that says a row was adjusted upstream.

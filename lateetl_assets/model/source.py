@@ -21,7 +21,7 @@ from lateetl_assets.model.expression import parse_query, parse_table
 from lateetl_assets.model.schedule import Window
 from lateetl_assets.model.variables import Variables, WithPlaces
 
-Format = Literal["csv", "tsv", "excel", "json", "jsonl", "parquet"]
+Format = Literal["csv", "tsv", "excel", "json", "jsonl", "parquet", "debezium"]
 
 WhenGone = Literal["keep", "remove"]
 

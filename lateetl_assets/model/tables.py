@@ -119,6 +119,11 @@ class FactTable:
         return self.editions.set_by if self.editions else self.grain
 
     @property
+    def follows_a_log(self) -> bool:
+        """Whether its rows are change events."""
+        return self.feeds[-1].truncated is not None
+
+    @property
     def is_snapshot(self) -> bool:
         return self.declared.replace_by == "snapshot"
 

@@ -26,7 +26,7 @@ _FORMATS: dict[str, Format] = {
 
 
 def stage_files(staging: Staging, files: Iterable[File]) -> None:
-    spool, parquet = Spool(staging), []
+    spool, parquet, events = Spool(staging), [], None
     for file in files:
         try:
             file, format_ = _unpacked(staging, file)
@@ -36,6 +36,11 @@ def stage_files(staging: Staging, files: Iterable[File]) -> None:
                 from lateetl_assets.intake.formats.workbook import spool_sheet
 
                 spool_sheet(staging, spool, file)
+            elif format_ == "debezium":
+                from lateetl_assets.intake.formats.debezium import EventSpool
+
+                events = events or EventSpool(staging)
+                events.add(file)
             elif format_ in ("json", "jsonl"):
                 spool_json(staging, spool, file, has_lines=format_ == "jsonl")
             else:
@@ -51,6 +56,8 @@ def stage_files(staging: Staging, files: Iterable[File]) -> None:
             staging.refuse([file.key], f"it cannot be read ({error.strerror or error}). Deliver it again")
     if parquet:
         stage_parquet(staging, parquet)
+    if events and events.files:
+        events.stage()
     spool.stage()
 
 

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from sqlglot import exp
 
 from lateetl_assets.intake.batch import Refusal, SourceColumn
+from lateetl_assets.model.change_events import ENVELOPE
 from lateetl_assets.model.expression import parse_expression
 from lateetl_assets.model.feed import Feed, name_in
 from lateetl_assets.warehouse.sql import Sql
@@ -97,7 +98,8 @@ class Wanted:
         return len(self.keys.intersection(map(header_key, cells)))
 
     def unread(self, columns: Sequence[SourceColumn]) -> list[SourceColumn]:
-        read = {find(columns, header) for header in self.headers}
+        envelope = [each.header for each in ENVELOPE if self.feed.truncated]
+        read = {find(columns, header) for header in (*self.headers, *envelope)}
         return [column for column in columns if column not in read]
 
     def missing(self, headers: Sequence[str]) -> list[str]:

@@ -1,0 +1,126 @@
+"""The values of change events: decoded by their schema or, with none, where they can mean only one thing."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from sqlglot import exp
+
+from lateetl_assets.intake.batch import SourceColumn
+from lateetl_assets.intake.workspace import Workspace
+from lateetl_assets.model.types import ColumnType
+from lateetl_assets.warehouse.sql import Sql, sql, text, union_all
+
+# Kafka Connect's description of each column, by its name.
+Schema = Mapping[str, Mapping[str, Any]]
+# Each by its text in the events. An event with none has the empty text.
+Schemas = Mapping[str, Schema | None]
+
+DECIMAL = "org.apache.kafka.connect.data.Decimal"
+_PLAIN = "plain_cell($cell)"
+_DECODERS = {
+    DECIMAL: "decimal_cell($cell, $scale)",
+    "org.apache.kafka.connect.data.Date": "date_cell($cell)",
+    "org.apache.kafka.connect.data.Timestamp": "timestamp_cell($cell, 1000000)",
+    "org.apache.kafka.connect.data.Time": "time_cell($cell, 1000000)",
+    "io.debezium.time.Date": "date_cell($cell)",
+    "io.debezium.time.Timestamp": "timestamp_cell($cell, 1000000)",
+    "io.debezium.time.MicroTimestamp": "timestamp_cell($cell, 1000)",
+    "io.debezium.time.NanoTimestamp": "timestamp_cell($cell, 1)",
+    "io.debezium.time.Time": "time_cell($cell, 1000000)",
+    "io.debezium.time.MicroTime": "time_cell($cell, 1000)",
+    "io.debezium.time.NanoTime": "time_cell($cell, 1)",
+    "io.debezium.time.IsoDate": "zoneless_cell($cell)",
+    "io.debezium.time.IsoTime": "zoneless_cell($cell)",
+    "io.debezium.time.IsoTimestamp": "zoneless_cell($cell)",
+}
+_WITHOUT_SCHEMA = {"date": "date_cell($cell)", "timestamp": "timestamp_cell($cell, 1000)"}
+
+_UNIT_UNKNOWN = "is a time whose unit only the schema tells", "time.precision.mode=isostring"
+# By declared type: a value that is in doubt, one that clears its column of doubt, the cause and the fix.
+_DOUBTS = {
+    "date": ("NOT is_day($cell)", "FALSE", *_UNIT_UNKNOWN),
+    "timestamp": ("NOT is_microseconds($cell)", "FALSE", *_UNIT_UNKNOWN),
+    "number": (
+        "is_json_string($cell) AND may_be_base64($cell)",
+        "is_json_string($cell) AND NOT may_be_base64($cell)",
+        "may be a decimal in base64, whose scale only the schema tells",
+        "decimal.handling.mode=string",
+    ),
+}
+_FIRST_DOUBT = """
+    SELECT datafeed_key, $place, min(_line) FILTER ($doubt), arg_min($cell ->> '$', _line) FILTER ($doubt)
+    FROM $rows AS event WHERE fields = '' AND _fault IS NULL AND NOT _deleted AND NOT is_unavailable($cell)
+    GROUP BY datafeed_key HAVING bool_or($doubt) AND NOT coalesce(bool_or($proof), FALSE)
+"""
+
+
+@lru_cache(maxsize=64)
+def schema_of(fields: str) -> Schema | None:
+    try:
+        return {each["field"]: each for each in json.loads(fields)}
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
+def scale_of(described: Mapping[str, Any]) -> int | None:
+    try:
+        return int(described["parameters"]["scale"])
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
+def decoded(column: SourceColumn, declared: ColumnType | None, schemas: Schemas) -> Sql:
+    """A column's JSON values as text. The schema may change from one line to the next."""
+
+    def by(schema: Schema | None) -> Sql:
+        if schema is None:
+            return sql(_WITHOUT_SCHEMA.get(declared.kind if declared else "", _PLAIN), cell=column.name)
+        described = schema.get(column.header, {})
+        decoder = _DECODERS.get(str(described.get("name")), _PLAIN)
+        return sql(decoder, cell=column.name, scale=scale_of(described))
+
+    value = _by_schema({fields: by(schema) for fields, schema in schemas.items()})
+    return sql("CASE WHEN NOT is_unavailable($cell) THEN $value END", cell=column.name, value=value)
+
+
+def typed_cells(columns: Sequence[SourceColumn], schemas: Schemas) -> Sql:
+    """A 1 for each cell that is a number or a date as such, so that no spelling is applied to it."""
+
+    def is_text(column: SourceColumn, schema: Schema | None) -> Sql:
+        is_decimal = schema and schema.get(column.header, {}).get("name") == DECIMAL
+        return sql("FALSE" if is_decimal else "is_json_string($cell)", cell=column.name)
+
+    texts = [_by_schema({fields: is_text(c, schema) for fields, schema in schemas.items()}) for c in columns]
+    return sql("joined(CASE WHEN $is_text THEN '0' ELSE '1' END)", is_text=texts)
+
+
+def doubts(
+    space: Workspace, rows: Sql, declared: Mapping[SourceColumn, ColumnType | None]
+) -> Iterator[tuple[int, str]]:
+    """The deliveries whose events have no schema and need one, and why."""
+    kinds = [(c, "number" if kind.is_number else kind.kind) for c, kind in declared.items() if kind]
+    checked = [(column, *_DOUBTS[kind]) for column, kind in kinds if kind in _DOUBTS]
+    queries = [
+        sql(
+            _FIRST_DOUBT,
+            rows=rows,
+            place=n,
+            cell=c.name,
+            doubt=sql(a, cell=c.name),
+            proof=sql(b, cell=c.name),
+        )
+        for n, (c, a, b, _, _) in enumerate(checked)
+    ]
+    found = space.rows(union_all(queries)) if queries else []
+    for key, place, line, value in sorted(found, reverse=True):
+        column, _, _, cause, setting = checked[place]
+        fix = f"Set `value.converter.schemas.enable=true` or `{setting}` for the connector"
+        yield key, f"on line {line}, {column.header}: {value[:100]!r} {cause}. {fix}"
+
+
+def _by_schema(values: Mapping[str, Sql]) -> Sql:
+    usual = next(iter(values.values()), sql("CAST(NULL AS VARCHAR)"))
+    others = [exp.If(this=text(fields), true=value) for fields, value in values.items() if value != usual]
+    return exp.Case(this=exp.column("fields"), ifs=others, default=usual) if others else usual
