@@ -99,7 +99,7 @@ class Landing:
                 groups[naming.family(landed.path)].append(landed.path)
         found = [each for family, paths in groups.items() for each in self._sources_in(family, paths)]
         taken: set[str] = set()
-        return [self._located(replace(each, name=unused(table_name(each.name), taken))) for each in found]
+        return [self.located(replace(each, name=unused(table_name(each.name), taken))) for each in found]
 
     def _sources_in(self, family: str, paths: list[str]) -> Iterator[Found]:
         sheets = _sheets(self.folder / paths[0])
@@ -153,7 +153,7 @@ class Landing:
         first = json.loads(max(lists, key=len))[0] if lists else {}
         return [key for key, value in first.items() if not isinstance(value, dict)]
 
-    def _located(self, found: Found) -> Found:
+    def located(self, found: Found) -> Found:
         """Name the files as loosely as takes in no others."""
         for patterns in naming.patterns(found.paths):
             found = found.setting(files=tuple(dict.fromkeys(patterns)))

@@ -1,5 +1,6 @@
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,8 +61,7 @@ def _draft_from_database(url: str, model: Path) -> str:
     from lateetl_assets.drafting.database.draft import VARIABLE, draft_from_database
 
     drafted = draft_from_database(url, model.parent)
-    for kind, tables in (("Dimensions", drafted.star.dimensions), ("Facts", drafted.star.facts)):
-        say(f"{kind}: {', '.join(tables.values()) or 'none'}")
+    _tell_of_tables(drafted.star.dimensions.values(), drafted.star.facts.values())
     say("A row that is deleted in the database is removed from the star: see `when_gone`.")
     if drafted.needs_variable:
         warn(f"The url may hold a secret, so it is not written down. Set {VARIABLE} to it, here or in .env")
@@ -70,6 +70,7 @@ def _draft_from_database(url: str, model: Path) -> str:
 
 def _draft(folder: Path, model: Path, encoding: str, ask: bool) -> str:
     from lateetl_assets.drafting.draft import draft
+    from lateetl_assets.drafting.events import draft_from_events
 
     try:
         "a".encode(encoding)
@@ -77,14 +78,24 @@ def _draft(folder: Path, model: Path, encoding: str, ask: bool) -> str:
         raise UsageError(f"{encoding!r} is not an encoding. Write it like cp1252 or shift_jis") from None
     folder, home = folder.resolve(), model.parent.resolve()
     landing = os.path.relpath(folder, home) if folder.is_relative_to(home.parent) else str(folder)
+    if of_events := draft_from_events(folder, landing):
+        for warning in of_events.warnings:
+            warn(warning)
+        _tell_of_tables(of_events.star.dimensions.values(), of_events.star.facts.values())
+        return of_events.text
     drafted = draft(folder, landing, encoding, _ask_for_policies if ask else _tell_of_default)
     for warning in drafted.warnings:
         warn(warning)
-    for kind, tables in (("Dimensions", drafted.outline.dimensions), ("Facts", drafted.outline.facts)):
-        say(f"{kind}: {', '.join(table.name for table in tables.values()) or 'none'}")
+    kinds = drafted.outline.dimensions, drafted.outline.facts
+    _tell_of_tables(*((table.name for table in tables.values()) for tables in kinds))
     if whole := [table.name for table in drafted.outline.tables if table.follows_deletions]:
         say(f"Taken for whole tables, so a row that the next file lacks is removed: {', '.join(whole)}")
     return drafted.text
+
+
+def _tell_of_tables(dimensions: Iterable[str], facts: Iterable[str]) -> None:
+    for kind, names in (("Dimensions", dimensions), ("Facts", facts)):
+        say(f"{kind}: {', '.join(names) or 'none'}")
 
 
 def _tell_of_default(outline: "Outline") -> None:

@@ -59,6 +59,19 @@ class Table:
     # The reason for each header.
     left_out: dict[str, str] = field(default_factory=dict)
 
+    def add(self, header: str, declared: str, *, is_required: bool, is_key: bool = False) -> Column | None:
+        """None for a column that is left out."""
+        if not is_key and names.is_secret(names.snake_case(header)):
+            self.left_out[header] = "it looks like a secret"
+        elif not is_key and declared in ("bytea", "blob", "tsvector"):
+            self.left_out[header] = f"it is of the type {declared}"
+        else:
+            own = names.unused(
+                unreserved(names.snake_case(header)), {each.name for each in self.columns.values()}
+            )
+            self.columns[header] = Column(header, own, column_type(declared), is_required or is_key)
+        return self.columns.get(header)
+
 
 def read_catalog(database: Database) -> list[Table]:
     tables = _tables(database)
@@ -92,16 +105,7 @@ def _tables(database: Database) -> dict[str, Table]:
     places: dict[Column, int] = {}
     for spelling, name, header, declared, is_required, place in _ask(database, "columns"):
         table = tables.setdefault(spelling, Table(spelling, names.table_name(name)))
-        if not place and names.is_secret(names.snake_case(header)):
-            table.left_out[header] = "it looks like a secret"
-        elif not place and declared in ("bytea", "blob", "tsvector"):
-            table.left_out[header] = f"it is of the type {declared}"
-        else:
-            taken = {each.name for each in table.columns.values()}
-            own = names.unused(unreserved(names.snake_case(header)), taken)
-            column = table.columns[header] = Column(
-                header, own, column_type(declared), bool(is_required or place)
-            )
+        if column := table.add(header, declared, is_required=bool(is_required), is_key=bool(place)):
             places[column] = place
             table.key = sorted(filter(places.__getitem__, table.columns.values()), key=places.__getitem__)
     return tables

@@ -17,6 +17,8 @@ _PREFACE = """\
 
 
 class DatabaseStar:
+    preface = _PREFACE
+
     def __init__(self, tables: list[Table]) -> None:
         self._tables, self._taken = tables, {*BUILT_IN_DIMENSIONS, "metadata"}
         self._referred_to = {
@@ -34,17 +36,27 @@ class DatabaseStar:
                 if is_hierarchy or not self._leads_to(key.target, table):
                     self._references[table].append(key)
 
-    def text(self, url: str) -> str:
-        top = yaml_line("warehouse", overridable("LATEETL_WAREHOUSE", "warehouse.duckdb"))
-        top += yaml_line("timezone", "UTC", "of times that have no offset, and of the calendar")
+    def text(self, place: str) -> str:
+        top = self._places(place) + yaml_line(
+            "timezone", "UTC", "of times that have no offset, and of the calendar"
+        )
         sections = {
-            "sources": [yaml_line(name, _source(each, url)) for each, name in self._sources.items()],
+            "sources": [yaml_line(name, self._source(each, place)) for each, name in self._sources.items()],
             "dimensions": [yaml_block(name, self._dimension(each)) for each, name in self.dimensions.items()],
             "facts": [yaml_block(name, self._fact(each)) for each, name in self.facts.items()],
         }
         return "\n".join(
-            [_PREFACE, top, *(yaml_block(name, lines) for name, lines in sections.items() if lines)]
+            [self.preface, top, *(yaml_block(name, lines) for name, lines in sections.items() if lines)]
         )
+
+    def _places(self, place: str) -> str:
+        return yaml_line("warehouse", overridable("LATEETL_WAREHOUSE", "warehouse.duckdb"))
+
+    def _source(self, table: Table, place: str) -> dict[str, object]:
+        times = (each for each in table.columns.values() if each.type == TIMESTAMP)
+        cursors = [each.header for each in times if names.is_write_time(each.name)] if table.key else []
+        cursor = {"cursor": cursors[0]} if cursors else {}
+        return {"url": place, "table": table.spelling.replace("${", "$${"), **cursor, "when_gone": "remove"}
 
     def _is_fact(self, table: Table) -> bool:
         """People and things have a name. Events have a time, and links between members only their keys."""
@@ -91,15 +103,14 @@ class DatabaseStar:
             inherited = {each.target for each in self._references[header.target]}
             references = [each for each in references if each.target not in inherited]
         else:
-            made_up = names.unused("event_date", {*_names([*table.columns.values()])})
-            yield yaml_line(
-                "event_at", made_up, "no column must have the time of each event. Name one, if any"
-            )
-            columns.append(
-                yaml_line(made_up, {"type": "date", "optional": True, "default": str(date.today())})
-            )
+            yield from self._undated(table, columns)
         yield yaml_block("columns", columns)
         yield from self._reference_lines(table, references)
+
+    def _undated(self, table: Table, columns: list[str]) -> Iterator[str]:
+        made_up = names.unused("event_date", {*_names([*table.columns.values()])})
+        yield yaml_line("event_at", made_up, "no column must have the time of each event. Name one, if any")
+        columns.append(yaml_line(made_up, {"type": "date", "optional": True, "default": str(date.today())}))
 
     def _header(self, table: Table) -> ForeignKey | None:
         required = (key for key in table.foreign_keys if all(each.is_required for each in key.columns))
@@ -141,13 +152,6 @@ def _event_time(table: Table) -> Column | None:
 def _is_event(table: Table, time: Column) -> bool:
     """Any row may say when it was created, so that alone takes an amount beside it."""
     return "creat" not in time.name or any(names.is_sum(each.name) for each in table.columns.values())
-
-
-def _source(table: Table, url: str) -> dict[str, str]:
-    times = (each for each in table.columns.values() if each.type == TIMESTAMP)
-    cursors = [each.header for each in times if names.is_write_time(each.name)] if table.key else []
-    cursor = {"cursor": cursors[0]} if cursors else {}
-    return {"url": url, "table": table.spelling.replace("${", "$${"), **cursor, "when_gone": "remove"}
 
 
 def _columns(table: Table) -> Iterator[str]:

@@ -29,7 +29,7 @@ def stage_files(staging: Staging, files: Iterable[File]) -> None:
     spool, parquet, events = Spool(staging), [], None
     for file in files:
         try:
-            file, format_ = _unpacked(staging, file)
+            file, format_ = unpacked(staging, file)
             if format_ == "parquet":
                 parquet.append(file)
             elif format_ == "excel":
@@ -61,7 +61,7 @@ def stage_files(staging: Staging, files: Iterable[File]) -> None:
     spool.stage()
 
 
-def _unpacked(staging: Staging, file: File) -> tuple[File, Format]:
+def unpacked(staging: Staging, file: File) -> tuple[File, Format]:
     if log := TABLE_LOG.match(file.path):
         table = f"{log['table']} is {'a Delta' if log['delta'] else 'an Iceberg'} table"
         raise Refusal(
