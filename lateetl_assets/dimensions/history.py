@@ -8,7 +8,6 @@ from datetime import timedelta
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import Indicator, flags_of
-from lateetl_assets.dimensions.log_order import in_log_order
 from lateetl_assets.dimensions.outriggers import follow_histories
 from lateetl_assets.dimensions.partial_records import whole_records
 from lateetl_assets.dimensions.profiles import rebuild_profiles

@@ -7,7 +7,15 @@ from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, template
 
-_OF_TRUNCATION = ("datafeed_key", "_line", LOG_POSITION.name, "_effective_at", "_is_deleted", "audit_key")
+_OF_TRUNCATION = (
+    "datafeed_key",
+    "_line",
+    LOG_POSITION.name,
+    "_effective_at",
+    "_is_deleted",
+    "_state",
+    "audit_key",
+)
 
 
 def in_log_order(dimension: DimensionTable, records: Value) -> Sql:

@@ -1,6 +1,7 @@
 """The records of a partial dimension, each with all that is known of its member by then."""
 
 from lateetl_assets.audit.indicators import Indicator, flags, flags_of
+from lateetl_assets.dimensions.log_order import in_log_order
 from lateetl_assets.dimensions.merging import FAILURE, PASSES, has_own, merged
 from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.model.dimension_table import DimensionTable
@@ -12,6 +13,8 @@ from lateetl_assets.warehouse.sql import Sql, Value, comparable, node, select, s
 
 def whole_records(dimension: DimensionTable, records: Value) -> Value:
     """`records` has all those of some members. One that the filter leaves out still hands its values on."""
+    if dimension.follows_a_log:
+        records = in_log_order(dimension, records)
     if (merge := dimension.merge) is None:
         return records
     declared, key = dimension.declared, comparable(dimension.key)

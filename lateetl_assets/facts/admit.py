@@ -13,7 +13,6 @@ from lateetl_assets.facts.partial_rows import whole_rows
 from lateetl_assets.facts.stored import as_stored, former_columns, units_of
 from lateetl_assets.facts.supersession import with_rivals
 from lateetl_assets.facts.truncation import truncated, truncations
-from lateetl_assets.model.change_events import TRUNCATED
 from lateetl_assets.model.dimension_table import Link
 from lateetl_assets.model.layout import POSITION, SOURCE
 from lateetl_assets.model.tables import FactTable
@@ -30,8 +29,8 @@ def admit(fact: FactTable, source_name: str, staged: Value, execution: Execution
         return
     if fact.follows_a_log:
         # A truncation has no unit. It is pending so that the rows before it are settled again.
-        _leave_pending(fact, where(rows, "$it", it=TRUNCATED.name), "pending", execution)
-        rows = where(rows, "NOT $it", it=TRUNCATED.name)
+        _leave_pending(fact, where(rows, "_truncated"), "pending", execution)
+        rows = _received(fact, source_name, where(staged, "NOT _truncated"))
     contests = list(_contests(fact, rows, execution))
     alone = whole_rows(fact, rows, are_alone=True)
     if contests and (contested := execution.engine.work_table("contested", union_all(contests))):

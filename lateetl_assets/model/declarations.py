@@ -181,8 +181,8 @@ class Fact(Table):
             raise Mistake("a snapshot's version is the date in its path, so it takes no other", "version_at")
         return self
 
-    @model_validator(mode="after")
-    def _can_be_merged(self) -> Self:
+    @property
+    def clash_with_partial(self) -> str | None:
         clashes = {
             "append_only, whose rows have no grain to share": self.append_only,
             "sets or snapshots, which are sent whole": self.replace_by not in ((), "file"),
@@ -192,7 +192,11 @@ class Fact(Table):
             "a codeset and several sources, whose codes may differ": len(self.sources) > 1
             and any(each.codeset for each in self.columns.values()),
         }
-        if self.partial and (clash := next((what for what, is_so in clashes.items() if is_so), None)):
+        return next((what for what, is_so in clashes.items() if is_so), None)
+
+    @model_validator(mode="after")
+    def _can_be_merged(self) -> Self:
+        if self.partial and (clash := self.clash_with_partial):
             raise Mistake(f"partial does not go with {clash}", "partial")
         return self
 

@@ -80,7 +80,11 @@ def plan_dimension(
             dimension = _with_key_columns(dimension, reference, target)
             links.append(_link(role, dimension.references[role], target))
     _check_columns(dimension)
-    feeds = tuple(_feeds(model, name, dimension))
+    own_names = [column for column in dimension.columns if (column, dimension.deleted) != ("is_deleted",) * 2]
+    fields = _fields(dimension)
+    if reads_events(model, dimension.source):
+        dimension, fields = following_the_log(dimension, fields, [dimension.ends_at])
+    feeds = tuple(_feeds(model, name, dimension, fields))
     merge = Merge.of(feeds) if dimension.partial else None
     table = DimensionTable(name, f"dim_{name}", dimension, feeds, feeds[0].timezone, tuple(links), merge)
     elsewhere = [column.name for column in table.of_type(4, 5)] + ["datafeed_key"]
@@ -90,13 +94,15 @@ def plan_dimension(
     return table
 
 
-def _feeds(model: Model, name: str, dimension: Dimension) -> Iterator[Feed]:
+def _fields(dimension: Dimension) -> tuple[FeedField, ...]:
     fields = (
         *(_field(column, dimension) for column in dimension.columns),
         *[SNAPSHOT_AT] * dimension.snapshot,
     )
-    if dimension.partial:
-        fields = partial_fields(fields, [dimension.ends_at], dimension.sources)
+    return partial_fields(fields, [dimension.ends_at], dimension.sources) if dimension.partial else fields
+
+
+def _feeds(model: Model, name: str, dimension: Dimension, fields: tuple[FeedField, ...]) -> Iterator[Feed]:
     for source_name, own in (dimension.sources or {str(dimension.source): OneSource()}).items():
         with within("sources", source_name):
             absent = set(own.without)

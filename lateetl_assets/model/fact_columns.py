@@ -78,16 +78,24 @@ def _quality(name: str, column_type: ColumnType, given: str | float | FromColumn
     return FeedField(name, column_type, header=None, default=given)
 
 
+def _shared(fact: Fact, columns: Mapping[str, FactColumn]) -> list[str]:
+    """The columns that tie a line to its header, or to the lines that it shares an amount with."""
+    allocated = (name for each in columns.values() if each.allocate for name in each.allocate.over)
+    return [*(fact.parent.key if fact.parent else ()), *allocated]
+
+
+def never_lacked(fact: Fact, columns: Mapping[str, FactColumn]) -> list[str]:
+    return [incoming_name(name, columns[name]) for name in _shared(fact, columns) if name in columns]
+
+
 def row_fields(fact: Fact, columns: Mapping[str, FactColumn], *, is_dated: bool) -> dict[str, FeedField]:
     """The fields that are stored, by the name of the column that each is for."""
     inherited = fact.parent.inherit if fact.parent else ()
-    parent_key = fact.parent.key if fact.parent else ()
     identifying = {*fact.grain, *(fact.replace_by if isinstance(fact.replace_by, tuple) else ())}
-    shared = [name for each in columns.values() if each.allocate for name in each.allocate.over]
     fields = {}
     for name, column in columns.items():
         if name not in inherited:
-            required = name in (*identifying, *parent_key, *shared, fact.event_at)
+            required = name in (*identifying, *_shared(fact, columns), fact.event_at)
             fields[name] = replace(
                 FeedField.of(name, column),
                 name=incoming_name(name, column),
@@ -100,8 +108,7 @@ def row_fields(fact: Fact, columns: Mapping[str, FactColumn], *, is_dated: bool)
         fact.replace_by == "snapshot"
     )
     if fact.partial:
-        whole = [fields[name].name for name in (*parent_key, *shared) if name in fields]
-        merging = partial_fields([*fields.values()], whole, fact.sources)
+        merging = partial_fields([*fields.values()], never_lacked(fact, columns), fact.sources)
         fields, added = dict(zip(fields, merging, strict=False)), merging[len(fields) :]
         implied += added
     return fields | {field.name: field for field in implied}

@@ -8,7 +8,13 @@ from lateetl_assets.model.column import FactColumn
 from lateetl_assets.model.declarations import Fact, Model
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT, key_like
 from lateetl_assets.model.dimension_table import DimensionTable
-from lateetl_assets.model.fact_columns import DATED_BY_PATH, all_columns, incoming_type, row_fields
+from lateetl_assets.model.fact_columns import (
+    DATED_BY_PATH,
+    all_columns,
+    incoming_type,
+    never_lacked,
+    row_fields,
+)
 from lateetl_assets.model.merge import SOURCE_RANK
 from lateetl_assets.model.rules import (
     TIME_KINDS,
@@ -67,10 +73,12 @@ class FactDraft:
         return tuple(self.incoming(name) for name in (*names, SOURCE_RANK.name) if name in self.fields)
 
     def _follow_the_log(self) -> None:
-        self.fact, envelope = following_the_log(self.fact)
-        self.fields |= {field.name: field for field in envelope}
         if DATED_BY_PATH.name in self.fields:
             self.fields[DATED_BY_PATH.name] = replace(CHANGED_AT, name=DATED_BY_PATH.name)
+        whole = never_lacked(self.fact, self.columns)
+        self.fact, fields = following_the_log(self.fact, [*self.fields.values()], whole)
+        added = (field.name for field in fields[len(self.fields) :])
+        self.fields = dict(zip([*self.fields, *added], fields, strict=True))
 
     def _add_header_key(self) -> None:
         if self.fact.parent and self.header:

@@ -5,7 +5,7 @@ WITH standing AS (
         *,
         lead(_log_position) OVER (PARTITION BY $key ORDER BY _log_position NULLS FIRST, _effective_at) AS _next
     FROM $records AS record
-    WHERE _state = 'kept' AND _replaced_by IS NULL AND NOT coalesce(_truncated, false)
+    WHERE _state IN ('kept', 'filtered') AND _replaced_by IS NULL AND NOT coalesce(_truncated, false)
 ),
 
 events AS (

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lateetl_assets.facts.stored import recall
+from lateetl_assets.facts.truncation import truncations_in_force
 from lateetl_assets.inspection.explain.lookups import Lookups
 from lateetl_assets.inspection.explain.moves import Moves
 from lateetl_assets.inspection.explain.reading import (
@@ -20,6 +21,7 @@ from lateetl_assets.inspection.explain.reading import (
 from lateetl_assets.inspection.explain.story import Rekeying, RowStory, Story
 from lateetl_assets.inspection.explain.words import in_past, indicators, listed, moment, shown, withdrawal
 from lateetl_assets.loading.warnings import rows as counted
+from lateetl_assets.model.change_events import LOG_POSITION
 from lateetl_assets.model.layout import POSITION, SOURCE, VALUE_NAME, Columns
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.relations import where
@@ -148,6 +150,9 @@ class _Teller:
         if taker := next(filter(self._took_effect, newer), None):
             story.superseded_by = origin(taker)
             return f"It was superseded by {story.superseded_by}, {self._seniority(row, taker)}."
+        if fact.follows_a_log and (last := self.reader.placed(fact, truncations_in_force(fact), (), last_by=[LOG_POSITION.name], limit=1)):
+            story.superseded_by = origin(last[0])
+            return f"It was superseded because the table was truncated, in {story.superseded_by}."
         if edition := self._next_edition(row):
             story.superseded_by = origin(edition)
             lacking = story.superseded_by if fact.is_wide else story.superseded_by.path
@@ -164,8 +169,10 @@ class _Teller:
         versions = self.fact.version_at
         if not (version := next((each for each in versions if row[each.name] != taker[each.name]), None)):
             return "which came later" + " with the same version" * bool(versions)
-        name = "date" if version.name[0] == "_" else version.name
         came_first = " although it came first" * (taker["datafeed_key"] < row["datafeed_key"])
+        if version.name == LOG_POSITION.name:
+            return f"which is later in the log{came_first}"
+        name = "date" if version.name[0] == "_" else version.name
         return f"whose {name} is newer ({shown(taker[version.name])}){came_first}"
 
     def _next_edition(self, row: Found) -> Found | None:

@@ -9,6 +9,7 @@ from lateetl_assets.dimensions.calendar import CALENDAR, date_key
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.dimensions.time import LATEST, lookup_time
 from lateetl_assets.facts.stored import IS_LOADED
+from lateetl_assets.facts.truncation import truncated, truncations_in_force
 from lateetl_assets.inspection.selections import through_bridge
 from lateetl_assets.inspection.status import behind
 from lateetl_assets.inspection.verify.aliases import aliased_rules
@@ -28,6 +29,10 @@ def fact_rules(fact: FactTable, state: State) -> Iterator[Rule]:
     # After a change of model, keys are worked out afresh by the table's next load.
     if state.of(fact.name).needs_rebuild:
         return
+    if fact.follows_a_log:
+        outlived = truncated(where(fact.rows, "_state IN ('active', 'queued')"), truncations_in_force(fact))
+        problem = "facts that are in force although their table was truncated after them"
+        yield Rule(fact.name, "grain", problem, offences(outlived, spelled_key(fact.grain), "true"))
     yield from _join_rules(fact)
     yield _dates_rule(fact)
     for link in (*fact.links, *fact.groups):

@@ -3,18 +3,25 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
 from lateetl_assets.intake.batch import Batch, Refusal, SourceColumn, text_columns
-from lateetl_assets.intake.formats.debezium_values import Schema, decoded, doubts, schema_of, typed_cells
+from lateetl_assets.intake.formats.debezium_values import (
+    Schema,
+    decoded,
+    doubts,
+    lost_value,
+    schema_of,
+    typed_cells,
+)
 from lateetl_assets.intake.formats.parquet import File
 from lateetl_assets.intake.formats.text import blocks_of, count_lines, encoding_of
 from lateetl_assets.intake.limits import MAX_LINE, check_width
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.cells import ZONED
-from lateetl_assets.intake.values.headers import header_key
+from lateetl_assets.intake.values.headers import Wanted, header_key
 from lateetl_assets.intake.workspace import LARGE, file_name
 from lateetl_assets.model.change_events import CHANGED_AT, ENVELOPE
 from lateetl_assets.model.paths import columns_in_path
@@ -55,6 +62,9 @@ class EventSpool:
     def __init__(self, staging: Staging) -> None:
         self._staging, self._space = staging, staging.space
         self._file, self._longest = self._space.new_file(".events"), 1 << 14
+        # What a formula reads may be unavailable in an event, but not absent from it.
+        fields = (replace(each, may_lack=each.may_lack and each.optional) for each in staging.feed.fields)
+        self._wanted = Wanted(replace(staging.feed, fields=tuple(fields)))
         self.files: dict[int, Contents] = {}
 
     def add(self, file: File) -> None:
@@ -117,7 +127,7 @@ class EventSpool:
         if len(contents.tables) > 1:
             found = " and ".join(f"{name} (line {line})" for name, line in [*contents.tables.items()][:2])
             raise Refusal(f"it has events of several tables: {found}. Give each table its own files")
-        wanted = self._staging.wanted
+        wanted = self._wanted
         given = [*columns_in_path(contents.path), *(each.header for each in _ENVELOPE)]
         for headers, line in contents.shapes.items():
             if lack := wanted.lack([*headers, *given]):
@@ -143,7 +153,10 @@ class EventSpool:
         if None in schemas.values():
             for key, reason in doubts(self._space, rows, declared):
                 self._staging.refuse([key], reason)
-        values: dict[str, Value] = {name: name for name in ("datafeed_key", "_line", "_fault", "_text")}
+        values: dict[str, Value] = {name: name for name in ("datafeed_key", "_line")}
+        values["_fault"] = sql("coalesce(_fault, lost)")
+        values["_text"] = sql("coalesce(_text, CASE WHEN lost IS NOT NULL THEN CAST(cells AS VARCHAR) END)")
+        rows = select({"lost": lost_value(columns, self._staging.feed)}, rows, keep_all=True)
         values |= {each.name: decoded(each, declared[each], schemas) for each in columns}
         values |= {each.name: each.name for each in _ENVELOPE}
         values["_typed"] = typed_cells(columns, schemas)
@@ -156,6 +169,7 @@ class EventSpool:
             is_spooled=True,
             has_faults=True,
             has_typed_cells=True,
+            has_lacked_cells=self._staging.feed.is_partial,
         )
         sound = [key for key in keys if key not in self._staging.refusals]
         return batch.only(sound) if sound else None

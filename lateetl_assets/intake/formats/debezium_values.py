@@ -2,13 +2,17 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from sqlglot import exp
 
-from lateetl_assets.intake.batch import SourceColumn
+from lateetl_assets.intake.batch import LACKED, SourceColumn
+from lateetl_assets.intake.values.headers import Wanted, header_key
+from lateetl_assets.intake.values.reading import first_reason
 from lateetl_assets.intake.workspace import Workspace
+from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.types import ColumnType
 from lateetl_assets.warehouse.sql import Sql, sql, text, union_all
 
@@ -37,6 +41,7 @@ _DECODERS = {
 }
 _WITHOUT_SCHEMA = {"date": "date_cell($cell)", "timestamp": "timestamp_cell($cell, 1000)"}
 
+_TO_SEND_ALL = "Set the table's REPLICA IDENTITY to FULL"
 _UNIT_UNKNOWN = "is a time whose unit only the schema tells", "time.precision.mode=isostring"
 # By declared type: a value that is in doubt, one that clears its column of doubt, the cause and the fix.
 _DOUBTS = {
@@ -86,14 +91,35 @@ def decoded(column: SourceColumn, declared: ColumnType | None, schemas: Schemas)
 
 
 def typed_cells(columns: Sequence[SourceColumn], schemas: Schemas) -> Sql:
-    """A 1 for each cell that is a number or a date as such, so that no spelling is applied to it."""
+    """Each cell's mark: see `Record`. No spelling is applied to a number or a date as such."""
 
     def is_text(column: SourceColumn, schema: Schema | None) -> Sql:
         is_decimal = schema and schema.get(column.header, {}).get("name") == DECIMAL
         return sql("FALSE" if is_decimal else "is_json_string($cell)", cell=column.name)
 
     texts = [_by_schema({fields: is_text(c, schema) for fields, schema in schemas.items()}) for c in columns]
-    return sql("joined(CASE WHEN $is_text THEN '0' ELSE '1' END)", is_text=texts)
+    marks = """joined(
+        CASE WHEN $cell IS NULL OR is_unavailable($cell) THEN $lacked WHEN $is_text THEN '0' ELSE '1' END
+    )"""
+    return sql(marks, cell=[each.name for each in columns], lacked=text(LACKED), is_text=texts)
+
+
+def lost_value(columns: Sequence[SourceColumn], feed: Feed) -> Sql:
+    """Why an event is rejected for an unavailable value, if the event before it cannot supply that."""
+    whole = Wanted(
+        replace(feed, fields=tuple(each for each in feed.fields if not each.may_lack), filter=None)
+    )
+    read, faults = Wanted(feed).keys, []
+    for column in columns:
+        key = header_key(column.header)
+        if key in read or (feed.values and feed.values.takes_other_columns):
+            # A creation lacks a value when a key has changed, and then the value is under the old key.
+            is_lost = "is_unavailable($cell) AND NOT _deleted AND ($is_whole OR op <> 'u')"
+            why = f"{column.header} is unavailable, and cannot be taken from an earlier event. {_TO_SEND_ALL}"
+            faults.append(
+                (sql(is_lost, cell=column.name, is_whole=key in whole.keys or not feed.is_partial), text(why))
+            )
+    return first_reason(faults)
 
 
 def doubts(
