@@ -10,6 +10,7 @@ from lateetl_assets.warehouse.sql import Sql, Value, comparable, template
 _OF_TRUNCATION = (
     "datafeed_key",
     "_line",
+    TRUNCATED.name,
     LOG_POSITION.name,
     "_effective_at",
     "_is_deleted",
@@ -24,16 +25,12 @@ def in_log_order(dimension: DimensionTable, records: Value) -> Sql:
     return template(
         "dimensions/log_order",
         records=records,
-        truncations=truncations(dimension),
+        truncations=where(dimension.records, "_truncated AND _state = 'kept'"),
         key=comparable(dimension.key),
         of_member=[name for name in names if name not in _OF_TRUNCATION],
         of_truncation=_OF_TRUNCATION,
         untimed=[name for name in names if name != "_effective_at"],
     )
-
-
-def truncations(dimension: DimensionTable) -> Sql:
-    return where(dimension.records, "$it AND _state = 'kept'", it=TRUNCATED.name)
 
 
 def has_truncation(dimension: DimensionTable, keys: Value, engine: Engine) -> bool:

@@ -19,9 +19,8 @@ def whole_rows(fact: FactTable, candidates: Sql, *, are_alone: bool = False) -> 
     deleted = fact.declared.deleted
     is_in_force = sql("NOT _is_withdrawn AND _former_state <> 'rejected'")
     # A deletion says nothing but that it is one.
-    is_deletion = (
-        sql("$own AND coalesce($flag, false)", own=has_own(deleted), flag=deleted) if deleted else False
-    )
+    own = has_own(deleted) if deleted and deleted in merge.names else True
+    is_deletion = sql("$own AND coalesce($flag, false)", own=own, flag=deleted) if deleted else False
     gives = {
         field.name: sql(
             "$is_in_force AND $own AND NOT $is_deletion",

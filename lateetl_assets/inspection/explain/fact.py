@@ -150,7 +150,11 @@ class _Teller:
         if taker := next(filter(self._took_effect, newer), None):
             story.superseded_by = origin(taker)
             return f"It was superseded by {story.superseded_by}, {self._seniority(row, taker)}."
-        if fact.follows_a_log and (last := self.reader.placed(fact, truncations_in_force(fact), (), last_by=[LOG_POSITION.name], limit=1)):
+        if fact.follows_a_log and (
+            last := self.reader.placed(
+                fact, truncations_in_force(fact), (), last_by=[LOG_POSITION.name], limit=1
+            )
+        ):
             story.superseded_by = origin(last[0])
             return f"It was superseded because the table was truncated, in {story.superseded_by}."
         if edition := self._next_edition(row):

@@ -7,6 +7,7 @@ from datetime import datetime
 from lateetl_assets.audit.indicators import Indicator
 from lateetl_assets.dimensions.aliases import resolved_entries
 from lateetl_assets.dimensions.groups import entry_key
+from lateetl_assets.dimensions.log_order import in_log_order
 from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.dimensions.time import BEGINNING, LATEST
 from lateetl_assets.inspection.explain.aliases import aliases_of
@@ -34,13 +35,14 @@ from lateetl_assets.inspection.explain.words import (
 )
 from lateetl_assets.inspection.selections import links_to, through_bridge, visible_rows
 from lateetl_assets.loading.warnings import rows as counted
+from lateetl_assets.model.change_events import TRUNCATED
 from lateetl_assets.model.dimension_table import DimensionTable, Link
 from lateetl_assets.model.lookups import GroupLink
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.operations.forgetting.subjects import forgotten_subjects
 from lateetl_assets.warehouse.relations import is_in, where
-from lateetl_assets.warehouse.sql import Sql, sql
+from lateetl_assets.warehouse.sql import Sql, Value, select, sql, union_all
 
 _LACKING = {
     "queued": "in the queue for {}",
@@ -52,8 +54,11 @@ _LACKING = {
 def member_story(reader: Reader, dimension: DimensionTable, key: Key) -> Story:
     typed = where(dimension.records, "_state NOT IN ('rejected', 'filtered')")
     stored = {"version": having(dimension.table, key), "record": having(typed, key)}
+    if dimension.follows_a_log:
+        stored["record"] = _as_logged(dimension, stored["record"])
     versions = reader.fetch(stored["version"], dimension.columns, last_by=["valid_from", "valid_to"])
-    records = reader.placed(dimension, stored["record"], record_columns(dimension), last_by=["_effective_at"])
+    order: list[TableColumn | str] = ["_effective_at", *dimension.version_at]
+    records = reader.placed(dimension, stored["record"], record_columns(dimension), last_by=order)
     named = by_name(key)
     story = Story(dimension.name, named, f"{dimension.name} {listed(named)} {_ending(versions, records)}.")
     for (noun, rows), told in zip(stored.items(), (versions, records), strict=True):
@@ -72,6 +77,13 @@ def member_story(reader: Reader, dimension: DimensionTable, key: Key) -> Story:
     story.rows = [_record(reader, dimension, record, records, story.versions) for record in records]
     story.rows += map(set_aside_story, reader.set_aside_with(dimension, key))
     return story
+
+
+def _as_logged(dimension: DimensionTable, records: Sql) -> Sql:
+    """With the times at which they take effect, and the truncations that ended the member."""
+    columns: dict[str, Value] = {each.name: each for each in record_columns(dimension)}
+    parts = in_log_order(dimension, records), where(records, "_state <> 'kept'")
+    return union_all(select(columns, each) for each in parts)
 
 
 def _ending(versions: Sequence[Found], records: Sequence[Found]) -> str:
@@ -206,6 +218,8 @@ def _effect(
     earlier, later = standing[:position], standing[position + 1 :]
     if dimension.declared.snapshot and not record["_line"]:
         yield f"The member is {'missing from' if record['_is_deleted'] else 'listed in'} this snapshot."
+    if record.get(TRUNCATED.name):
+        yield "The table was truncated."
     if later and _time(later[0]) == at:
         story.superseded_by = origin(later[0])
         yield f"It gave way to {story.superseded_by}, which has the same time and came later."

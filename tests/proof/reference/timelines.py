@@ -29,7 +29,7 @@ def said(declared, row):
 def from_changes(declared, rows):
     """One member's rows, in delivery order. Of two with the same time, the later stands."""
     tied = grouped(rows, lambda row: time_of(declared, row))
-    records = _standing(
+    records = standing(
         {at: [said(declared, row) and _shown(declared, row) for row in tied[at]] for at in tied}
     )
     return list(_with_ends(declared, records)) if "ends_at" in declared else records
@@ -51,7 +51,7 @@ def _with_ends(declared, records):
                 yield Record(deleted_at, None)
 
 
-def _standing(said_by_time):
+def standing(said_by_time):
     """A member that is created and deleted at one time is a deleted member."""
     records, has_lived = [], False
     for at, sayings in sorted(said_by_time.items()):
@@ -84,4 +84,4 @@ def from_snapshots(deliveries, key_of):
             members.setdefault(key_of(row.values), {}).setdefault(at, []).append(row.values)
         for key in members.keys() - {key_of(row.values) for row in files[-1].rows}:
             members[key].setdefault(at, []).append(None)
-    return {key: _standing(each) for key, each in members.items()}
+    return {key: standing(each) for key, each in members.items()}
