@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from sqlglot import exp
 
@@ -26,7 +26,7 @@ LOG_POSITION = _field("log_position", ColumnType("decimal", MAX_PRECISION))
 CHANGED_AT = _field("changed_at", TIMESTAMP)
 ENVELOPE = (DELETED, TRUNCATED, LOG_POSITION, CHANGED_AT)
 
-_T = TypeVar("_T", Dimension, Fact)
+_T = TypeVar("_T", bound=Dimension | Fact)
 
 
 def reads_events(model: Model, source_name: str | None) -> bool:
@@ -56,7 +56,7 @@ def following_the_log(
             *merging[len(fields) :],
         ]
         said["partial"] = any(field.may_lack for field in fields)
-    return table.model_copy(update=said), (*fields, *envelope)
+    return cast(_T, table.model_copy(update=said)), (*fields, *envelope)
 
 
 def _deleted(flag: str | None) -> FeedField:
