@@ -16,6 +16,7 @@ from tests.change_events import INTEGER, MICROSECONDS, TEXT, UNAVAILABLE, Topic,
 from tests.proof.models import DAYS
 from tests.proof.reference import history, timelines
 from tests.proof.test_any_order import MODELS, SEED
+from tests.trail import Trail
 
 SCHEMA = {"id": INTEGER, "tier": TEXT, "notes": TEXT, "credit": decimal(2), "since": MICROSECONDS}
 COLUMNS = {
@@ -125,6 +126,8 @@ def test_the_warehouse_agrees_with_the_log_after_every_step(project, seed):
     sent, files = [*log, *random.sample(log, 100)], {}
     random.shuffle(sent)
 
+    trail = Trail(project)
+
     def deliver(path, events):
         files[path] = events
         project.deliver(
@@ -133,6 +136,7 @@ def test_the_warehouse_agrees_with_the_log_after_every_step(project, seed):
 
     def check(command):
         project.run(command)
+        trail.follow()
         in_force = {each for events in files.values() for each in events}
         return compare(project, dimension, [each for each in log if each in in_force])
 
