@@ -9,12 +9,14 @@ from benchmarks.harness import HERE
 from benchmarks.kinds import kinds
 from benchmarks.retail import retail
 from benchmarks.scale import scale
+from benchmarks.serving import serving
 from benchmarks.snapshots import snapshots
 from benchmarks.wide import wide
 
 
 @click.group(
-    chain=True, commands=[retail, database, formats, irregular, kinds, snapshots, scale, wide, drafts]
+    chain=True,
+    commands=[retail, database, serving, formats, irregular, kinds, snapshots, scale, wide, drafts],
 )
 def main() -> None:
     """Measure lateetl, and print each figure beside its target. Name one part or several.

@@ -4,7 +4,8 @@ import secrets
 import socket
 import sys
 from collections import defaultdict
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,23 +34,22 @@ _CHANGE = """
     WHERE mod(order_id, 100) = 0;
     ANALYZE sales
 """
-_ANSWER = "SELECT count(*), sum(amount), sum(quantity), count(DISTINCT customer_id), max(updated_at) FROM {}"
+ANSWER = "SELECT count(*), sum(amount), sum(quantity), count(DISTINCT customer_id), max(updated_at) FROM {}"
+SALES = {
+    "source": "sales",
+    "grain": ["order_id", "line"],
+    "event_at": "sold_at",
+    "version_at": "updated_at",
+    "columns": {
+        **dict.fromkeys(("order_id", "line", "quantity"), "integer"),
+        **dict.fromkeys(("customer_id", "product_id", "store_id"), "text"),
+        **dict.fromkeys(("sold_at", "updated_at"), "timestamp"),
+        "amount": "decimal(12,2)",
+    },
+}
 _MODEL = {
     "sources": {"sales": {"url": "${SHOP}", "table": "sales", "cursor": "updated_at"}},
-    "facts": {
-        "sales": {
-            "source": "sales",
-            "grain": ["order_id", "line"],
-            "event_at": "sold_at",
-            "version_at": "updated_at",
-            "columns": {
-                **dict.fromkeys(("order_id", "line", "quantity"), "integer"),
-                **dict.fromkeys(("customer_id", "product_id", "store_id"), "text"),
-                **dict.fromkeys(("sold_at", "updated_at"), "timestamp"),
-                "amount": "decimal(12,2)",
-            },
-        }
-    },
+    "facts": {"sales": SALES},
 }
 
 
@@ -58,25 +58,20 @@ _MODEL = {
 @count_option("--repeats", 3)
 def database(sales: int, repeats: int) -> None:
     """`lateetl load` from PostgreSQL beside dlt, with each answer compared with the database's."""
-    from tests.trino.cluster import postgres
-
     click.echo(f"From PostgreSQL: {sales:,} sales")
     tools = {
         "dlt": ([environment_of("dlt") / "bin/python", HERE / "dlt_peer/pipeline.py"], "shop.sales"),
         "load": ([Path(sys.executable).with_name("lateetl"), "load"], "fact_sales"),
     }
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port, password = probe.getsockname()[1], secrets.token_hex()
-    url = f"postgresql://lake:{password}@127.0.0.1:{port}/postgres"
     scripts = dict(zip(TIMES_AS_FAST_AS_DLT, (_TABLE.format(sales=sales), _CHANGE), strict=True))
     costs: dict[tuple[str, str], list[Cost]] = defaultdict(list)
-    with postgres(port, password):
+    with running_postgres() as url:
         for tool, (command, table) in [*tools.items()] * repeats:
             with new_project(_MODEL) as project:
                 for step, script in scripts.items():
-                    answer = _last_row(url, f"{script}; {_ANSWER.format('sales')}")
+                    answer = last_row(url, f"{script}; {ANSWER.format('sales')}")
                     cost = run(command, project.folder, SHOP=url, RUNTIME__DLTHUB_TELEMETRY="false")
-                    project.expect(_ANSWER.format(table), *answer)
+                    project.expect(ANSWER.format(table), *answer)
                     costs[tool, step].append(cost)
                     show(f"{tool}: {step}", cost)
     click.echo(f"Against dlt, by medians of {repeats}. Every answer equals the database's")
@@ -87,7 +82,18 @@ def database(sales: int, repeats: int) -> None:
     judge("peak memory", 100 * peaks["load"] / peaks["dlt"], at_most=50, unit="%")
 
 
-def _last_row(url: str, script: str) -> tuple[Any, ...]:
+@contextmanager
+def running_postgres() -> Iterator[str]:
+    """Gives the url of a new server."""
+    from tests.trino.cluster import postgres
+
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port, password = probe.getsockname()[1], secrets.token_hex()
+    with postgres(port, password):
+        yield f"postgresql://lake:{password}@127.0.0.1:{port}/postgres"
+
+
+def last_row(url: str, script: str) -> tuple[Any, ...]:
     import psycopg2
 
     with closing(psycopg2.connect(url)) as connection, connection, connection.cursor() as cursor:

@@ -130,7 +130,7 @@ class Project:
 
     def publish(self, *, replace: bool = False) -> list[str]:
         """Write the model's copies, and say where they are. `replace` takes over another warehouse's."""
-        return [*map(str, publish(self.star, _run("publish", None), takes_over=replace))]
+        return publish(self.star, _run("publish", None), takes_over=replace)
 
     def status(self) -> Status:
         """Where every row is. It does not wait for a load that is running."""

@@ -52,6 +52,8 @@ class LoadResult:
     failure: str | None = None
     # Of the checks that the model makes errors. They hold back publishing.
     failed_checks: list[str] = field(default_factory=list)
+    # The copies that were written, as the model names them.
+    published: list[str] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:

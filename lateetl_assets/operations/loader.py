@@ -147,7 +147,7 @@ class Loader:
         try:
             self._clean_up()
             result.failed_checks = self.run.failed_checks(self.warehouse, self.run.now)
-            keep_copies_current(self.warehouse, is_held=bool(result.failed_checks))
+            keep_copies_current(self.warehouse, result)
         except LateEtlError as error:
             result.failure = str(error)
             log.error("%s", error)

@@ -10,8 +10,7 @@ from lateetl_assets.errors import LateEtlError, UsageError, WarehouseError
 from lateetl_assets.model.star import Star
 from lateetl_assets.operations.forget import carry_out
 from lateetl_assets.operations.forgetting.subjects import FORGOTTEN, Request, requests
-from lateetl_assets.publishing.copies import PLACES
-from lateetl_assets.publishing.labels import ERASURE, first_run
+from lateetl_assets.publishing.labels import ERASURE, PLACES, first_run
 from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
 from lateetl_assets.warehouse.restoring import put_in_place

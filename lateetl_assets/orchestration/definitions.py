@@ -14,6 +14,7 @@ from lateetl_assets.operations.loader import choose_tables
 from lateetl_assets.orchestration.arrivals import arrival_sensor
 from lateetl_assets.orchestration.assets import load_job, table_assets
 from lateetl_assets.orchestration.checks import all_checks
+from lateetl_assets.orchestration.copies import copy_assets
 from lateetl_assets.orchestration.deployment import DEFAULT_NAME, AssetOptions, Deployment
 from lateetl_assets.orchestration.jobs import maintenance_job, replay_job, verify_job
 from lateetl_assets.orchestration.resources import TrinoWarehouseResource, WarehouseResource, as_declared
@@ -71,6 +72,7 @@ def definitions_of(deployment: Deployment, resources: Mapping[str, object] | Non
         assets=[
             table_assets(deployment, checks, "trino" if on_trino else "duckdb"),
             *source_specs(deployment),
+            *copy_assets(deployment),
         ],
         jobs=[load, *window_jobs, *manual_jobs],
         sensors=[

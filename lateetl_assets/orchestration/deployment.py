@@ -1,16 +1,19 @@
 """One star in one Dagster project: what its assets, jobs and sensors are called."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from itertools import chain, count
 from pathlib import Path
 
 import dagster as dg
 
 from lateetl_assets.errors import ModelError
 from lateetl_assets.model.clock import utc_now
+from lateetl_assets.model.publish import Destination
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable
@@ -63,9 +66,27 @@ class Deployment:
         given = self.options(table).key
         return dg.AssetKey.from_user_string(given) if given else dg.AssetKey([*self.key_prefix, table.table])
 
+    def own_key(self, name: str) -> dg.AssetKey:
+        """For a source or a copy. Two stars may share a prefix, and such a name."""
+        star = [] if self.name in (DEFAULT_NAME, *self.key_prefix) else [self.name]
+        return dg.AssetKey([*self.key_prefix, *star, name])
+
     @cached_property
     def tables_by_key(self) -> dict[dg.AssetKey, StarTable]:
         return {self.key(table): table for table in self.star.tables.values()}
+
+    @cached_property
+    def copies_by_key(self) -> dict[dg.AssetKey, Destination]:
+        """Each is named after its file or schema, and numbered if an earlier one has that name."""
+        found: dict[dg.AssetKey, Destination] = {}
+        for each in dict.fromkeys(self.star.model.publish):
+            name = re.sub(
+                r"\W+", "_", each.name if isinstance(each, Path) else each.schema_name, flags=re.ASCII
+            )
+            suffixes = chain([""], (f"_{number}" for number in count(2)))
+            keys = (self.own_key(f"published_{name}{suffix}") for suffix in suffixes)
+            found[next(key for key in keys if key not in found)] = each
+        return found
 
     def tables_of(self, keys: Collection[dg.AssetKey]) -> list[StarTable]:
         return [table for key, table in self.tables_by_key.items() if key in keys]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from lateetl_assets.inspection.wording import spoken
 from lateetl_assets.model.dimension_table import DimensionTable, Lookup
+from lateetl_assets.model.publish import Destination
 from lateetl_assets.model.reference import WhenMissing
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.star import Star
@@ -31,6 +32,10 @@ def describe_source(star: Star, name: str, source: Source) -> str:
         return f"the files in {_listed(places)}"
     rows = f"the table {_code(source.table)}" if source.table else f"the query {_code(str(source.query))}"
     return f"{rows} in {_code(source.url)}" if source.url else rows
+
+
+def describe_copy(destination: Destination) -> str:
+    return f"A copy of the public tables: {_code(str(destination))}. Each load brings it up to date."
 
 
 def _of_dimension(table: DimensionTable) -> str:

@@ -32,6 +32,7 @@ class Outcome:
     # Of tables that stand otherwise than Dagster last heard, but must not look fresh for it.
     observations: list[dg.AssetObservation] = field(default_factory=list)
     checks: list[dg.AssetCheckEvaluation] = field(default_factory=list)
+    published: list[dg.AssetKey] = field(default_factory=list)
 
     def events(
         self, assets: Collection[dg.AssetKey] = (), checks: Collection[dg.AssetCheckKey] = ()
@@ -45,6 +46,7 @@ class Outcome:
         yield from self.observations
         for check in self.checks:
             yield as_result(check) if check.asset_check_key in checks else check
+        yield from map(dg.AssetMaterialization, self.published)
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ class Reporter:
             if not (loaded and is_materialized):
                 wanted.update(own_checks)
         outcome.checks += evaluate(checks, wanted, warehouse, self.now)
+        copies = deployment.copies_by_key.items()
+        outcome.published += [key for key, each in copies if str(each) in result.published]
         return outcome
 
     def _is_materialized(

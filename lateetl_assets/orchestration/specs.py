@@ -7,7 +7,7 @@ import dagster as dg
 import xxhash
 
 from lateetl_assets.model.tables import StarTable
-from lateetl_assets.orchestration.deployment import DEFAULT_NAME, Deployment
+from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.orchestration.descriptions import describe_source, describe_table
 from lateetl_assets.orchestration.windows import Windows
 
@@ -55,14 +55,13 @@ def window_key(deployment: Deployment, windows: Windows) -> dg.AssetKey:
 
 
 def _source_key(deployment: Deployment, name: str) -> dg.AssetKey:
-    source, prefix = deployment.sources[name], deployment.key_prefix
+    source = deployment.sources[name]
     if source.window:
         return window_key(deployment, Windows(deployment, name))
     if source.asset:
         return dg.AssetKey.from_user_string(source.asset)
-    # Two stars may share a prefix and a source's name, and two names may differ only in what is replaced.
-    star = [] if deployment.name in (DEFAULT_NAME, *prefix) else [deployment.name]
+    # Two names may differ only in what is replaced.
     label = re.sub(
         r"\W+", lambda odd: f"_{xxhash.xxh32_hexdigest(odd[0].encode())[:4]}_", name, flags=re.ASCII
     )
-    return dg.AssetKey([*prefix, *star, f"source_{label}"])
+    return deployment.own_key(f"source_{label}")

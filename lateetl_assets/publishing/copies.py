@@ -3,29 +3,59 @@
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from typing import Protocol
 from uuid import uuid4
 
-from lateetl_assets.errors import LateEtlError, WarehouseError
+from lateetl_assets.errors import LateEtlError
+from lateetl_assets.model.publish import Destination, PublishedSchema
 from lateetl_assets.publishing.files import Copy
-from lateetl_assets.publishing.labels import ERASURE, Label, remove_label
+from lateetl_assets.publishing.labels import (
+    ERASURE,
+    PLACES,
+    Label,
+    copy_of_another,
+    remember_places,
+    remove_label,
+)
 from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.schema.tables import owned_names
 from lateetl_assets.warehouse.opening import Warehouse
 
 log = logging.getLogger(__name__)
 
-# In the warehouse's state: every place that it has published to, as declared and as a whole path.
-PLACES = "published places"
+
+class _Target(Protocol):
+    """A place for a copy."""
+
+    name: str
+
+    @property
+    def declared(self) -> Destination: ...
+
+    def publish(self, *, only_if_stale: bool, takes_over: bool) -> bool:
+        """Whether it wrote."""
+
+    def remove_if_recalled(self) -> None: ...
 
 
-def publish(warehouse: Warehouse, *, only_if_stale: bool = False, takes_over: bool = False) -> list[Path]:
-    """Write the copies that the model names. `takes_over` replaces those of another warehouse."""
-    writing = partial(_Target.publish, only_if_stale=only_if_stale, takes_over=takes_over)
-    declared = [_Target(warehouse, path) for path in warehouse.star.model.publish]
-    _each(declared, writing, "the warehouse is up to date, but {} could not be published")
-    return [target.path for target in declared]
+def publish(
+    warehouse: Warehouse,
+    destinations: Iterable[Destination],
+    *,
+    only_if_stale: bool = False,
+    takes_over: bool = False,
+    on_written: Callable[[Destination], None] = lambda _: None,
+) -> list[str]:
+    """Write copies, and say where they are. `takes_over` replaces those of another warehouse."""
+
+    def write(target: _Target) -> None:
+        if target.publish(only_if_stale=only_if_stale, takes_over=takes_over):
+            on_written(target.declared)
+
+    targets = [_target(warehouse, each) for each in destinations]
+    _each(targets, write, "the warehouse is up to date, but {} could not be published")
+    return [target.name for target in targets]
 
 
 def recall_copies(warehouse: Warehouse) -> None:
@@ -38,48 +68,60 @@ def recall_copies(warehouse: Warehouse) -> None:
             log.warning("the copy at %s has gone. If it was moved, it still has the values", target.path)
         elif not target.is_ours:
             log.warning("%s is no longer this warehouse's copy, and may still have the values", target.path)
+    declared = {*map(str, _schemas(warehouse))}
+    for place in warehouse.state.get(PLACES, []):
+        if "://" in place and place not in declared:
+            log.warning("the model no longer names %s, which may still have the values", place)
 
 
 def remove_recalled_copies(warehouse: Warehouse) -> None:
     """Those that were not written again: the model no longer names them, or they are held back."""
     if warehouse.state.get(ERASURE):
         fault = "{} still has forgotten values, and could not be removed"
-        _each(_ever_published(warehouse), _Target.remove_if_recalled, fault)
+        targets = [*_ever_published(warehouse), *(_target(warehouse, each) for each in _schemas(warehouse))]
+        _each(targets, lambda target: target.remove_if_recalled(), fault)
 
 
-class _Target:
+def _target(warehouse: Warehouse, declared: Destination) -> _Target:
+    if isinstance(declared, Path):
+        return _PathTarget(warehouse, declared)
+    from lateetl_assets.publishing.database.target import SchemaTarget
+
+    return SchemaTarget(warehouse, declared)
+
+
+class _PathTarget:
     def __init__(self, warehouse: Warehouse, declared: Path) -> None:
-        self._warehouse, self._declared = warehouse, declared
+        self._warehouse, self.declared = warehouse, declared
         self.path = _located(warehouse, declared)
-        self.copy = Copy.at(self.path)
+        self.name, self.copy = str(self.path), Copy.at(self.path)
         self._due = Label.for_copy(self.path, warehouse)
 
     @property
     def is_declared(self) -> bool:
-        return any(
-            _located(self._warehouse, each) == self.path for each in self._warehouse.star.model.publish
-        )
+        return self.path in _declared_paths(self._warehouse)
 
     @property
     def is_ours(self) -> bool:
         label = Label.beside(self.path)
         return (label.is_of(self._due) if label else self._is_known) and self._is_a_copy
 
-    def publish(self, *, only_if_stale: bool, takes_over: bool) -> None:
+    def publish(self, *, only_if_stale: bool, takes_over: bool) -> bool:
         copier, label = self._warehouse.engine.copier(), Label.beside(self.path)
         if not self.copy.is_vacant:
             self._require_replaceable(label, takes_over)
             if only_if_stale and label == self._due:
-                return
+                return False
         applied = applied_star(self._warehouse)
         assert applied
         self.path.parent.mkdir(parents=True, exist_ok=True)
         # Both come first, so that even a copy whose run is killed is known to be ours.
-        self._remember()
+        remember_places(self._warehouse, str(self.declared), self.name)
         replace(self._due, edition=None, erasure=label.erasure if label else None).put_beside(self.path)
         public = [name for name in owned_names(applied) if not name.startswith("lateetl_")]
         self.copy.write(copier, public)
         self._due.put_beside(self.path)
+        return True
 
     def remove_if_recalled(self) -> None:
         label = Label.beside(self.path)
@@ -109,17 +151,7 @@ class _Target:
                 "something that lateetl did not publish is there. Move it, or change `publish`"
             )
         if not (takes_over or self.is_ours):
-            other = f"another warehouse ({label.warehouse})" if label else "another warehouse"
-            raise FileExistsError(
-                f"it is a copy of {other}. Change `publish`, or take it over with `lateetl publish --replace`"
-            )
-
-    def _remember(self) -> None:
-        state = self._warehouse.state
-        known = state.get(PLACES, [])
-        if new := sorted({str(self._declared), str(self.path)}.difference(known)):
-            with self._warehouse.transaction():
-                state.set(PLACES, [*known, *new])
+            raise FileExistsError(copy_of_another(label.warehouse if label else None))
 
 
 def _each(targets: Iterable[_Target], step: Callable[[_Target], None], fault: str) -> None:
@@ -128,20 +160,27 @@ def _each(targets: Iterable[_Target], step: Callable[[_Target], None], fault: st
     for target in targets:
         try:
             step(target)
-        except (OSError, WarehouseError) as error:
-            faults.append(f"{fault.format(target.path)}: {error}")
+        except (OSError, LateEtlError) as error:
+            faults.append(f"{fault.format(target.name)}: {error}")
     if faults:
         raise LateEtlError("\n".join(faults))
 
 
-def _ever_published(warehouse: Warehouse) -> list[_Target]:
+def _ever_published(warehouse: Warehouse) -> list[_PathTarget]:
     """A backup that was put back by hand does not know of the latest places, but the model may."""
-    declared = (_located(warehouse, each) for each in warehouse.star.model.publish)
-    return [_Target(warehouse, path) for path in sorted({*_places(warehouse), *declared})]
+    return [_PathTarget(warehouse, path) for path in sorted(_places(warehouse) | _declared_paths(warehouse))]
 
 
 def _places(warehouse: Warehouse) -> set[Path]:
-    return {_located(warehouse, Path(each)) for each in warehouse.state.get(PLACES, [])}
+    return {_located(warehouse, Path(each)) for each in warehouse.state.get(PLACES, []) if "://" not in each}
+
+
+def _declared_paths(warehouse: Warehouse) -> set[Path]:
+    return {_located(warehouse, each) for each in warehouse.star.model.publish if isinstance(each, Path)}
+
+
+def _schemas(warehouse: Warehouse) -> list[PublishedSchema]:
+    return [each for each in warehouse.star.model.publish if isinstance(each, PublishedSchema)]
 
 
 def _located(warehouse: Warehouse, declared: Path) -> Path:

@@ -10,6 +10,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from lateetl_assets.audit.execution import AUDIT
+from lateetl_assets.publishing.parquet import CONTENTS, ParquetFolder
 from lateetl_assets.warehouse.engine import Copier
 
 _DATABASE_SUFFIXES = (".duckdb", ".db", ".ddb")
@@ -81,14 +82,15 @@ class ParquetCopy(Copy):
         if self.path.is_symlink():
             return self._is_own_folder(self.path.readlink())
         has_tables = (self.path / f"{AUDIT}.parquet").exists()
-        return is_expected and has_tables and all(file.suffix == ".parquet" for file in self.path.iterdir())
+        files = (file for file in self.path.rglob("*") if file.name != CONTENTS)
+        return is_expected and has_tables and all(file.suffix == ".parquet" for file in files)
 
     def write(self, copier: Copier, tables: Sequence[str]) -> None:
         folder = self._new_folder()
         folder.mkdir()
         try:
-            for table in tables:
-                copier.export(table, file := folder / f"{table}.parquet")
+            ParquetFolder(copier, folder, self.path).fill(tables)
+            for file in filter(Path.is_file, folder.rglob("*")):
                 _make_read_only(file)
             if self.path.is_dir() and not self.path.is_symlink():
                 self.path.rename(self._new_folder())

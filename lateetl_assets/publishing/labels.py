@@ -15,6 +15,8 @@ from lateetl_assets.warehouse.sql import sql
 
 # In the warehouse's state. It changes whenever values are erased.
 ERASURE = "erasure"
+# There too: every place that it has published to. A path is there as declared and as a whole.
+PLACES = "published places"
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,18 @@ class Label:
         draft = _label_file(path).with_suffix(".new")
         draft.write_text(json.dumps(asdict(self), indent=2), encoding="utf-8")
         draft.replace(_label_file(path))
+
+
+def remember_places(warehouse: Warehouse, *places: str) -> None:
+    known = warehouse.state.get(PLACES, [])
+    if new := sorted(set(places).difference(known)):
+        with warehouse.transaction():
+            warehouse.state.set(PLACES, [*known, *new])
+
+
+def copy_of_another(warehouse: str | None) -> str:
+    other = f"another warehouse ({warehouse})" if warehouse else "another warehouse"
+    return f"it is a copy of {other}. Change `publish`, or take it over with `lateetl publish --replace`"
 
 
 def remove_label(path: Path) -> None:

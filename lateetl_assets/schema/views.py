@@ -22,11 +22,8 @@ DATA_STATE_COLUMNS = table_columns(data_state_key=INTEGER, data_state=TEXT)
 
 def views(star: Star, opening_key: int = 0) -> dict[str, Sql]:
     """`opening_key` is the change key of an upgraded warehouse's opening balance."""
-    found = {f"dim_{role}": _role(role, each.table, each.columns) for role, each in star.roles.items()}
-    if days_table(star) != CALENDAR:
-        found[CALENDAR] = calendar_view(star)
-    of_days = calendar_columns(star.model.calendar)
-    found |= {f"dim_{role}": _role(role, CALENDAR, of_days) for role in sorted(star.date_roles)}
+    found = {} if days_table(star) == CALENDAR else {CALENDAR: calendar_view(star)}
+    found |= role_views(star)
     for table in star.tables.values():
         found[f"changes_{table.name}"] = changes_view(table, opening_key)
         found[f"rejects_{table.name}"] = rejects_of(table)
@@ -40,6 +37,12 @@ def views(star: Star, opening_key: int = 0) -> dict[str, Sql]:
         found[f"{fact.table}_history"] = _history(fact)
         found[f"unknowns_{fact.name}"] = _unknowns(fact)
     return found
+
+
+def role_views(star: Star) -> dict[str, Sql]:
+    found = {f"dim_{role}": _role(role, each.table, each.columns) for role, each in star.roles.items()}
+    of_days = calendar_columns(star.model.calendar)
+    return found | {f"dim_{role}": _role(role, CALENDAR, of_days) for role in sorted(star.date_roles)}
 
 
 def _role(role: str, table: str, columns: Columns) -> Sql:

@@ -39,8 +39,14 @@ class Copier(Protocol):
     def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
         """Write a new DuckDB file with everything, or with these tables and views as tables."""
 
-    def export(self, table: str, path: Path) -> None:
-        """Write a table or a view to a new Parquet file."""
+    def export(self, rows: Value, path: Path, *, by: str | None = None) -> None:
+        """Write a new Parquet file or, given a column, a new folder of `<column>=<value>` folders."""
+
+    def rows(self, statement: Sql) -> list[Row]: ...
+
+    def column_types(self, query: Sql) -> dict[str, str]: ...
+
+    def digest(self, names: Sequence[str]) -> Sql: ...
 
 
 class Engine(ABC):
@@ -89,8 +95,12 @@ class Engine(ABC):
         """The SQL type of each of a query's columns, in capitals. Call it outside any transaction."""
 
     @abstractmethod
-    def checksum(self, rows: Sql, names: Sequence[str]) -> Row:
-        """The number of rows, and a digest of these columns that does not depend on the rows' order."""
+    def digest(self, names: Sequence[str]) -> Sql:
+        """An aggregate of these columns that does not depend on the rows' order."""
+
+    @abstractmethod
+    def arrow(self, query: Sql, columns: Sequence[TableColumn]) -> Iterator[Any]:
+        """A query's rows as Arrow streams. Each is to be read before the next is taken."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -101,7 +111,7 @@ class Engine(ABC):
 
     def copier(self) -> Copier:
         raise UsageError(
-            "`publish` and `backup` copy a DuckDB file. On Trino, readers never block a load, "
+            "`backup`, and `publish` to a path, copy a DuckDB file. On Trino, readers never block a load, "
             "and a backup is of the catalog and its storage"
         )
 
@@ -129,6 +139,11 @@ class Engine(ABC):
 
     def has_rows(self, rows: Value) -> bool:
         return bool(self.rows(sql("SELECT 1 FROM $rows AS found LIMIT 1", rows=rows)))
+
+    def checksum(self, rows: Sql, names: Sequence[str]) -> Row:
+        """The number of rows, and their digest."""
+        query = "SELECT count(*), $digest FROM $rows AS source"
+        return self.rows(sql(query, digest=self.digest(names), rows=rows))[0]
 
     def counts(self, query: Sql) -> dict[str, int]:
         """A query's one row of numbers, by the names of its columns."""

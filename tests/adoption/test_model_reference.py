@@ -8,6 +8,7 @@ from tests.scenarios import ROOT
 # The sections that together give each declaration's keys. Any other declaration is a check's limits.
 SECTIONS = {
     "Model": ["Top level"],
+    "PublishedSchema": ["Published schema"],
     "Source": ["Source"],
     "Window": ["Window"],
     "Dimension": ["Dimension", "Any table"],

@@ -1,6 +1,8 @@
 import json
+import os
 import shutil
 import tarfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import duckdb
@@ -60,6 +62,39 @@ def test_parquet_files_are_replaced_together(project):
     assert len(list((project.folder / "bi").glob(".*/*"))) == len(list(file.parent.iterdir()))
 
 
+def test_only_the_months_that_changed_are_written_again(project):
+    fact = "facts: {s: {source: s, grain: [n], event_at: day, columns: {n: integer, day: date%s}}}"
+    folder = project.folder / "bi/star"
+
+    def written_by(command):
+        """The months of the fact, and whether the dimension."""
+        with ExitStack() as stack:
+            # While a file is open, no new one can get its number.
+            opened = (
+                stack.enter_context(file.open()) for file in folder.glob("**/*.parquet") if file.is_file()
+            )
+            before = {os.fstat(file.fileno()).st_ino for file in opened}
+            project.run(command)
+        for table in ("fact_s", "fact_s_history"):
+            rows = f"SELECT * FROM {table} ORDER BY ALL"
+            files = rows.replace(table, f"'{folder}/{table}.parquet/*.parquet'")
+            assert duckdb.connect().execute(files).fetchall() == project.rows(rows)
+        files = [*sorted((folder / "fact_s.parquet").iterdir()), folder / "dim_c.parquet"]
+        return [file.name.partition(".")[0] for file in files if file.stat().st_ino not in before]
+
+    project.model(f"{MODEL % 'bi/star'}\n{fact % ''}")
+    assert written_by("load") == ["empty", "dim_c"]
+    project.deliver("s/1.csv", "n,day\n1,2024-01-31\n2,2024-02-01\n3,2024-03-01\n")
+    assert written_by("load") == ["2024-01", "2024-02", "2024-03"]
+    project.deliver("s/2.csv", "n,day\n2,2024-03-31\n")
+    assert written_by("load") == ["2024-03"]
+    assert written_by("retract s/2.csv") == ["2024-02", "2024-03"]
+    next(folder.glob("fact_s.parquet/2024-01*")).unlink()
+    assert written_by("publish") == ["2024-01"]
+    project.model(f"{MODEL % 'bi/star'}\n{fact % ', note: text'}")
+    assert written_by("load") == ["2024-01", "2024-02", "2024-03"]
+
+
 @pytest.mark.parametrize("target", ["warehouse.duckdb", "mine.duckdb", "landing", "lateetl.yaml"])
 def test_what_is_not_a_copy_is_never_replaced(target, project):
     project.model(MODEL % target)
@@ -91,11 +126,19 @@ def test_one_target_that_fails_stops_no_other(project):
 
 
 @pytest.mark.parametrize(
-    "target", ["{url: 'postgresql://127.0.0.1/dw', schema: bi}", "[a.duckdb, 's3://b/star']"]
+    ("target", "message"),
+    [
+        ("[a.duckdb, 's3://b/star']", "does not publish to an object store"),
+        ("postgresql://ann:s3cret@127.0.0.1/dw", "{url: ..., schema: ...} for PostgreSQL"),
+        ("{url: 'mysql://ann:s3cret@127.0.0.1/dw', schema: bi}", "publish.url: give a url that starts with"),
+        ("[{url: 'postgresql://ann:s3cret@127.0.0.1/dw'}]", "publish.0: schema is required"),
+        ("{url: 'postgresql://127.0.0.1/dw', schema: bi, shema: bi}", "Did you mean schema"),
+    ],
 )
-def test_a_database_or_a_store_is_refused(target, project):
+def test_a_place_that_cannot_be_published_to_is_refused(target, message, project):
     project.model(MODEL % target)
-    assert "does not publish to a database or an object store" in project.run("load", 2)
+    printed = " ".join(project.run("load", 2).split())
+    assert message in printed and "s3cret" not in printed
 
 
 @pytest.mark.parametrize("target", ["bi/copy.duckdb", "bi/star"])

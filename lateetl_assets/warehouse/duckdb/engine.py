@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from sqlglot import exp
@@ -13,7 +14,7 @@ from sqlglot import exp
 from lateetl_assets.errors import UsageError, WarehouseError
 from lateetl_assets.model.types import BOOLEAN, TableColumn
 from lateetl_assets.warehouse.engine import Copier, Engine, Row, WorkTable
-from lateetl_assets.warehouse.sql import Sql, node, render, sql, text
+from lateetl_assets.warehouse.sql import Sql, Value, node, render, sql, text
 
 log = logging.getLogger(__name__)
 
@@ -144,10 +145,12 @@ class DuckDBEngine(Engine):
         shape = exp.Describe(this=sql("SELECT * FROM $query AS source LIMIT 0", query=query))
         return {name: sql_type.upper() for name, sql_type, *_ in self.rows(shape)}
 
-    def checksum(self, rows: Sql, names: Sequence[str]) -> Row:
-        return self.rows(
-            sql("SELECT count(*), sum(hash(($name, 0))) FROM $rows AS source", name=names, rows=rows)
-        )[0]
+    def digest(self, names: Sequence[str]) -> Sql:
+        return sql("sum(hash(($name, 0)))", name=names)
+
+    def arrow(self, query: Sql, columns: Sequence[TableColumn]) -> Iterator[Any]:
+        with translated_errors():
+            yield self.local.sql(render(query))
 
     def has_table(self, name: str) -> bool:
         listing = """
@@ -182,9 +185,10 @@ class DuckDBEngine(Engine):
             with suppress(WarehouseError):
                 self._execute(f"DETACH {_COPY}")
 
-    def export(self, table: str, path: Path) -> None:
-        rows = render(sql("SELECT * FROM $table", table=table))
-        self._execute(f"COPY ({rows}) TO {render(text(str(path)))} (FORMAT parquet, COMPRESSION zstd)")
+    def export(self, rows: Value, path: Path, *, by: str | None = None) -> None:
+        query = render(sql("SELECT * FROM $rows AS exported", rows=rows))
+        options = "FORMAT parquet, COMPRESSION zstd" + (f", PARTITION_BY {render(node(by))}" if by else "")
+        self._execute(f"COPY ({query}) TO {render(text(str(path)))} ({options})")
 
     def close(self) -> None:
         self.local.close()

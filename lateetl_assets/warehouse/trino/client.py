@@ -3,6 +3,8 @@
 import logging
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,6 +27,7 @@ except ImportError as error:
 log = logging.getLogger(__name__)
 
 _CLOCK_TRUSTED_FOR = 60
+_ROWS_PER_BATCH = 50_000
 
 
 class TrinoError(WarehouseError):
@@ -68,6 +71,12 @@ class Client:
     def rows(self, statement: str) -> list[Row]:
         return self._execute(statement)[1]
 
+    def batches(self, query: str) -> Iterator[list[Row]]:
+        """For a result that memory may not hold."""
+        with self._running(query) as cursor:
+            while rows := cursor.fetchmany(_ROWS_PER_BATCH):
+                yield rows
+
     def types(self, query: str) -> dict[str, str]:
         described, _ = self._execute(f"SELECT * FROM ({query}) LIMIT 0")
         return {column.name: column.type_code.upper() for column in described}
@@ -100,11 +109,15 @@ class Client:
         self._connection.close()  # type: ignore[no-untyped-call]
 
     def _execute(self, statement: str) -> tuple[list[Any], list[Row]]:
-        started = time.perf_counter()
-        try:
-            cursor = self._connection.cursor().execute(statement)
+        with self._running(statement) as cursor:
             rows = [tuple(row) for row in cursor.fetchall()]
             return cursor.description, rows
+
+    @contextmanager
+    def _running(self, statement: str) -> Iterator[Any]:
+        started = time.perf_counter()
+        try:
+            yield self._connection.cursor().execute(statement)
         except exceptions.TrinoQueryError as error:
             message = f"{error.message} ({error.error_name} in Trino's query {error.query_id})"
             raise TrinoError(message, error.error_name) from error

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from duckdb import DuckDBPyConnection
 from sqlglot import exp
@@ -12,7 +13,7 @@ from sqlglot import exp
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.warehouse.engine import Engine, Row, WorkTable
-from lateetl_assets.warehouse.sql import Sql, Value, data_type, select, sql
+from lateetl_assets.warehouse.sql import Sql, Value, data_type, render, select, sql
 from lateetl_assets.warehouse.trino.client import Client, TrinoError, literal, quoted
 from lateetl_assets.warehouse.trino.dialect import render_for_trino
 from lateetl_assets.warehouse.trino.journal import Journal, end_queries
@@ -111,9 +112,16 @@ class TrinoEngine(Engine):
             empty = self.work_table("shape", sql("SELECT * FROM $query AS source LIMIT 0", query=query))
             return {name: sql_type.upper() for name, sql_type in self.columns()[empty.name].items()}
 
-    def checksum(self, rows: Sql, names: Sequence[str]) -> Row:
-        digest = "SELECT count(*), to_hex(checksum(($name, 0))) FROM $rows AS source"
-        return self.rows(sql(digest, name=names, rows=rows))[0]
+    def digest(self, names: Sequence[str]) -> Sql:
+        return sql("to_hex(checksum(($name, 0)))", name=names)
+
+    def arrow(self, query: Sql, columns: Sequence[TableColumn]) -> Iterator[Any]:
+        import pyarrow
+
+        self._require_recovered()
+        shape = pyarrow.table(self.local.sql(render(self.listed(columns, [])))).schema
+        for rows in self.client.batches(self._render(query)):
+            yield pyarrow.table([*zip(*rows, strict=True)], schema=shape)
 
     def describe(self, query: Sql) -> dict[str, str]:
         return self.client.types(self._render(query))
