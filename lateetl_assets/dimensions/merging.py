@@ -1,21 +1,19 @@
 """Partial rows become whole: each takes what it lacks from the rows before it. Facts merge this way too."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, datetime, time
 from functools import partial
 
 from sqlglot import exp
 
-from lateetl_assets.model.clock import in_utc
 from lateetl_assets.model.feed import FeedField
 from lateetl_assets.model.merge import Formula, Merge, awaited, lacked
 from lateetl_assets.model.types import BOOLEAN, DATE, DOUBLE, TEXT, TIMESTAMP, ColumnType
+from lateetl_assets.warehouse.constants import typed_constant
 from lateetl_assets.warehouse.relations import Step, chain
 from lateetl_assets.warehouse.sql import (
     Sql,
     Value,
     cast,
-    constant,
     data_type,
     numbered,
     select,
@@ -23,7 +21,7 @@ from lateetl_assets.warehouse.sql import (
     template,
     text,
 )
-from lateetl_assets.warehouse.text import normal_text, normalised
+from lateetl_assets.warehouse.text import normalised
 
 # Why a formula gives nothing for the merged row, or NULL.
 FAILURE = "_failure"
@@ -67,7 +65,7 @@ def merged(
             WHEN $was_emptied IS NULL THEN $default
             WHEN NOT $was_emptied THEN $last_value
         END"""
-        default = _default(field, merge.timezone)
+        default = typed_constant(field.default, field.type, merge.timezone)
         columns[field.name] = sql(filled, own=field.name, last_value=last_value, default=default, **holes)
         columns[awaited(field.name)] = sql("coalesce($lacked, false) AND $was_emptied IS NULL", **holes)
     return chain(select(columns, carried), _formulas(merge, [*columns]))
@@ -75,6 +73,12 @@ def merged(
 
 def has_own(name: str) -> Sql:
     return sql("NOT coalesce($lacked, false)", lacked=lacked(name))
+
+
+def hands_on(merge: Merge, name: str, is_deletion: Value) -> Sql:
+    """Whether later rows may take this column from a row. A deletion says nothing but that it is one."""
+    is_mute = name not in merge.of_deletions and is_deletion
+    return sql("$own AND NOT $is_mute", own=has_own(name), is_mute=is_mute)
 
 
 def _formulas(merge: Merge, names: list[str]) -> Iterator[Step]:
@@ -100,11 +104,9 @@ def _portable(formula: Formula) -> Sql:
     dates = {field.name for field in formula.inputs if field.type == DATE}
 
     def is_date(part: Sql) -> bool:
-        return (
-            part.is_type("date")
-            if isinstance(part, exp.Cast)
-            else isinstance(part, exp.Column) and part.name in dates
-        )
+        if isinstance(part, exp.Cast):
+            return part.is_type("date")
+        return isinstance(part, exp.Column) and part.name in dates
 
     def in_days(part: Sql) -> Sql:
         if isinstance(part, exp.Sub) and is_date(part.left) and is_date(part.right):
@@ -118,25 +120,18 @@ def _derived(field: FeedField, formula: Formula, timezone: str) -> dict[str, Val
     """A row that had every input keeps the value that it was read with."""
     result, own = sql("_boxed[1]"), has_own(field.name)
     value = _try_cast(result, field.type)
-    fits = sql(
-        "coalesce($result IS NULL OR $is_exact, false)",
-        result=result,
-        is_exact=_is_exact(field, result, value),
-    )
+    fits = sql("coalesce($result IS NULL OR $it, false)", result=result, it=_is_exact(field, result, value))
+    # Columns are in UTC already. A time that is put together from text is local.
+    is_local = timezone != "UTC" and all(each.type != TIMESTAMP for each in formula.inputs)
     if field.type == TEXT:
         value = sql("nullif($text, '')", text=normalised(value))
-    elif (
-        field.type == TIMESTAMP
-        and timezone != "UTC"
-        and all(each.type != TIMESTAMP for each in formula.inputs)
-    ):
+    elif field.type == TIMESTAMP and is_local:
         value = sql("to_utc($time, $zone)", time=value, zone=text(timezone))
     filled = "CASE WHEN $own THEN $column WHEN $fits THEN coalesce($value, $default) END"
+    default = typed_constant(field.default, field.type, timezone)
     why = f"{field.name}: `{formula.text}` fails on the merged row, or does not fit {field.type} exactly"
     return {
-        field.name: sql(
-            filled, own=own, column=field.name, fits=fits, value=value, default=_default(field, timezone)
-        ),
+        field.name: sql(filled, own=own, column=field.name, fits=fits, value=value, default=default),
         awaited(field.name): sql("NOT $own AND $result IS NULL", own=own, result=result),
         FAILURE: _failure(sql("NOT $own AND (_boxed IS NULL OR NOT $fits)", own=own, fits=fits), why),
     }
@@ -155,14 +150,6 @@ def _is_exact(field: FeedField, result: Sql, value: Sql) -> Sql:
 def _failure(has_failed: Sql, why: str) -> Sql:
     first = "coalesce($earlier, CASE WHEN $has_failed THEN $why END)"
     return sql(first, earlier=FAILURE, has_failed=has_failed, why=text(why))
-
-
-def _default(field: FeedField, timezone: str) -> Sql:
-    default = field.default
-    if field.type == TIMESTAMP and isinstance(default, date):
-        moment = default if isinstance(default, datetime) else datetime.combine(default, time())
-        default = in_utc(moment, timezone)
-    return cast(constant(normal_text(default) if isinstance(default, str) else default), field.type)
 
 
 def _try_cast(value: Sql, kind: ColumnType) -> Sql:

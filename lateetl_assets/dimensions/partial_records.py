@@ -2,7 +2,7 @@
 
 from lateetl_assets.audit.indicators import Indicator, flags, flags_of
 from lateetl_assets.dimensions.log_order import in_log_order
-from lateetl_assets.dimensions.merging import FAILURE, PASSES, has_own, merged
+from lateetl_assets.dimensions.merging import FAILURE, PASSES, hands_on, has_own, merged
 from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.layout import POSITION
@@ -20,26 +20,19 @@ def whole_records(dimension: DimensionTable, records: Value) -> Value:
     declared, key = dimension.declared, comparable(dimension.key)
     names = [column.name for column in record_columns(dimension)]
     rows = where(records, "_state IN ('kept', 'filtered') AND _replaced_by IS NULL")
-    # A deletion says nothing but that it is one.
-    gives: dict[str, Value] = {
-        field.name: sql(
-            "$own AND ($is_flag OR NOT _is_deleted)",
-            own=has_own(field.name),
-            is_flag=field.name == declared.deleted,
-        )
-        for field in merge.kept
-    }
+    gives = {name: hands_on(merge, name, "_is_deleted") for name in merge.names}
     if declared.version_at and not declared.effective_at:
-        # A formula's own value may rest on a stale one.
-        outdated = dict.fromkeys(merge.names, True) | gives
+        marks = [*map(lacked, gives)]
         rows = template(
             "dimensions/outdated_cells",
             records=rows,
             key=key,
             version=declared.version_at,
-            other=[name for name in names if name not in (*declared.version_at, *map(lacked, outdated))],
-            lacked=[*map(lacked, outdated)],
-            gives=[*outdated.values()],
+            other=[name for name in names if name not in (*declared.version_at, *marks)],
+            lacked=marks,
+            gives=[*gives.values()],
+            # Any higher version may have changed an input of a derived column.
+            outdates=[gives[each.name] for each in merge.kept] + [True] * len(merge.derived),
         )
     order: list[Value] = ["_effective_at", *dimension.version_at, *POSITION]
     rows = merged(merge, rows, names, gives, key, order)
@@ -63,7 +56,7 @@ def whole_records(dimension: DimensionTable, records: Value) -> Value:
 def _original(name: str, dimension: DimensionTable, is_deleted: Sql) -> Sql:
     """Type 0 keeps the first value that was given, which need not be in the first record."""
     first = """first_value($name) OVER (
-        PARTITION BY $key ORDER BY $awaited OR $is_deleted, _effective_at, $later DESC NULLS LAST
+        PARTITION BY $key ORDER BY $is_deleted, $awaited, _effective_at, $later DESC NULLS LAST
     )"""
     later = [*dimension.version_at, *POSITION]
     return sql(

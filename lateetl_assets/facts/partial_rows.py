@@ -5,7 +5,7 @@ A row's own values are those that it did not lack. The others are worked out afr
 
 from collections.abc import Sequence
 
-from lateetl_assets.dimensions.merging import FAILURE, PASSES, has_own, merged
+from lateetl_assets.dimensions.merging import FAILURE, PASSES, hands_on, has_own, merged
 from lateetl_assets.model.layout import INCOMPLETE, POSITION
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.model.types import TEXT
@@ -16,20 +16,11 @@ def whole_rows(fact: FactTable, candidates: Sql, *, are_alone: bool = False) -> 
     """Candidates with what they lack filled in, and with the columns that `verdict_holes` reads."""
     if (merge := fact.merge) is None:
         return candidates
-    deleted = fact.declared.deleted
-    is_in_force = sql("NOT _is_withdrawn AND _former_state <> 'rejected'")
-    # A deletion says nothing but that it is one.
-    own = has_own(deleted) if deleted and deleted in merge.names else True
-    is_deletion = sql("$own AND coalesce($flag, false)", own=own, flag=deleted) if deleted else False
-    gives = {
-        field.name: sql(
-            "$is_in_force AND $own AND NOT $is_deletion",
-            is_in_force=is_in_force,
-            own=has_own(field.name),
-            is_deletion=field.name != deleted and is_deletion,
-        )
-        for field in merge.kept
-    }
+    is_deletion = sql("coalesce($flag, false)", flag=fact.declared.deleted)
+    if (flag := fact.declared.deleted) in merge.names:
+        is_deletion = sql("$own AND $it", own=has_own(str(flag)), it=is_deletion)
+    in_force = "NOT _is_withdrawn AND _former_state <> 'rejected' AND $hands_on"
+    gives = {name: sql(in_force, hands_on=hands_on(merge, name, is_deletion)) for name in merge.names}
     key: Sequence[Value] = () if are_alone else comparable(fact.grain)
     rows = merged(merge, candidates, names_of(candidates), gives, key, [*fact.version_at, *POSITION])
     is_incomplete = sql("$lack IS NOT NULL", lack=_lack(fact))

@@ -74,6 +74,8 @@ class Merge:
     # Those that are derived again, each after its inputs.
     derived: tuple[tuple[FeedField, Formula], ...]
     filter: Formula | None
+    # The flag that marks a deletion, and the columns that it is derived from.
+    of_deletions: frozenset[str | None]
     # The zone of defaults, and of times that are put together from text.
     timezone: str
 
@@ -90,9 +92,7 @@ class Merge:
             elif formulas[0] and all(formulas):
                 derived[field.name] = field, formulas[0]
             else:
-                raise Mistake(
-                    "it is derived from merged rows, so no source can give it", "columns", field.name
-                )
+                raise Mistake("it is derived, so no source can give it", "columns", field.name)
         needs = {name: [each.name for each in formula.inputs] for name, (_, formula) in derived.items()}
         try:
             in_order = [derived[name] for name in TopologicalSorter(needs).static_order() if name in derived]
@@ -100,7 +100,10 @@ class Merge:
             name = error.args[1][0]
             raise Mistake("it is derived from itself, through another column", "columns", name) from None
         condition = Formula.of(feeds[0], feeds[0].filter, None)
-        return cls(tuple(kept), tuple(in_order), condition, feeds[0].timezone)
+        of_deletions = {feeds[0].deleted}
+        for field, _ in reversed(in_order):
+            of_deletions.update(needs[field.name] if field.name in of_deletions else ())
+        return cls(tuple(kept), tuple(in_order), condition, frozenset(of_deletions), feeds[0].timezone)
 
     @property
     def names(self) -> list[str]:

@@ -98,6 +98,15 @@ def test_a_deletion_gives_no_values_and_holds_until_it_is_taken_back(project):
     assert orders(project, "total") == [(10,)]
 
 
+def test_a_deletion_that_is_derived_from_a_column_outlasts_other_sources_rows(project):
+    project.model(
+        MILESTONES + "          gone: {type: boolean, derive: status = 'void'}\n        deleted: gone\n"
+    )
+    send(project, "orders/1", {"day": DAY, "status": "placed"}, {"status": "void"})
+    send(project, "shipments/1", {"shipped": DAY})
+    assert orders(project, "id") == []
+
+
 def test_an_object_that_is_set_to_null_is_emptied(project):
     project.model(FACT)
     send(project, "orders/1", {"v": 1, "day": DAY, "address": {"city": "York"}}, {"v": 2, "address": {}})

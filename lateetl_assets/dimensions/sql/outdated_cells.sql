@@ -6,6 +6,6 @@ WITH ranked AS (
 SELECT
     $other,
     arg_max_null($version, _rank) OVER so_far AS $version,
-    coalesce($lacked, false) OR coalesce(_rank < max(CASE WHEN $gives THEN _rank END) OVER so_far, false) AS $lacked
+    NOT $gives OR coalesce(_rank < max(CASE WHEN $outdates THEN _rank END) OVER so_far, false) AS $lacked
 FROM ranked
 WINDOW so_far AS (PARTITION BY $key ORDER BY _effective_at, _rank)

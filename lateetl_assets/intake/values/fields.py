@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time
+from datetime import datetime
 from functools import cached_property
 
 from sqlglot import exp
@@ -14,14 +14,13 @@ from lateetl_assets.intake.values.lacks import Lacks
 from lateetl_assets.intake.values.layout import Layout
 from lateetl_assets.intake.values.reading import LOST_DIGITS, Reading, reason
 from lateetl_assets.intake.values.steps import Steps
-from lateetl_assets.model.clock import in_utc
-from lateetl_assets.model.column import FROM_PATH, Scalar
+from lateetl_assets.model.column import FROM_PATH
 from lateetl_assets.model.feed import FeedField, name_in
 from lateetl_assets.model.merge import lacked
 from lateetl_assets.model.paths import date_in_path
-from lateetl_assets.model.types import TEXT, TIMESTAMP, ColumnType
+from lateetl_assets.model.types import TEXT, TIMESTAMP
+from lateetl_assets.warehouse.constants import moment_in_utc, typed_constant
 from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, node, sql, text
-from lateetl_assets.warehouse.text import normal_text
 
 NO_PATH_DATE = "its path has no date. Name the file or its folder with one, such as 2024-03-01. "
 NO_PATH_DATE += "For one such as 01-03-2024, set `date_format` for the source"
@@ -158,10 +157,12 @@ class Fields(ABC):
 
     def _default(self, field: FeedField) -> Sql:
         if takes_path_date(field):
-            dates = map(self.in_utc, self._path_dates) if field.type == TIMESTAMP else self._path_dates
+            dates = self._path_dates
+            if field.type == TIMESTAMP:
+                dates = [moment_in_utc(day, self.feed.timezone) for day in dates]
             written = [str(day) if day else None for day in dates]
             return cast(self.batch.by_delivery(written, "TIMESTAMP"), field.type)
-        value = self._constant(field.default, field.type)
+        value = typed_constant(field.default, field.type, self.feed.timezone)
         return exp.Array(expressions=[value]) if field.split else value
 
     def _is_out_of_bounds(self, field: FeedField, value: Value) -> Sql | None:
@@ -169,20 +170,10 @@ class Fields(ABC):
             return None
         # A number is not cast, because 0.5 is a fair bound for whole numbers.
         low, high = (
-            constant(end) if field.type.is_number else self._constant(end, field.type) for end in field.bounds
+            constant(end) if field.type.is_number else typed_constant(end, field.type, self.feed.timezone)
+            for end in field.bounds
         )
         return sql("$value < $low OR $value > $high", value=value, low=low, high=high)
-
-    def _constant(self, value: Scalar | None, kind: ColumnType) -> Sql:
-        if kind == TIMESTAMP:
-            value = self.in_utc(datetime.fromisoformat(value) if isinstance(value, str) else value)
-        return cast(constant(normal_text(value) if isinstance(value, str) else value), kind)
-
-    def in_utc(self, moment: Scalar | None) -> datetime | None:
-        if not isinstance(moment, date):
-            return None
-        moment = moment if isinstance(moment, datetime) else datetime.combine(moment, time())
-        return in_utc(moment, self.feed.timezone)
 
 
 def takes_path_date(field: FeedField) -> bool:
