@@ -98,6 +98,28 @@ def lines(rows: int) -> Shape:
     return _loaded_once(rows, files, parent=parent, columns=_COLUMNS | {"order_id": "integer"})
 
 
+def milestones(rows: int) -> Shape:
+    """Each fact is put together from three rows: an order, its shipment and its payment."""
+    facts = rows // 3
+    files = {
+        **_events(facts),
+        "shipments/all.parquet": _rows(facts, id="i", shipped_at=f"{_AT} + to_days((1 + i % 5)::INTEGER)"),
+        "payments/all.parquet": _rows(facts, id="i", paid_at=f"{_AT} + to_days(30)", paid=_EVENT["amount"]),
+    }
+    columns = {"shipped_at": "timestamp", "paid_at": "timestamp", "paid": "decimal(12,2)"}
+    lag = {"days_to_ship": {"type": "integer", "derive": "date_diff('day', \"at\", shipped_at)"}}
+    shape = _loaded_once(
+        facts,
+        files,
+        source=None,
+        sources={name: {} for name in ("events", "shipments", "payments")},
+        partial=True,
+        dates={"shipped": "shipped_at", "paid": "paid_at"},
+        columns=_COLUMNS | columns | lag,
+    )
+    return replace(shape, outcome=("fact_event WHERE days_to_ship = 1 + id % 5 AND paid = amount", facts))
+
+
 def log(rows: int) -> Shape:
     return _loaded_once(rows, _events(rows), grain=[], append_only=True)
 

@@ -21,12 +21,21 @@ dimensions:
 
 facts:
   orders:
-    description: What customers ordered. An order is sent again when it ships.
-    source: orders
+    description: What customers ordered. An order's shipment comes from another system, before or after it.
+    sources:
+      orders: {}
+      shipments: {without: [ordered_on]}
+    partial: true
     grain: [order_id]
     event_at: ordered_on
     dates: {due: due_on, shipped: shipped_on}
-    columns: {order_id: integer, ordered_on: date, due_on: date, shipped_on: date, freight: "decimal(8,2)"}
+    columns:
+      order_id: integer
+      ordered_on: date
+      due_on: date
+      shipped_on: date
+      days_to_ship: {type: integer, derive: shipped_on - ordered_on}
+      freight: decimal(8,2)
     references:
       customer: {key: [customer_id], when_missing: infer}
       store: {key: [store_id], when_missing: unknown}

@@ -21,6 +21,7 @@ def whole_records(dimension: DimensionTable, records: Value) -> Value:
     names = [column.name for column in record_columns(dimension)]
     rows = where(records, "_state IN ('kept', 'filtered') AND _replaced_by IS NULL")
     gives = {name: hands_on(merge, name, "_is_deleted") for name in merge.names}
+    order: list[Value] = ["_effective_at", *dimension.version_at, *POSITION]
     if declared.version_at and not declared.effective_at:
         marks = [*map(lacked, gives)]
         rows = template(
@@ -29,12 +30,12 @@ def whole_records(dimension: DimensionTable, records: Value) -> Value:
             key=key,
             version=declared.version_at,
             other=[name for name in names if name not in (*declared.version_at, *marks)],
+            order=order,
             lacked=marks,
             gives=[*gives.values()],
             # Any higher version may have changed an input of a derived column.
             outdates=[gives[each.name] for each in merge.kept] + [True] * len(merge.derived),
         )
-    order: list[Value] = ["_effective_at", *dimension.version_at, *POSITION]
     rows = merged(merge, rows, names, gives, key, order)
     is_deleted = node("_is_deleted")
     if (flag := declared.deleted) and flag in merge.names:

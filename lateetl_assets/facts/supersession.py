@@ -67,13 +67,21 @@ def _verdicts(fact: FactTable, contenders: Sql, resolved: str) -> Sql:
     columns: dict[str, Value] = {column.name: column for column in fact.identity}
     columns |= dict(zip([*grain, *values], [*comparable(fact.grain), *compared], strict=True))
     columns |= {"_version": _version(fact), "_former_state": "_former_state", **_standing(fact)}
+    kept = {f"kept_{n}": each.name for n, each in enumerate(fact.merge.kept if fact.merge else ())}
+    columns |= kept
     ranked = [select(columns, contenders)]
     if fact.editions:
         ranked.append(_absences(fact, fact.editions, contenders, columns, grain))
     if fact.follows_a_log:
         ranked.append(_truncated(truncations_in_force(fact, [resolved]), contenders, columns, grain))
     return template(
-        "facts/supersede", rows=union_all(ranked), identity=fact.identity, grain=grain, value=values
+        "facts/supersede",
+        rows=union_all(ranked),
+        identity=fact.identity,
+        grain=grain,
+        value=values,
+        is_partial=bool(fact.merge),
+        kept=[*kept],
     )
 
 

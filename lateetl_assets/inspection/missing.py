@@ -97,4 +97,11 @@ class MissingKeys:
 
 
 def sources_of(table: StarTable) -> str:
-    return ", ".join(dict.fromkeys(feed.source_name for feed in table.feeds))
+    """Those that can begin a row. A partial fact waits for one that gives its event time."""
+    feeds = table.feeds
+    if isinstance(table, FactTable) and table.merge:
+        dating = (
+            feed for feed in feeds if any(f.dates_the_row and (f.header or f.derive) for f in feed.fields)
+        )
+        feeds = tuple(dating) or feeds
+    return ", ".join(dict.fromkeys(feed.source_name for feed in feeds))

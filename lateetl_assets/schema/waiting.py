@@ -40,7 +40,11 @@ def waiting(table: StarTable) -> Sql:
     """A row that waits for two keys counts under both."""
     held = [_held_by(table, lookup) for lookup in _queueing(table)]
     if isinstance(table, FactTable):
-        lacking = [lookup.missing for lookup in _queueing(table)]
+        lacking: list[Value] = [lookup.missing for lookup in _queueing(table)]
+        if table.merge and (event_at := table.declared.event_at) in table.merge.names:
+            lacking.append(sql("$time IS NULL", time=event_at))
+            undated = where(queued_rows(table), "$it", it=lacking[-1])
+            held.append(_labelled(table, str(event_at), spelled_key(table.grain), undated))
         others = where(queued_rows(table), "NOT any_of($missing)", missing=lacking)
         held.append(_labelled(table, HELD_WITH_OTHERS, "_reason", others))
     summed = measures(table)

@@ -72,7 +72,7 @@ def ends_sound(project):
 
 def send(project, path, *records):
     project.deliver(f"{path}.jsonl", "".join(json.dumps({"id": 1} | each) + "\n" for each in records))
-    project.run("load")
+    return project.run("load")
 
 
 def orders(project, columns):
@@ -105,6 +105,15 @@ def test_a_deletion_that_is_derived_from_a_column_outlasts_other_sources_rows(pr
     send(project, "orders/1", {"day": DAY, "status": "placed"}, {"status": "void"})
     send(project, "shipments/1", {"shipped": DAY})
     assert orders(project, "id") == []
+
+
+def test_rows_of_one_file_conflict_only_if_one_overwrites_the_other(project):
+    project.model(MILESTONES)
+    added, overwritten = (
+        [{"day": DAY}, {"status": "a"}],
+        [{"id": 2, "day": DAY, "status": each} for each in "ab"],
+    )
+    assert "1 row replaced a different row" in send(project, "orders/1", *added, *overwritten)
 
 
 def test_an_object_that_is_set_to_null_is_emptied(project):
@@ -170,7 +179,10 @@ def test_a_row_with_some_undeclared_inputs_of_a_derive_is_rejected(project):
 def test_the_filter_judges_the_merged_row(project):
     project.model(MILESTONES + "        filter: status <> 'test'\n")
     send(project, "shipments/1", {"shipped": DAY}, {"id": 2, "shipped": DAY})
-    assert project.rows("SELECT count(*) FROM queue_orders") == [(2,)]
+    assert sorted(project.rows("SELECT reference, missing_key FROM waiting_orders")) == [
+        ("day", "1"),
+        ("day", "2"),
+    ]
     send(project, "orders/1", {"day": DAY, "status": "real"}, {"id": 2, "day": DAY, "status": "test"})
     assert orders(project, "id, shipped") == [(1, date(2024, 3, 4))]
     assert project.rows("SELECT count(*) FROM queue_orders") == [(0,)]
@@ -181,6 +193,9 @@ def test_a_change_of_model_reaches_merged_rows_whose_files_are_gone(project):
     send(project, "shipments/1", {"shipped": "2024-03-07", "status": "shipped"})
     send(project, "orders/1", {"day": DAY, "status": "placed"})
     assert orders(project, "status") == [("shipped",)]
+    told = " ".join(project.run("explain orders 1").split())
+    assert "It was merged into shipments/1.jsonl, line 1, whose source is listed later." in told
+    assert "Merged with the rows before it, it also has day 2024-03-04." in told
     for file in project.folder.glob("landing/*/*"):
         file.unlink()
     changed = MILESTONES.replace("orders: {}\n          shipments: {}", "shipments: {}\n          orders: {}")

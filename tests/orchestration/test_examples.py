@@ -19,8 +19,10 @@ def test_the_retail_story(project):
     in_order = [
         "2 C3 True High Street",
         "3 C2 False Derby Unknown",
+        "4 2024-03-04 ordered_on has not arrived",
         "1 2 product P3",
         "2 C3 False Bath High Street 2024-03-05",
+        "4 C2 False Derby High Street 2024-03-04",
         "3 C2 False Derby Station Kiosk",
         "1 2 P3 False 20.00 2.00",
         "1 C1 False York",
@@ -47,7 +49,12 @@ def test_the_demo_leaves_a_warehouse_and_its_history(project):
         SELECT order_id, city, store_id, shipped_date_key FROM fact_orders
         JOIN dim_customer USING (customer_key) JOIN dim_store USING (store_key) ORDER BY order_id
         """
-    ) == [(1, "York", "S1", -2), (2, "Bath", "S1", 20240305), (3, "Derby", "S2", -2), (4, "Derby", "S1", -2)]
+    ) == [
+        (1, "York", "S1", -2),
+        (2, "Bath", "S1", 20240305),
+        (3, "Derby", "S2", -2),
+        (4, "Derby", "S1", 20240304),
+    ]
     assert retail.rows("SELECT count(*), sum(freight) FROM fact_order_lines") == [(6, 18)]
     assert retail.rows("SELECT product_id FROM dim_product WHERE is_inferred") == [("P9",)]
     assert retail.rows("SELECT count(*) FROM fact_clicks") == [(4,)]

@@ -9,6 +9,8 @@ WITH compared AS (
             false
         ) AND _version IS NOT DISTINCT FROM lag(_version) OVER oldest_first AS _is_same_version,
         all_of($value IS NOT DISTINCT FROM lag($value) OVER oldest_first) AS _is_equal,
+        -- A partial row that only adds to the one before it is no sign of too coarse a grain.
+        NOT $is_partial OR any_of(coalesce($kept <> lag($kept) OVER oldest_first, false)) AS _overwrites,
         datafeed_key = lag(datafeed_key) OVER oldest_first AS _is_same_file
     FROM $rows AS contender
     WINDOW oldest_first AS (PARTITION BY $grain ORDER BY _version NULLS FIRST, datafeed_key, _line)
@@ -19,7 +21,7 @@ classed AS (
         $identity, $grain, _version, _former_state,
         CASE WHEN _is_same_version AND _is_equal THEN 'duplicate' ELSE _outcome END AS _outcome,
         _takes_effect AND NOT (_is_same_version AND _is_equal) AS _takes_effect,
-        _is_same_version AND _is_same_file AND NOT _is_equal AS _is_conflict
+        _is_same_version AND _is_same_file AND NOT _is_equal AND _overwrites AS _is_conflict
     FROM compared
 ),
 

@@ -15,6 +15,7 @@ from lateetl_assets.inspection.explain.reading import (
     Reader,
     begin_story,
     having,
+    lacks_any,
     origin,
     set_aside_story,
 )
@@ -23,6 +24,7 @@ from lateetl_assets.inspection.explain.words import in_past, indicators, listed,
 from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.change_events import LOG_POSITION
 from lateetl_assets.model.layout import POSITION, SOURCE, VALUE_NAME, Columns
+from lateetl_assets.model.merge import SOURCE_RANK, lacked
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import constant, sql
@@ -88,6 +90,7 @@ class _Teller:
         moves = Moves(self.reader, self.fact, row)
         story.wait, story.rekeyings = moves.wait, moves.rekeyings
         story.notes += moves.wait_notes()
+        story.notes += self._taken(row)
         story.notes += self._fate(story, row, position)
         if row["_is_conflict"]:
             story.notes.append("An earlier row of the same file has its grain and version, and other values.")
@@ -107,11 +110,18 @@ class _Teller:
     def _values(self, row: Found) -> dict[str, Any]:
         fact = self.fact
         names = [each.name for each in fact.given if each.name[0] != "_" and each not in fact.grain]
+        names = [name for name in names if not row.get(lacked(name))]
         values = {name: row[name] for name in names} | {s.part.name: row[s.whole] for s in fact.shares}
         if fact.values:
             values[row["_name"] or "value"] = row["_value"]
         # A deletion needs nothing but its grain and its version.
         return {name: v for name, v in values.items() if v is not None or row["_state"] != "deleted"}
+
+    def _taken(self, row: Found) -> Iterator[str]:
+        """What a partial row has, but did not give."""
+        names = self.fact.merge.names if self.fact.merge and row["_state"] == "active" else []
+        if taken := {name: row[name] for name in names if row[lacked(name)] and row[name] is not None}:
+            yield f"Merged with the rows before it, it also has {listed(taken)}."
 
     def _rivals(self, row: Found, others: Sequence[Found]) -> list[Found]:
         return [
@@ -120,6 +130,7 @@ class _Teller:
 
     def _fate(self, story: RowStory, row: Found, position: int) -> Iterator[str]:
         older, newer = self._rivals(row, self.rows[:position]), self._rivals(row, self.rows[position + 1 :])
+        flag = self.fact.declared.deleted
         match row["_state"]:
             case "superseded":
                 yield self._supersession(story, row, newer)
@@ -127,8 +138,12 @@ class _Teller:
                 yield f"It is gathered into one fact with {origin(older[-1])}, and counts as a duplicate."
             case "duplicate" if older:
                 yield f"It says the same as {origin(older[-1])}, so it changes nothing."
-            case "deleted" if self.fact.declared.deleted and row[self.fact.declared.deleted]:
+            case "deleted" if flag and row[flag] and row.get(lacked(flag)):
+                yield "An older row deleted the fact, and this one does not bring it back."
+            case "deleted" if flag and row[flag]:
                 yield "It is a deletion, which supersedes every older row."
+            case "deleted" if not self.fact.header:
+                yield "Merged with the rows before it, it is left out by the filter."
             case "deleted":
                 yield "Its header is deleted or replaced, and takes its lines with it."
             case "discarded":
@@ -149,7 +164,9 @@ class _Teller:
             )
         if taker := next(filter(self._took_effect, newer), None):
             story.superseded_by = origin(taker)
-            return f"It was superseded by {story.superseded_by}, {self._seniority(row, taker)}."
+            is_merged = taker["_state"] in ("active", "superseded") and lacks_any(fact, taker)
+            fate = "merged into" if is_merged else "superseded by"
+            return f"It was {fate} {story.superseded_by}, {self._seniority(row, taker)}."
         if fact.follows_a_log and (
             last := self.reader.placed(
                 fact, truncations_in_force(fact), (), last_by=[LOG_POSITION.name], limit=1
@@ -173,6 +190,8 @@ class _Teller:
         versions = self.fact.version_at
         if not (version := next((each for each in versions if row[each.name] != taker[each.name]), None)):
             return "which came later" + " with the same version" * bool(versions)
+        if version.name == SOURCE_RANK.name:
+            return "whose source is listed later"
         came_first = " although it came first" * (taker["datafeed_key"] < row["datafeed_key"])
         if version.name == LOG_POSITION.name:
             return f"which is later in the log{came_first}"

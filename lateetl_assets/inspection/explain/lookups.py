@@ -12,6 +12,7 @@ from lateetl_assets.inspection.selections import visible_rows
 from lateetl_assets.model.dimension_table import DimensionTable, Link
 from lateetl_assets.model.layout import SOURCE
 from lateetl_assets.model.lookups import GroupLink, Translation
+from lateetl_assets.model.merge import lacked
 from lateetl_assets.model.tables import FactTable, HeaderLink
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import template
@@ -156,6 +157,8 @@ class Lookups:
 def _lack(link: Link, member: str, row: Found) -> str:
     if row.get(SOURCE.name) in link.absent_from:
         return f"{row[SOURCE.name]} has no {link.name}"
+    if any(row[lacked(name)] and row[name] is None for name in link.merged):
+        return f"no row gives it a {link.name}"
     if supplier := next((each for each in link.depends_on if row[each.missing]), None):
         return f"its {'header' if isinstance(supplier, HeaderLink) else 'translation'} is missing"
     if row[link.surrogate_key] == NOT_APPLICABLE or not row[link.missing]:

@@ -19,6 +19,7 @@ from lateetl_assets.inspection.explain.reading import (
     begin_story,
     by_name,
     having,
+    lacks_any,
     origin,
     set_aside_story,
 )
@@ -38,6 +39,7 @@ from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.change_events import TRUNCATED
 from lateetl_assets.model.dimension_table import DimensionTable, Link
 from lateetl_assets.model.lookups import GroupLink
+from lateetl_assets.model.merge import lacked
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.operations.forgetting.subjects import forgotten_subjects
@@ -177,6 +179,7 @@ def _record(
     versions: list[Version],
 ) -> RowStory:
     names = [each.name for each in dimension.given if each.name[0] != "_" and each not in dimension.key]
+    names = [name for name in names if not record.get(lacked(name))]
     values = {name: record[name] for name in names if record[name] is not None or not record["_is_deleted"]}
     story = begin_story(record, "deletion" if record["_is_deleted"] else record["_state"], values)
     lacking = " or ".join(link.name for link in dimension.links)
@@ -220,6 +223,9 @@ def _effect(
         yield f"The member is {'missing from' if record['_is_deleted'] else 'listed in'} this snapshot."
     if record.get(TRUNCATED.name):
         yield "The table was truncated."
+    if later and _time(later[0]) == at and lacks_any(dimension, later[0]):
+        yield f"It is merged with {origin(later[0])}, which has the same time."
+        return
     if later and _time(later[0]) == at:
         story.superseded_by = origin(later[0])
         yield f"It gave way to {story.superseded_by}, which has the same time and came later."

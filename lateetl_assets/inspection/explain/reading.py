@@ -13,6 +13,7 @@ from lateetl_assets.inspection.explain.story import Origin, RowStory
 from lateetl_assets.inspection.explain.words import listed, moment
 from lateetl_assets.intake.values.raw import SPELLING_KEY, TEXT_KEY
 from lateetl_assets.model.layout import POSITION
+from lateetl_assets.model.merge import lacked
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.model.types import TableColumn
 from lateetl_assets.operations.forgetting.forgotten import BLANK_RAW
@@ -101,6 +102,11 @@ def having(rows: Value, key: Key) -> Sql:
 
 def by_name(key: Key) -> dict[str, Any]:
     return {column.name: value for column, value in key.items()}
+
+
+def lacks_any(table: StarTable, row: Found) -> bool:
+    """Whether a row takes something from those before it."""
+    return table.merge is not None and any(row[lacked(name)] for name in table.merge.names)
 
 
 def origin(row: Found) -> Origin:
