@@ -63,7 +63,7 @@ class MissingKeys:
     @cached_property
     def _keys(self) -> Sql:
         """Each key `waits_for` something by name, and is `due_from` a source."""
-        own = text(sources_of(self.table))
+        own = text(_owing(self.table))
         names, sources = [], [exp.If(this=sql("missing_key = $empty", empty=text(EMPTY_KEY)), true=own)]
         for lookup in self.table.lookups:
             is_its = sql("reference = $name", name=text(lookup.name))
@@ -80,7 +80,7 @@ class MissingKeys:
     def _due_from(self, lookup: Lookup) -> Sql:
         """A member that was delivered, and is queued itself, is owed by whoever keeps it waiting."""
         target = self.warehouse.star.tables[lookup.target.name]
-        own = text(sources_of(target))
+        own = text(_owing(target))
         if target.name == self.table.name or not self.warehouse.state.of(target.name).counts.get("queued"):
             return own
         key = target.declared_grain if isinstance(target, FactTable) else target.key
@@ -97,11 +97,12 @@ class MissingKeys:
 
 
 def sources_of(table: StarTable) -> str:
-    """Those that can begin a row. A partial fact waits for one that gives its event time."""
-    feeds = table.feeds
+    return ", ".join(dict.fromkeys(feed.source_name for feed in table.feeds))
+
+
+def _owing(table: StarTable) -> str:
+    """A partial fact can only begin with a source that gives its event time."""
     if isinstance(table, FactTable) and table.merge:
-        dating = (
-            feed for feed in feeds if any(f.dates_the_row and (f.header or f.derive) for f in feed.fields)
-        )
-        feeds = tuple(dating) or feeds
-    return ", ".join(dict.fromkeys(feed.source_name for feed in feeds))
+        dating = [feed for feed in table.feeds if any(f.dates_the_row and f.header for f in feed.fields)]
+        return ", ".join(feed.source_name for feed in dating or table.feeds)
+    return sources_of(table)

@@ -87,6 +87,8 @@ def test_a_default_holds_only_until_a_row_gives_the_column(project):
     assert orders(project, "count, total, customer_key") == [(4, 20, 1)]
     project.run("retract orders/1.jsonl")
     assert orders(project, "count, total, customer_key") == [(1, 5, -2)]
+    moves = project.rows("SELECT change_sign * total FROM changes_orders ORDER BY change_key, change_sign")
+    assert moves == [(5,), (-5,), (20,), (-20,), (5,)]
 
 
 def test_a_deletion_gives_no_values_and_holds_until_it_is_taken_back(project):
@@ -124,6 +126,7 @@ def test_an_object_that_is_set_to_null_is_emptied(project):
     assert orders(project, "city") == [(None,)]
 
 
+@pytest.mark.system
 def test_a_reject_that_is_read_again_still_lacks_what_it_lacked(project):
     project.model(FACT)
     send(project, "orders/1", {"v": 1, "day": DAY, "price": 5, "count": 3}, {"v": 2, "price": 6.2})
@@ -143,6 +146,7 @@ def test_a_merged_row_that_its_derive_does_not_fit_waits_with_the_reason(project
     assert orders(project, "total") == [(4,)]
 
 
+@pytest.mark.system
 def test_forgetting_reaches_a_row_that_does_not_name_the_member(project):
     project.model(FACT)
     send(project, "orders/1", {"v": 1, "buyer": "Ann"}, {"v": 2, "day": DAY, "customer_id": "C1"})
@@ -188,6 +192,7 @@ def test_the_filter_judges_the_merged_row(project):
     assert project.rows("SELECT count(*) FROM queue_orders") == [(0,)]
 
 
+@pytest.mark.system
 def test_a_change_of_model_reaches_merged_rows_whose_files_are_gone(project):
     project.model(MILESTONES)
     send(project, "shipments/1", {"shipped": "2024-03-07", "status": "shipped"})
@@ -205,6 +210,7 @@ def test_a_change_of_model_reaches_merged_rows_whose_files_are_gone(project):
     assert orders(project, "stage, lag, note") == [("placed", 3, None)]
 
 
+@pytest.mark.system
 def test_sources_merge_once_the_fact_is_partial_and_part_again_when_it_is_not(project):
     apart = MILESTONES.replace("partial: true", "").replace(
         "shipped: date", "shipped: {type: date, optional: true}"
@@ -225,6 +231,24 @@ def test_sources_merge_once_the_fact_is_partial_and_part_again_when_it_is_not(pr
     )
 
 
+def test_a_record_that_lacks_a_reference_keeps_it(project):
+    project.model("""
+        dimensions:
+          person:
+            sources: {people: {}, payroll: {without: [manager]}}
+            partial: true
+            key: [id]
+            columns: {id: integer, grade: text}
+            references:
+              manager: {dimension: person, key: [boss], when_missing: infer, when_empty: discard}
+    """)
+    send(project, "people/1", {"boss": 2})
+    send(project, "payroll/1", {"grade": "A", "boss": 3})
+    joined = "dim_person AS staff JOIN dim_manager AS manager ON manager.manager_key = staff.manager_key"
+    assert project.rows(f"SELECT staff.grade, manager.id FROM {joined} WHERE staff.id = 1") == [("A", 2)]
+
+
+@pytest.mark.system
 def test_an_adopted_version_is_whole(project):
     project.model("""
         dimensions:
