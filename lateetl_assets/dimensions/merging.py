@@ -5,10 +5,12 @@ from functools import partial
 
 from sqlglot import exp
 
+from lateetl_assets.audit.indicators import Indicator, flags
 from lateetl_assets.model.feed import FeedField
+from lateetl_assets.model.layout import TAKEN_FLAGS
 from lateetl_assets.model.merge import Formula, Merge, awaited, lacked
-from lateetl_assets.model.types import BOOLEAN, DATE, DOUBLE, TEXT, TIMESTAMP, ColumnType
-from lateetl_assets.warehouse.constants import typed_constant
+from lateetl_assets.model.types import BOOLEAN, DATE, DOUBLE, INTEGER, TEXT, TIMESTAMP, ColumnType
+from lateetl_assets.warehouse.constants import is_out_of_bounds, typed_constant
 from lateetl_assets.warehouse.relations import Step, chain
 from lateetl_assets.warehouse.sql import (
     Sql,
@@ -37,12 +39,13 @@ def merged(
     key: Sequence[Value],
     order: Sequence[Value],
 ) -> Sql:
-    """The columns in `names`, filled in, with `FAILURE`, `PASSES`, and `awaited` for each that may be lacked.
+    """The columns in `names`, filled in, with `FAILURE`, `PASSES`, `TAKEN_FLAGS` and each one's `awaited`.
 
-    `gives` says for each kept column whether a row hands its value on. With no key, each row is alone.
+    `rows` have their own indicators in `_flags`. `gives` says for each kept column whether a row hands its
+    value on. With no key, each row is alone.
     """
     kept = [field.name for field in merge.kept]
-    last_values, were_emptied = numbered("_last_value", kept), numbered("_was_emptied", kept)
+    last_values, notes = numbered("_last_value", kept), numbered("_note", kept)
     if key:
         carried = template(
             "dimensions/carry_forward",
@@ -50,24 +53,23 @@ def merged(
             column=kept,
             gives=[gives[name] for name in kept],
             last_value=last_values,
-            was_emptied=were_emptied,
+            note=notes,
             key=key,
             order=order,
         )
     else:
-        nothing: dict[str, Value] = dict.fromkeys(were_emptied, cast(None, BOOLEAN))
+        nothing: dict[str, Value] = dict.fromkeys(notes, cast(None, INTEGER))
         carried = select(nothing | dict(zip(last_values, kept, strict=True)), rows, keep_all=True)
     columns: dict[str, Value] = {name: name for name in names} | {FAILURE: cast(None, TEXT), PASSES: True}
-    for field, last_value, was_emptied in zip(merge.kept, last_values, were_emptied, strict=True):
-        holes: dict[str, Value] = {"lacked": lacked(field.name), "was_emptied": was_emptied}
-        filled = """CASE
-            WHEN $lacked IS DISTINCT FROM true THEN $own
-            WHEN $was_emptied IS NULL THEN $default
-            WHEN NOT $was_emptied THEN $last_value
-        END"""
+    for field, last_value, note in zip(merge.kept, last_values, notes, strict=True):
+        holes: dict[str, Value] = {"own": has_own(field.name), "note": note}
+        filled = (
+            "CASE WHEN $own THEN $column WHEN $note IS NULL THEN $default WHEN $note % 2 = 0 THEN $last END"
+        )
         default = typed_constant(field.default, field.type, merge.timezone)
-        columns[field.name] = sql(filled, own=field.name, last_value=last_value, default=default, **holes)
-        columns[awaited(field.name)] = sql("coalesce($lacked, false) AND $was_emptied IS NULL", **holes)
+        columns[field.name] = sql(filled, column=field.name, last=last_value, default=default, **holes)
+        columns[awaited(field.name)] = sql("NOT $own AND $note IS NULL", **holes)
+    columns[TAKEN_FLAGS.name] = _taken_flags(merge, notes)
     return chain(select(columns, carried), _formulas(merge, [*columns]))
 
 
@@ -79,6 +81,21 @@ def hands_on(merge: Merge, name: str, is_deletion: Value) -> Sql:
     """Whether later rows may take this column from a row. A deletion says nothing but that it is one."""
     is_mute = name not in merge.of_deletions and is_deletion
     return sql("$own AND NOT $is_mute", own=has_own(name), is_mute=is_mute)
+
+
+def _taken_flags(merge: Merge, notes: list[str]) -> Sql:
+    """A value keeps those indicators of the row that gave it which its own column can raise."""
+    raising = {
+        Indicator.is_out_of_bounds: [bool(field.bounds) for field in merge.kept],
+        Indicator.has_missing_value: [field.when_empty == "flag" for field in merge.kept],
+        Indicator.is_adjusted: [True] * len(notes),
+        Indicator.failed_expectation: [True] * len(notes),
+    }
+    own = [has_own(field.name) for field in merge.kept]
+    was_raised = "any_of($can AND NOT $own AND ($note & $bit) > 0)"
+    return flags(
+        {each: sql(was_raised, can=can, own=own, note=notes, bit=2 * each) for each, can in raising.items()}
+    )
 
 
 def _formulas(merge: Merge, names: list[str]) -> Iterator[Step]:
@@ -93,6 +110,8 @@ def _formulas(merge: Merge, names: list[str]) -> Iterator[Step]:
     for field, formula in merge.derived:
         yield evaluating(formula)
         yield setting(_derived(field, formula, merge.timezone))
+        if field.bounds or field.when_empty:
+            yield setting(_checked(field, formula, merge.timezone))
     if merge.filter:
         yield evaluating(merge.filter)
         failure = _failure(sql("_boxed IS NULL"), f"the filter `{merge.filter.text}` fails on the merged row")
@@ -135,6 +154,22 @@ def _derived(field: FeedField, formula: Formula, timezone: str) -> dict[str, Val
         awaited(field.name): sql("NOT $own AND $result IS NULL", own=own, result=result),
         FAILURE: _failure(sql("NOT $own AND (_boxed IS NULL OR NOT $fits)", own=own, fits=fits), why),
     }
+
+
+def _checked(field: FeedField, formula: Formula, timezone: str) -> dict[str, Value]:
+    """A derived value does not count as empty while one of its inputs is still to come."""
+    is_new = sql("NOT $own", own=has_own(field.name))
+    inputs = [awaited(each.name) for each in formula.inputs if each.may_lack]
+    is_empty = sql(
+        "$is_new AND $it IS NULL AND NOT any_of($awaited)", is_new=is_new, it=field.name, awaited=inputs
+    )
+    is_outside = is_out_of_bounds(field, field.name, timezone) or False
+    raised: dict[Indicator, Value] = {
+        Indicator.is_out_of_bounds: sql("$is_new AND $is_outside", is_new=is_new, is_outside=is_outside),
+        Indicator.has_missing_value: field.when_empty == "flag" and is_empty,
+    }
+    failure = _failure(is_empty, f"{field.name} is empty") if field.when_empty == "reject" else FAILURE
+    return {TAKEN_FLAGS.name: flags(raised, TAKEN_FLAGS), FAILURE: failure}
 
 
 def _is_exact(field: FeedField, result: Sql, value: Sql) -> Sql:

@@ -5,7 +5,7 @@ from lateetl_assets.dimensions.log_order import in_log_order
 from lateetl_assets.dimensions.merging import FAILURE, PASSES, hands_on, has_own, merged
 from lateetl_assets.dimensions.records import record_columns
 from lateetl_assets.model.dimension_table import DimensionTable
-from lateetl_assets.model.layout import POSITION
+from lateetl_assets.model.layout import POSITION, TAKEN_FLAGS
 from lateetl_assets.model.merge import awaited, lacked
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, node, select, sql, template
@@ -36,7 +36,8 @@ def whole_records(dimension: DimensionTable, records: Value) -> Value:
             # Any higher version may have changed an input of a derived column.
             outdates=[gives[each.name] for each in merge.kept] + [True] * len(merge.derived),
         )
-    rows = merged(merge, rows, names, gives, key, order)
+    own = flags_of("audit_key")
+    rows = merged(merge, select({"_flags": own}, rows, keep_all=True), names, gives, key, order)
     is_deleted = node("_is_deleted")
     if (flag := declared.deleted) and flag in merge.names:
         handed_on = "CASE WHEN $own THEN _is_deleted ELSE coalesce($flag, false) END"
@@ -45,10 +46,10 @@ def whole_records(dimension: DimensionTable, records: Value) -> Value:
         rows, "_state = 'kept' AND ($is_deleted OR $passes)", is_deleted=is_deleted, passes=PASSES
     )
     has_failed = {Indicator.has_missing_value: sql("$failure IS NOT NULL", failure=FAILURE)}
-    own = flags_of("audit_key")
+    raised = flags(has_failed, sql("$own | $taken", own=own, taken=TAKEN_FLAGS))
     columns: dict[str, Value] = {name: name for name in names} | {
         "_is_deleted": is_deleted,
-        "audit_key": sql("audit_key - $own + $all", own=own, all=flags(has_failed, own)),
+        "audit_key": sql("audit_key - $own + $all", own=own, all=raised),
     }
     originals = (each.name for each in dimension.of_type(0) if each.name in merge.names)
     return select(columns | {name: _original(name, dimension, is_deleted) for name in originals}, counting)

@@ -5,10 +5,12 @@ A row's own values are those that it did not lack. The others are worked out afr
 
 from collections.abc import Sequence
 
+from lateetl_assets.audit.indicators import Indicator, flags_of
 from lateetl_assets.dimensions.merging import FAILURE, PASSES, hands_on, has_own, merged
-from lateetl_assets.model.layout import INCOMPLETE, POSITION
+from lateetl_assets.model.layout import INCOMPLETE, POSITION, TAKEN_FLAGS
+from lateetl_assets.model.merge import awaited
 from lateetl_assets.model.tables import FactTable
-from lateetl_assets.model.types import TEXT
+from lateetl_assets.model.types import INTEGER, TEXT
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, names_of, select, sql, text
 
 
@@ -23,8 +25,19 @@ def whole_rows(fact: FactTable, candidates: Sql, *, are_alone: bool = False) -> 
     gives = {name: sql(in_force, hands_on=hands_on(merge, name, is_deletion)) for name in merge.names}
     key: Sequence[Value] = () if are_alone else comparable(fact.grain)
     rows = merged(merge, candidates, names_of(candidates), gives, key, [*fact.version_at, *POSITION])
-    is_incomplete = sql("$lack IS NOT NULL", lack=_lack(fact))
-    return select({INCOMPLETE.name: is_incomplete}, rows, keep_all=True)
+    passed = (*names_of(candidates), *map(awaited, merge.names), FAILURE, PASSES)
+    columns: dict[str, Value] = {name: name for name in passed} | {
+        INCOMPLETE.name: sql("$lack IS NOT NULL", lack=_lack(fact)),
+        TAKEN_FLAGS.name: cast(sql("$taken - ($taken & _flags)", taken=TAKEN_FLAGS), INTEGER),
+        "_flags": sql("_flags | $taken", taken=TAKEN_FLAGS),
+    }
+    return select(columns, rows)
+
+
+def own_flags(fact: FactTable, among: Indicator) -> Sql:
+    """Those of a stored row's indicators that it did not take from others."""
+    stored = flags_of("audit_key", among)
+    return sql("$all - ($all & coalesce($taken, 0))", all=stored, taken=TAKEN_FLAGS) if fact.merge else stored
 
 
 def verdict_holes(fact: FactTable) -> dict[str, Value]:

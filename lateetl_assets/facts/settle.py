@@ -11,7 +11,7 @@ from lateetl_assets.audit.indicators import Indicator, flags_of
 from lateetl_assets.dimensions.members import infer_members
 from lateetl_assets.facts.grouping import Grouping
 from lateetl_assets.facts.lookups import look_up, with_outcome
-from lateetl_assets.facts.partial_rows import whole_rows
+from lateetl_assets.facts.partial_rows import own_flags, whole_rows
 from lateetl_assets.facts.stored import as_stored, former, former_columns, recall
 from lateetl_assets.facts.supersession import with_states
 from lateetl_assets.model.dimension_table import Link
@@ -70,7 +70,7 @@ def _candidates(fact: FactTable, stored: str, execution: Execution) -> Sql:
         given=[*fact.received, *(share.part for share in fact.shares)],
         remembered=[*former_columns(fact).values()],
         former=[*former_columns(fact)],
-        flags=flags_of("audit_key", ~_OF_LOOKUPS),
+        flags=own_flags(fact, ~_OF_LOOKUPS),
         first_key=execution.key,
         absences=absences_that_matter(fact),
     )

@@ -20,7 +20,7 @@ from lateetl_assets.dimensions.records import (
 from lateetl_assets.facts.admit import admit, hold_places
 from lateetl_assets.facts.entry_lists import entries_of, with_signatures
 from lateetl_assets.facts.load import update_fact
-from lateetl_assets.facts.partial_rows import own_values
+from lateetl_assets.facts.partial_rows import own_flags, own_values
 from lateetl_assets.facts.stored import recall
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
 from lateetl_assets.model.dimension_table import DimensionTable
@@ -94,6 +94,11 @@ class Store(ABC):
     def update(self) -> None:
         """Bring the public tables into line with the stored rows and the other tables."""
 
+    @property
+    def delivered_flags(self) -> Sql:
+        """The indicators that a stored row came with."""
+        return flags_of("audit_key", OF_DELIVERY)
+
     def completed(self, staged: Sql) -> Sql:
         """Staged rows with the given columns that intake does not make."""
         return staged
@@ -116,7 +121,7 @@ class Store(ABC):
             set_aside=where(SET_ASIDE, "$own", own=own),
             places=self.as_given(where(stored, "_state IN ('rejected', 'filtered')")),
             given=given,
-            flags=flags_of("audit_key", OF_DELIVERY),
+            flags=self.delivered_flags,
         )
 
     def add(self, source_name: str, good: Sql, bad: Sql | None) -> None:
@@ -190,6 +195,10 @@ class FactStore(Store):
 
     def as_given(self, stored: Value) -> Sql:
         return own_values(self.table, recall(self.table, stored))
+
+    @property
+    def delivered_flags(self) -> Sql:
+        return own_flags(self.table, OF_DELIVERY)
 
     def completed(self, staged: Sql) -> Sql:
         signed = with_signatures(self.table, staged)

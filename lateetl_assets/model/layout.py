@@ -9,6 +9,8 @@ POSITION = table_columns(datafeed_key=INTEGER, _line=INTEGER)
 SOURCE = TableColumn("_source", TEXT)
 # A partial fact's row waits for its event time, or for values on which its formulas work.
 INCOMPLETE = TableColumn("_is_incomplete", BOOLEAN)
+# The indicators that a partial row has only because of what it took from others.
+TAKEN_FLAGS = TableColumn("_taken_flags", INTEGER)
 VALUE_NAME = TableColumn("_name", TEXT, ignore_case=True)
 VALUE_COLUMNS = (VALUE_NAME, *table_columns(_value=TEXT, _number=DOUBLE))
 VALID_FROM = TableColumn("valid_from", TIMESTAMP)

@@ -11,6 +11,7 @@ from lateetl_assets.model.layout import (
     INCOMPLETE,
     POSITION,
     SOURCE,
+    TAKEN_FLAGS,
     VALUE_NAME,
     Columns,
     keys_named,
@@ -177,7 +178,7 @@ class FactTable:
             *keys_named(*self.dates),
             *self.member_keys,
             *missing,
-            *[INCOMPLETE] * bool(self.merge),
+            *(INCOMPLETE, TAKEN_FLAGS) * bool(self.merge),
         )
 
     @cached_property

@@ -118,6 +118,23 @@ def test_rows_of_one_file_conflict_only_if_one_overwrites_the_other(project):
     assert "1 row replaced a different row" in send(project, "orders/1", *added, *overwritten)
 
 
+def test_a_fact_is_flagged_for_as_long_as_it_has_a_value_out_of_bounds(project):
+    model = MILESTONES.replace("status: text", "price: {type: integer, bounds: [0, 9]}")
+    project.model(model + "          lag: {type: integer, derive: shipped - day, bounds: [0, 5]}\n")
+    flagged = "SELECT id FROM fact_orders JOIN dim_audit USING (audit_key) WHERE is_out_of_bounds ORDER BY id"
+    send(project, "orders/1", {"day": DAY, "price": 10}, {"id": 2, "day": DAY}, {"id": 3, "day": DAY})
+    send(
+        project,
+        "shipments/1",
+        {"shipped": DAY},
+        {"id": 2, "shipped": "2024-03-01"},
+        {"id": 3, "shipped": DAY},
+    )
+    assert project.rows(flagged) == [(1,), (2,)]
+    send(project, "orders/2", {"price": 1}, {"id": 2, "day": "2024-03-01"})
+    assert project.rows(flagged) == []
+
+
 def test_an_object_that_is_set_to_null_is_emptied(project):
     project.model(FACT)
     send(project, "orders/1", {"v": 1, "day": DAY, "address": {"city": "York"}}, {"v": 2, "address": {}})

@@ -19,8 +19,8 @@ from lateetl_assets.model.feed import FeedField, name_in
 from lateetl_assets.model.merge import lacked
 from lateetl_assets.model.paths import date_in_path
 from lateetl_assets.model.types import TEXT, TIMESTAMP
-from lateetl_assets.warehouse.constants import moment_in_utc, typed_constant
-from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, node, sql, text
+from lateetl_assets.warehouse.constants import is_out_of_bounds, moment_in_utc, typed_constant
+from lateetl_assets.warehouse.sql import Sql, Value, cast, data_type, node, sql, text
 
 NO_PATH_DATE = "its path has no date. Name the file or its folder with one, such as 2024-03-01. "
 NO_PATH_DATE += "For one such as 01-03-2024, set `date_format` for the source"
@@ -126,7 +126,7 @@ class Fields(ABC):
             reading, _ = _or_else(reading, Reading(self._default(field)))
         if field.when_empty == "reject" and reading.is_empty is not None:
             breaches.append((node(reading.is_empty), text(f"{label} is empty")))
-        flags.append((Indicator.is_out_of_bounds, self._is_out_of_bounds(field, reading.value)))
+        flags.append((Indicator.is_out_of_bounds, is_out_of_bounds(field, reading.value, self.feed.timezone)))
         return Field(reading.value, reading.faults, breaches, [flag for flag in flags if flag[1] is not None])
 
     def _from_source(self, field: FeedField) -> tuple[Reading, list[tuple[Indicator, Value]]]:
@@ -164,16 +164,6 @@ class Fields(ABC):
             return cast(self.batch.by_delivery(written, "TIMESTAMP"), field.type)
         value = typed_constant(field.default, field.type, self.feed.timezone)
         return exp.Array(expressions=[value]) if field.split else value
-
-    def _is_out_of_bounds(self, field: FeedField, value: Value) -> Sql | None:
-        if not isinstance(field.bounds, tuple) or field.split:
-            return None
-        # A number is not cast, because 0.5 is a fair bound for whole numbers.
-        low, high = (
-            constant(end) if field.type.is_number else typed_constant(end, field.type, self.feed.timezone)
-            for end in field.bounds
-        )
-        return sql("$value < $low OR $value > $high", value=value, low=low, high=high)
 
 
 def takes_path_date(field: FeedField) -> bool:
