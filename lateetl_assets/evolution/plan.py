@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from lateetl_assets.errors import UsageError
 from lateetl_assets.evolution.breaking_changes import objections
-from lateetl_assets.evolution.diff import TableChange, declared_name
+from lateetl_assets.evolution.diff import TableChange, declared_name, is_declared
 from lateetl_assets.evolution.dimensions import DimensionChange
 from lateetl_assets.evolution.facts import FactChange
 from lateetl_assets.evolution.losses import lost_values, lost_with, out_of_reach
@@ -125,7 +125,7 @@ def _plan_change(found: Plan, name: str, warehouse: Warehouse, consent: Consent)
 def _consequences(change: TableChange) -> Iterator[str]:
     if not change.state.received:
         return
-    if names := ", ".join(map(declared_name, change.reread)):
+    if names := ", ".join(declared_name(each) for each in change.reread if is_declared(each)):
         yield f"fill {names} from the delivered files that are still there"
     if change.needs_rebuild:
         yield change.rebuilding

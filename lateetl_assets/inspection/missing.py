@@ -71,7 +71,7 @@ class MissingKeys:
             names.append(exp.If(this=is_its, true=text(name)))
             sources.append(exp.If(this=is_its.copy(), true=self._due_from(lookup)))
         columns = {
-            "waits_for": exp.Case(ifs=names, default=node("reference")),
+            "waits_for": exp.Case(ifs=names, default=node("reference")) if names else node("reference"),
             **{name: node(name) for name in names_of(self.report) if name != "reference"},
             "due_from": exp.Case(ifs=sources, default=own.copy()),
         }

@@ -3,6 +3,7 @@
 from lateetl_assets.dimensions.aliases import resolved_entries
 from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.dimensions.members import spelled_key
+from lateetl_assets.dimensions.merging import has_own
 from lateetl_assets.model.dimension_table import DimensionTable, Link, Lookup
 from lateetl_assets.model.layout import Columns
 from lateetl_assets.model.lookups import GroupLink
@@ -92,4 +93,7 @@ def _without_member(rows: Value, key: Columns, dimension: DimensionTable) -> Sql
 
 def _labelled(table: StarTable, reference: str, missing_key: Value, rows: Sql) -> Sql:
     columns: dict[str, Value] = {name: name for name in (*measures(table), "_received_at")}
+    # A value that later rows of its grain took counts once.
+    for name in (each for each in measures(table) if table.merge and each in table.merge.names):
+        columns[name] = sql("CASE WHEN $own THEN $name END", own=has_own(name), name=name)
     return select(columns | {"_reference": text(reference), "_missing_key": missing_key}, rows)

@@ -135,6 +135,12 @@ def test_a_fact_is_flagged_for_as_long_as_it_has_a_value_out_of_bounds(project):
     assert project.rows(flagged) == []
 
 
+def test_the_queue_counts_a_value_once_however_many_rows_took_it(project):
+    project.model(FACT)
+    send(project, "orders/1", {"v": 1, "price": 5}, {"v": 2, "count": 2})
+    assert project.rows("SELECT queued_rows, total_price FROM waiting_orders") == [(2, 5)]
+
+
 def test_an_object_that_is_set_to_null_is_emptied(project):
     project.model(FACT)
     send(project, "orders/1", {"v": 1, "day": DAY, "address": {"city": "York"}}, {"v": 2, "address": {}})
@@ -204,6 +210,7 @@ def test_the_filter_judges_the_merged_row(project):
         ("day", "1"),
         ("day", "2"),
     ]
+    assert "orders, shipments" in project.run("status")
     send(project, "orders/1", {"day": DAY, "status": "real"}, {"id": 2, "day": DAY, "status": "test"})
     assert orders(project, "id, shipped") == [(1, date(2024, 3, 4))]
     assert project.rows("SELECT count(*) FROM queue_orders") == [(0,)]
