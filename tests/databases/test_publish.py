@@ -70,6 +70,9 @@ def test_the_schema_follows_every_kind_of_change_and_is_sent_nothing_else(shop, 
     }
     shop.run("load")
     assert written_by_last_publish(postgresql) == written
+    (shop.folder / "landing/sales/3.csv").rename(shop.folder / "landing/sales/moved.csv")
+    shop.run("load")
+    assert [*written_by_last_publish(postgresql)] == ["dim_datafeed"]
 
     with monkeypatch.context() as unpublished:
         unpublished.setenv("SHOP", "")

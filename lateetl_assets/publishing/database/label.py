@@ -33,8 +33,8 @@ class SchemaLabel:
     change_key: int = 0
     run_id: str | None = None
     erasure: str | None = None
-    # A digest of the comments, which change without any execution.
-    wording: str | None = None
+    # A digest of what changes without any execution: descriptions, and the paths and times of deliveries.
+    unaudited: str | None = None
     entries: dict[str, Entry] = field(default_factory=dict)
 
     @classmethod

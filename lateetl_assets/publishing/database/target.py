@@ -1,6 +1,5 @@
 """Publishing to a schema in PostgreSQL. Rows change in one transaction, so a reader sees whole loads."""
 
-import json
 import logging
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,6 +8,7 @@ from dataclasses import replace
 import xxhash
 
 from lateetl_assets.audit.execution import AUDIT
+from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.changes.replaced import last_change_key
 from lateetl_assets.intake.databases.connection import DatabaseError
 from lateetl_assets.model.publish import PublishedSchema
@@ -84,9 +84,12 @@ class _Visit:
         place = warehouse.engine.location or str(warehouse.star.model.warehouse)
         self.label = label or SchemaLabel(first_run, place)
         self._comments, state = comments(warehouse.star), warehouse.state
-        wording = xxhash.xxh3_64_hexdigest(json.dumps(self._comments).encode())
+        deliveries = warehouse.engine.checksum(
+            sql("SELECT * FROM $feeds", feeds=DATAFEED), ["path", "modified_at"]
+        )
+        unaudited = xxhash.xxh3_64_hexdigest(repr((self._comments, deliveries)).encode())
         self._due = SchemaLabel(
-            first_run, place, last_change_key(state), last_run, state.get(ERASURE), wording
+            first_run, place, last_change_key(state), last_run, state.get(ERASURE), unaudited
         )
         # After a restore, the key that the copy has reached is missing, or is another run's.
         self._is_in_line = run_then is not None and run_then == self.label.run_id
@@ -108,7 +111,7 @@ class _Visit:
         session, label, wanted = self._session, self.label, outline(self._warehouse)
         layout = Layout(session, wanted, self._found, label)
         if layout.add_columns():
-            self._commit(replace(label, wording=None))
+            self._commit(replace(label, unaudited=None))
             _Visit(self._warehouse, session).publish(afresh=afresh)
             return
         if LABEL not in self._found:
