@@ -99,35 +99,48 @@ def test_a_restore_or_a_row_lost_by_hand_starts_afresh(shop, postgresql):
 
 
 def test_a_change_of_model_keeps_grants_and_views(shop, postgresql):
-    role = f"reader_{postgresql.url.rpartition('/')[2]}"
     postgresql.run(
-        f"CREATE ROLE {role}; GRANT SELECT ON ALL TABLES IN SCHEMA star TO {role}",
-        "CREATE VIEW star.total AS SELECT sum(amount) FROM star.fact_sales",
-        "CREATE VIEW star.tiers AS SELECT tier FROM star.dim_buyer",
+        "CREATE ROLE analyst; GRANT SELECT ON ALL TABLES IN SCHEMA star TO analyst",
+        "ALTER DEFAULT PRIVILEGES IN SCHEMA star GRANT SELECT ON TABLES TO PUBLIC",
+        "CREATE VIEW star.amounts WITH (security_barrier) AS SELECT amount FROM star.fact_sales_history",
+        "REVOKE ALL ON star.amounts FROM PUBLIC; GRANT SELECT (amount) ON star.amounts TO analyst",
+        'CREATE VIEW "My total" AS SELECT sum(amount) FROM star.fact_sales JOIN star.amounts USING (amount)',
+        """ALTER VIEW "My total" OWNER TO analyst; COMMENT ON COLUMN "My total".sum IS 'Mine'""",
+        "CREATE VIEW paid AS SELECT paid_on FROM star.fact_sales",
+        "CREATE VIEW paid_ever AS SELECT paid_on FROM star.fact_sales_history",
         "ALTER TABLE star.fact_sales ADD mine text; CREATE TABLE star.fact_budget AS SELECT 1 AS amount",
     )
+    of_users = ["amounts", "fact_budget"]
+    kept = """
+        SELECT
+            relname, relowner, reloptions, col_description(oid, 1),
+            has_table_privilege('public', oid, 'SELECT'), has_any_column_privilege('analyst', oid, 'SELECT')
+        FROM pg_class
+        WHERE relname IN ('fact_sales', 'fact_sales_history', 'dim_buyer', 'amounts', 'My total')
+        ORDER BY relname
+    """
+    before = postgresql.run(kept)
+
     model = MODEL.replace("name: text", "name: text, city: text").replace("      paid_on: date\n", "")
-    model = model.replace("dates: {paid: paid_on}", "").partition("  visits:")[0]
-    shop.model(model)
-    shop.run("migrate --drop sales.paid_on --drop visits")
-    assert_equal_to_warehouse(shop, postgresql, ["total", "tiers", "fact_budget"])
-
-    shop.model(model := model.replace("decimal(8,2)", "decimal(12,3)"))
-    assert "view total depends on column" in shop.run("load", 1)
-    assert postgresql.run("SELECT * FROM star.total") == [(30,)]
-    postgresql.run("DROP VIEW star.total")
+    shop.model(model := model.replace("dates: {paid: paid_on}", "").partition("  visits:")[0])
+    printed = shop.run("migrate --drop sales.paid_on --drop visits", 1)
+    assert re.search("published: ERROR: cannot drop column paid_on .* view public.paid depends", printed)
+    postgresql.run("DROP VIEW paid")
+    assert re.search("paid_ever.* cannot follow the model.*paid_on", shop.run("load", 1))
+    postgresql.run("DROP VIEW paid_ever")
     shop.run("load")
-    assert_equal_to_warehouse(shop, postgresql, ["tiers", "fact_budget"])
+    assert_equal_to_warehouse(shop, postgresql, of_users)
 
-    shop.model(model := model.replace("grain: [Sale]", "grain: [Sale, id]"))
+    model = model.replace("decimal(8,2)", "decimal(12,3)").replace("grain: [Sale]", "grain: [Sale, id]")
+    shop.model(model)
     shop.run("migrate --drop sales")
-    assert_equal_to_warehouse(shop, postgresql, ["tiers", "fact_budget"])
+    assert_equal_to_warehouse(shop, postgresql, of_users)
+    assert str(postgresql.run('SELECT * FROM "My total"')[0][0]) == "90.000"
     shop.model(model.replace("In euros", "In crowns"))
     shop.run("load")
-    assert ("In crowns",) in postgresql.run("SELECT description FROM pg_description WHERE objoid > 16000")
+    assert postgresql.run("SELECT count(*) FROM pg_description WHERE description = 'In crowns'") == [(2,)]
     assert written_by_last_publish(postgresql) == {}
-    for name in ("fact_sales", "fact_sales_history", "dim_buyer"):
-        assert postgresql.run(f"SELECT has_table_privilege('{role}', 'star.{name}', 'SELECT')") == [(True,)]
+    assert postgresql.run(kept) == before
     assert postgresql.run("SELECT count(mine) FROM star.fact_sales") == [(0,)]
 
 

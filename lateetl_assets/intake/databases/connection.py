@@ -55,23 +55,25 @@ class Connection:
             yield statement.execute_query()[0]
 
     def _run(self, command: str) -> int:
-        with self._statement() as statement:
+        with self._statement(command) as statement:
             statement.set_sql_query(command)
             return int(statement.execute_update())
 
     @contextmanager
-    def _statement(self) -> Iterator[Any]:
-        with self._translated_errors(), self._adbc.AdbcStatement(self._connection) as statement:
+    def _statement(self, command: str = "") -> Iterator[Any]:
+        with self._translated_errors(command), self._adbc.AdbcStatement(self._connection) as statement:
             yield statement
 
     @contextmanager
-    def _translated_errors(self) -> Iterator[None]:
+    def _translated_errors(self, command: str = "") -> Iterator[None]:
+        """The driver quotes a whole command, however long, before it gives the cause."""
         try:
             yield
         except (self._adbc.Error, RuntimeError, duckdb.Error, OSError) as error:
             if is_our_failure(error):
                 raise
-            cause = self._address.scrub(error).partition("\nLINE ")[0].partition("Query was:")[0]
+            said = str(error).rpartition(f"query '{command}': ")[2]
+            cause = self._address.scrub(said).partition("\nLINE ")[0].partition("Query was:")[0]
             message = " ".join(cause.rpartition("get_next failed(): ")[2].split())
             # The driver's own error may quote the secret, so it is left out of the traceback.
             raise DatabaseError(message, getattr(error, "sqlstate", None)) from None

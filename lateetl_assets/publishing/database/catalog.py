@@ -22,14 +22,6 @@ _COLUMNS = """
     WHERE nspname = {schema}
     ORDER BY attnum
 """
-_GRANTS = """
-    SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE CAST(CAST(grantee AS regrole) AS text) END,
-        is_grantable, CAST(attname AS text)
-    FROM (
-        SELECT relacl AS acl, NULL AS attname FROM pg_class WHERE oid = {relation}
-        UNION ALL SELECT attacl, attname FROM pg_attribute WHERE attrelid = {relation} AND NOT attisdropped
-    ) AS lists, aclexplode(acl)
-"""
 
 
 @dataclass
@@ -55,11 +47,6 @@ def relations(session: Session) -> dict[str, Relation]:
 
 def has_schema(session: Session) -> bool:
     return bool(session.rows(f"SELECT 1 FROM pg_namespace WHERE nspname = {literal(session.schema)}"))
-
-
-def grants(session: Session, name: str) -> list[tuple[str, str, bool, str | None]]:
-    """Each has a privilege, the role as SQL spells it, whether that may pass it on, and perhaps a column."""
-    return session.rows(_GRANTS.format(relation=f"to_regclass(quote_ident({literal(name)}))"))
 
 
 def type_name(column_type: ColumnType) -> str:

@@ -7,9 +7,10 @@ until the commit, so columns are added in a transaction before the rows are sent
 from collections.abc import Iterator, Mapping
 
 from lateetl_assets.intake.databases.connection import DatabaseError
-from lateetl_assets.publishing.database.catalog import MARK, Relation, grants, type_name
+from lateetl_assets.publishing.database.catalog import MARK, Relation, type_name
 from lateetl_assets.publishing.database.label import LABEL, Entry, SchemaLabel
 from lateetl_assets.publishing.database.outline import Table, View
+from lateetl_assets.publishing.database.remaking import Remaking
 from lateetl_assets.publishing.database.session import Session, literal, spelled
 from lateetl_assets.warehouse.sql import render, select
 
@@ -46,7 +47,7 @@ class Layout:
                 raise DatabaseError(f"it has a table or view {name} that lateetl did not make. Rename that")
         self._entries = label.entries = {name: label.entries[name] for name in self._own}
         self._tables = [each for each in wanted.values() if isinstance(each, Table)]
-        self._regranted: list[str] = []
+        self._is_altered = False
 
     def add_columns(self) -> bool:
         """Whether there were any. They are empty until the rows are sent."""
@@ -63,52 +64,86 @@ class Layout:
         return bool(statements)
 
     def make_room(self) -> None:
-        """Only a change of a column's type or of a primary key keeps readers waiting for the rows."""
-        for name, each in self._wanted.items():
-            if name in self._own and self._own[name].is_view != isinstance(each, View):
-                self._drop(name)
-        if statements := [*self._changes_of_type_and_key()]:
-            self._drop_views_that_cannot_follow(only_retyped=True)
-            self._session.run_between_readers(*statements)
-        for table in self._tables:
-            if table.name not in self._own:
-                self._session.run(_creation(table.name, _types(table)))
-                self._entries[table.name] = Entry()
+        """Readers wait for the rows only if those cannot be sent to the tables as they are."""
+        new = [each for each in self._tables if each.name not in self._own or self._own[each.name].is_view]
+        creations = [_creation(table.name, _types(table)) for table in new]
+        rebuilding = [statement for each in self._kept_tables() for statement in self._rebuilding(*each)]
+        if rebuilding or any(table.name in self._own for table in new):
+            self._alter(*creations, *rebuilding)
+        else:
+            self._session.run(*creations)
+        self._entries |= {table.name: Entry() for table in new}
 
     def finish(self, comments: Mapping[str, Mapping[str, str]]) -> None:
         """Indexes are built after the rows, because that is several times as fast."""
         for table in self._tables:
             self._session.run(*self._new_indexes(table))
-        self._drop_views_that_cannot_follow()
-        gone = [name for name in self._own if name not in self._wanted]
-        for name in sorted(gone, key=lambda name: not self._own[name].is_view):
-            self._drop(name)
-        self._session.run_between_readers(*self._dropped_columns(), *self._new_views(), *self._regranted)
+        if not self._is_altered:
+            self._alter()
         for name, each in self._wanted.items():
             self._entries[name].columns = [*each.columns]
             self._session.run(*self._new_comments(each, comments.get(name, {})))
+
+    def _alter(self, *of_tables: str) -> None:
+        """It takes all its locks or none, so it never waits for a reader who is waiting for it."""
+        doomed = {name: found for name, found in self._own.items() if not self._can_stay(name, found)}
+        remaking = self._remaking(doomed)
+        views_first = sorted(doomed, key=lambda name: not doomed[name].is_view)
+        for name in doomed:
+            del self._own[name], self._entries[name]
+        try:
+            self._session.run_between_readers(
+                *(f"DROP VIEW {name}" for name in remaking.views),
+                *(
+                    f"DROP {'VIEW' if doomed[name].is_view else 'TABLE'} {spelled(name)}"
+                    for name in views_first
+                ),
+                *of_tables,
+                *self._dropped_columns(),
+                *self._new_views(),
+                *reversed(remaking.views.values()),
+            )
+        except DatabaseError as error:
+            raise _explained(error, remaking) from None
+        remaking.restore_grants()
+        self._is_altered = True
+
+    def _can_stay(self, name: str, found: Relation) -> bool:
+        """A view can only gain columns."""
+        wanted = self._wanted.get(name)
+        if isinstance(wanted, View):
+            return found.is_view and found.columns.items() <= _types(wanted).items()
+        return wanted is not None and not found.is_view
+
+    def _remaking(self, doomed: Mapping[str, Relation]) -> Remaking:
+        remaking = Remaking(self._session, [spelled(name) for name in doomed if doomed[name].is_view])
+        for name in doomed.keys() & self._wanted.keys():
+            remaking.add_readers_of(spelled(name))
+            remaking.keep_grants(
+                spelled(name), doomed[name].columns.keys() - self._wanted[name].columns.keys()
+            )
+        for table, found in self._kept_tables():
+            if retyped := _retyped(table, found):
+                remaking.add_readers_of(spelled(table.name), retyped)
+        return remaking
 
     def _kept_tables(self) -> Iterator[tuple[Table, Relation]]:
         for table in self._tables:
             if (found := self._own.get(table.name)) and not found.is_view:
                 yield table, found
 
-    def _changes_of_type_and_key(self) -> Iterator[str]:
-        for table, found in self._kept_tables():
-            actions = [
-                f"ALTER {spelled(name)} TYPE {kind} USING NULL"
-                for name, kind in _types(table).items()
-                if found.columns[name] != kind
-            ]
-            has_other_key = table.primary_key and found.primary_key != set(table.primary_key)
-            if found.primary_key_name and has_other_key:
-                actions.append(f"DROP CONSTRAINT {spelled(found.primary_key_name)}")
-                actions += [f"ALTER {spelled(name)} DROP NOT NULL" for name in found.primary_key]
-            if actions or has_other_key:
-                self._entries[table.name].definition = None
-            if actions:
-                yield f"DELETE FROM {spelled(table.name)}"
-                yield f"ALTER TABLE {spelled(table.name)} {', '.join(actions)}"
+    def _rebuilding(self, table: Table, found: Relation) -> Iterator[str]:
+        retyped = _retyped(table, found).items()
+        actions = [f"ALTER {spelled(name)} TYPE {kind} USING NULL" for name, kind in retyped]
+        has_other_key = table.primary_key and found.primary_key != set(table.primary_key)
+        if found.primary_key_name and has_other_key:
+            actions.append(f"DROP CONSTRAINT {spelled(found.primary_key_name)}")
+            actions += [f"ALTER {spelled(name)} DROP NOT NULL" for name in found.primary_key]
+        if actions or has_other_key:
+            self._entries[table.name].definition = None
+        if actions:
+            yield f"DELETE FROM {spelled(table.name)}"
+            yield f"ALTER TABLE {spelled(table.name)} {', '.join(actions)}"
 
     def _new_indexes(self, table: Table) -> Iterator[str]:
         found, entry = self._own.get(table.name), self._entries[table.name]
@@ -118,29 +153,6 @@ class Layout:
             if [*key] not in entry.indexes:
                 yield f"CREATE INDEX ON {spelled(table.name)} ({spelled(*key)})"
         entry.indexes = [[*key] for key in table.indexes]
-
-    def _drop_views_that_cannot_follow(self, *, only_retyped: bool = False) -> None:
-        """A view can only gain columns. One that is made afresh gets its grants back."""
-        for name, found in [*self._own.items()]:
-            view = self._wanted.get(name)
-            if not (found.is_view and isinstance(view, View)):
-                continue
-            kept = (found.columns if only_retyped else {}) | _types(view)
-            if not found.columns.items() <= kept.items():
-                self._regranted += self._grants_on(view)
-                self._drop(name)
-
-    def _grants_on(self, view: View) -> Iterator[str]:
-        for privilege, role, is_grantable, column in grants(self._session, view.name):
-            if column is None or column in view.columns:
-                granted = f"{privilege} ({spelled(column)})" if column else privilege
-                option = " WITH GRANT OPTION" if is_grantable else ""
-                yield f"GRANT {granted} ON {spelled(view.name)} TO {role}{option}"
-
-    def _drop(self, name: str) -> None:
-        kind = "VIEW" if self._own.pop(name).is_view else "TABLE"
-        self._session.run_between_readers(f"DROP {kind} {spelled(name)}")
-        del self._entries[name]
 
     def _dropped_columns(self) -> Iterator[str]:
         for table, found in self._kept_tables():
@@ -174,6 +186,25 @@ def _creation(name: str, types: Mapping[str, str]) -> str:
 
 def _types(relation: Table | View) -> dict[str, str]:
     return {name: type_name(kind) for name, kind in relation.columns.items()}
+
+
+def _retyped(table: Table, found: Relation) -> dict[str, str]:
+    return {name: kind for name, kind in _types(table).items() if found.columns[name] != kind}
+
+
+def _explained(error: DatabaseError, remaking: Remaking) -> DatabaseError:
+    """PostgreSQL's own advice is to drop a user's view along with what it reads."""
+    cause = str(error).partition(" HINT:")[0].rstrip(". ")
+    if " depends on " in cause:
+        return DatabaseError(
+            f"{cause}. The model has changed that. Drop what depends on it, and publish again"
+        )
+    if remaking.views and error.sqlstate:
+        views = ", ".join(remaking.views)
+        return DatabaseError(
+            f"of the views {views}, one cannot follow the model, so change or drop it: {cause}"
+        )
+    return error
 
 
 def _check_names(*names: str) -> None:

@@ -73,7 +73,7 @@ class Session(Connection):
                 return
             except DatabaseError as error:
                 if error.sqlstate != _LOCK_NOT_AVAILABLE:
-                    raise _without_cascade(error) from None
+                    raise
             self.run("ROLLBACK TO lateetl")
             if time.monotonic() >= deadline:
                 raise self._gave_up("a reader's transaction holds a table that must be altered")
@@ -101,11 +101,3 @@ class Session(Connection):
 
     def _gave_up(self, cause: str) -> DatabaseError:
         return DatabaseError(f"{cause}. Gave up after {self._patience:g} s (lock_timeout)")
-
-
-def _without_cascade(error: DatabaseError) -> DatabaseError:
-    """PostgreSQL's own advice is to drop a user's view along with what it reads."""
-    if " depends on " not in str(error):
-        return error
-    cause = str(error).partition(" HINT:")[0].rstrip(". ")
-    return DatabaseError(f"{cause}. The model has changed that. Drop what depends on it, and publish again")
