@@ -1,6 +1,7 @@
 """A dimension's aliases. They are kept as a dimension, so a late alias is just a late member."""
 
 from lateetl_assets.model.base import Mistake
+from lateetl_assets.model.change_events import reads_events
 from lateetl_assets.model.column import DimensionColumn
 from lateetl_assets.model.declarations import Aliases, Dimension, Model
 from lateetl_assets.model.dimension_plan import plan_dimension
@@ -18,6 +19,8 @@ def plan_aliases(model: Model, dimension: DimensionTable, aliases: Aliases) -> A
             columns[prefix + part.name] = DimensionColumn.model_validate({"type": part.type, "from": header})
     if aliases.from_ == aliases.to:
         raise Mistake("from and to name the same columns", "aliases", "to")
+    if reads_events(model, aliases.source):
+        raise Mistake("an alias is never deleted, so aliases cannot be change events", "aliases", "source")
     if name in model.dimensions:
         raise Mistake(f"they are kept as {name}, but that name is taken", "aliases")
     declared = Dimension(

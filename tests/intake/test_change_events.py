@@ -150,6 +150,10 @@ def test_events_take_over_from_files_and_a_forgotten_member_stays_blank(project)
         ("facts: {f: {source: log, append_only: true}}", "takes no append_only"),
         ("dimensions: {d: {source: log, key: k, version_at: k, columns: {k: date}}}", "takes no version_at"),
         ("dimensions: {d: {sources: {log: {}, b: {}}, key: k, columns: {k: text}}}", "the one source"),
+        (
+            "dimensions: {d: {source: d, key: k, columns: {k: text}, aliases: {source: log, from: a, to: b}}}",
+            "aliases cannot be change events",
+        ),
         ("codesets: {c: {source: log, when_missing: queue}}", "the one source"),
     ],
 )
