@@ -13,10 +13,11 @@ from lateetl_assets.drafting import names
 from lateetl_assets.drafting.database.catalog import ANY_NUMBER, ForeignKey, Table
 from lateetl_assets.drafting.database.star import DatabaseStar
 from lateetl_assets.drafting.landed import Found, Landing
+from lateetl_assets.drafting.paths import family
 from lateetl_assets.drafting.yaml_text import yaml_line
 from lateetl_assets.errors import UsageError
 from lateetl_assets.intake.batch import Batch, Refusal
-from lateetl_assets.intake.formats.debezium import EventSpool
+from lateetl_assets.intake.formats.debezium import Contents, EventSpool
 from lateetl_assets.intake.formats.debezium_values import DECIMAL, scale_of
 from lateetl_assets.intake.formats.files import unpacked
 from lateetl_assets.intake.formats.packing import content_of
@@ -45,6 +46,10 @@ _DECLARED = {
     r"boolean": "boolean",
     r"bytes": "bytea",
 }
+_NO_SCHEMAS = (
+    "has no schemas, so a date passes for a number and a decimal for text. "
+    "Check its types, or set `value.converter.schemas.enable=true` for the connector"
+)
 _PREFACE = """\
 # Drafted by `lateetl init` from change events, which do not say what a table's keys are. Check that each key
 # and grain is its primary key. Give `scd: 2` to each attribute whose history matters.
@@ -79,36 +84,21 @@ class EventDraft:
 def draft_from_events(folder: Path, landing: str) -> EventDraft | None:
     """None if the folder has no change events. `landing` is how the model is to name it."""
     paths = [each.path for each in list_landed(str(folder), "", Source(files=("*",)))]
-    left_out = {path: "it has no change events" for path in paths if not _has_events(folder, path)}
-    if len(left_out) == len(paths):
+    if not (with_events := [path for path in paths if _has_events(folder, path)]):
         return None
+    families = {*map(family, with_events)}
+    left_out = {path: "it has no change events" for path in paths if family(path) not in families}
+    files, warnings = {}, []
     with closing(connect(None)) as connection, Workspace(connection) as space:
-        staging = Staging(space, Found("", _EVENTS, []).feed([]))
-        spool = EventSpool(staging)
-        for key, path in enumerate(paths):
-            try:
-                if path not in left_out:
-                    spool.add(unpacked(staging, File(key, path, folder / path))[0])
-            except Refusal as refusal:
-                left_out[path] = str(refusal)
-        events, keys = spool.opened(), defaultdict(list)
-        for key, contents in spool.files.items():
-            if len(contents.tables) == 1:
-                keys[min(contents.tables)].append(key)
-            else:
-                left_out[contents.path] = "it must have the events of one table"
-        files, warnings, locating = {}, [], Landing(space, folder, "")
-        for origin, own in keys.items():
-            schemas = [each for key in own for each in spool.files[key].schemas.values() if each]
+        spool = _spooled(space, folder, [path for path in paths if path not in left_out], left_out)
+        events = spool.opened()
+        for origin, keys in _by_table(spool.files, left_out).items():
+            schemas = [each for key in keys for each in spool.files[key].schemas.values() if each]
             described = {header: each for schema in schemas for header, each in schema.items()}
-            if (table := _table(space, origin, events.only(own), described)).columns:
-                found = locating.located(Found(table.name, _EVENTS, [events.only(own)]))
+            if (table := _table(space, origin, events.only(keys), described)).columns:
+                found = Landing(space, folder, "").located(Found(table.name, _EVENTS, [events.only(keys)]))
                 files[table] = found.source.files or (table.name,)
-            if not schemas:
-                warnings.append(
-                    f"{origin} has no schemas, so a date passes for a number and a decimal for text. "
-                    "Check its types, or set `value.converter.schemas.enable=true` for the connector"
-                )
+            warnings += [f"{origin} {_NO_SCHEMAS}"] * (not schemas)
     if not files:
         reasons = "".join(f"\n{path}: {reason}" for path, reason in left_out.items())
         raise UsageError(f"{folder} has no change event with a row that can be read{reasons}")
@@ -123,6 +113,32 @@ def _has_events(folder: Path, path: str) -> bool:
         top = next(content_of(folder / path, path), b"")
         return all(each.search(top) for each in _ENVELOPE)
     return False
+
+
+def _spooled(space: Workspace, folder: Path, paths: list[str], left_out: dict[str, str]) -> EventSpool:
+    staging = Staging(space, Found("", _EVENTS, []).feed([]))
+    spool = EventSpool(staging)
+    for key, path in enumerate(paths):
+        try:
+            spool.add(unpacked(staging, File(key, path, folder / path))[0])
+        except Refusal as refusal:
+            left_out[path] = str(refusal)
+    return spool
+
+
+def _by_table(files: Mapping[int, Contents], left_out: dict[str, str]) -> dict[str, list[int]]:
+    """A file of nothing but tombstones goes with its neighbours, so that a pattern can name them all."""
+    keys, nearby = (
+        defaultdict(list),
+        {family(each.path): each.tables for each in files.values() if each.tables},
+    )
+    for key, each in files.items():
+        tables = each.tables if each.tables or each.has_other_lines else nearby.get(family(each.path), {})
+        if len(tables) == 1:
+            keys[min(tables)].append(key)
+        else:
+            left_out[each.path] = "it must have the events of one table"
+    return keys
 
 
 def _table(space: Workspace, origin: str, events: Batch, schema: Mapping[str, Mapping[str, Any]]) -> Table:

@@ -151,7 +151,8 @@ def test_events_take_over_from_files_and_a_forgotten_member_stays_blank(project)
         ("dimensions: {d: {source: log, key: k, version_at: k, columns: {k: date}}}", "takes no version_at"),
         ("dimensions: {d: {sources: {log: {}, b: {}}, key: k, columns: {k: text}}}", "the one source"),
         (
-            "dimensions: {d: {source: d, key: k, columns: {k: text}, aliases: {source: log, from: a, to: b}}}",
+            "dimensions: {d: {source: d, key: k, columns: {k: text},\n"
+            "  aliases: {source: log, from: a, to: b}}}",
             "aliases cannot be change events",
         ),
         ("codesets: {c: {source: log, when_missing: queue}}", "the one source"),
@@ -174,9 +175,11 @@ def test_init_drafts_a_star_that_loads(project):
     events = lines.line("c", line, 2) + lines.line("c", line | {"no": 2}, 3)
     events += lines.line("d", line | {"customer_id": 0, "amount": None}, 4)
     (project.folder / "landing/lines-1.jsonl.gz").write_bytes(gzip.compress(events.encode()))
+    project.deliver("shop.customers/2.json", "null\n")
     project.deliver("notes.txt", "hello")
     assert "Left out notes.txt" in project.run("init --from landing")
     project.run("load")
     joined = "SELECT no, amount, born, date_key FROM fact_order_lines JOIN dim_customer USING (customer_key)"
     assert project.rows(joined) == [(2, Decimal("2.50"), date(1970, 1, 2), 20240301)]
+    assert project.star.model.sources["customers"].files == ("shop.customers",)
     assert "password" not in project.star.dimensions["customer"].declared.columns

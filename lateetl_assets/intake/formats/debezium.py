@@ -62,6 +62,7 @@ class EventSpool:
     def __init__(self, staging: Staging) -> None:
         self._staging, self._space = staging, staging.space
         self._file, self._longest = self._space.new_file(".events"), 1 << 14
+        self._file.touch()
         # What a formula reads may be unavailable in an event, but not absent from it.
         fields = (replace(each, may_lack=each.may_lack and each.optional) for each in staging.feed.fields)
         self._wanted = Wanted(replace(staging.feed, fields=tuple(fields)))

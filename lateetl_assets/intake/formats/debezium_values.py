@@ -63,10 +63,11 @@ _FIRST_DOUBT = """
 
 @lru_cache(maxsize=64)
 def schema_of(fields: str) -> Schema | None:
+    """A damaged schema describes no column, so nothing is decoded by it."""
     try:
-        return {each["field"]: each for each in json.loads(fields)}
+        return {each["field"]: each for each in json.loads(fields)} if fields else None
     except (ValueError, TypeError, KeyError):
-        return None
+        return {}
 
 
 def scale_of(described: Mapping[str, Any]) -> int | None:
