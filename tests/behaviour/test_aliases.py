@@ -6,6 +6,8 @@ from lateetl_assets.errors import ModelError
 from lateetl_assets.warehouse.opening import open_warehouse
 from lateetl_assets.warehouse.sql import sql
 
+pytestmark = pytest.mark.system
+
 ALIASES = "aliases: {source: merges, from: old, to: new}"
 MODEL = f"""
 dimensions:
