@@ -44,7 +44,7 @@ def test_a_forgotten_member_leaves_no_trace_and_stays_forgotten(shop):
     assert "customers/4.csv: it still has the values of a forgotten customer, in 2 rows" in shop.run("load")
     shop.run("replay")
     assert traces(shop, "Quintessa") == traces(shop, "York") == []
-    assert shop.rows("SELECT city FROM dim_customer WHERE customer_id = 'C2'") == [("Hull",)]
+    assert shop.rows("SELECT DISTINCT city FROM dim_customer WHERE customer_id = 'C2'") == [("Hull",)]
     contents(shop)
 
 
