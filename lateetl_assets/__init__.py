@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from lateetl_assets.api import IncompleteLoadError, Project
     from lateetl_assets.errors import LateEtlError, ModelError, UsageError, WarehouseError
     from lateetl_assets.evolution.plan import Plan
+    from lateetl_assets.inspection.diff.difference import Diff
     from lateetl_assets.inspection.explain import Explanation
     from lateetl_assets.inspection.status import Status
     from lateetl_assets.inspection.verify import Verification
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Adoption",
     "AssetOptions",
+    "Diff",
     "DuckDBWarehouseResource",
     "Explanation",
     "IncompleteLoadError",
@@ -46,6 +48,7 @@ _NAMES_BY_MODULE = {
     "api": ("IncompleteLoadError", "Project"),
     "errors": ("LateEtlError", "ModelError", "UsageError", "WarehouseError"),
     "evolution.plan": ("Plan",),
+    "inspection.diff.difference": ("Diff",),
     "inspection.explain": ("Explanation",),
     "inspection.status": ("Status",),
     "inspection.verify": ("Verification",),

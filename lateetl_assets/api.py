@@ -11,6 +11,7 @@ from lateetl_assets.audit.execution import Run
 from lateetl_assets.errors import LateEtlError, ModelError, UsageError
 from lateetl_assets.evolution.plan import Plan, plan
 from lateetl_assets.inspection.checks.gate import CheckResult, gated, run_checks
+from lateetl_assets.inspection.diff.difference import Diff, diff
 from lateetl_assets.inspection.explain import Explanation, explain
 from lateetl_assets.inspection.queue import queue_reports
 from lateetl_assets.inspection.status import Status, status
@@ -27,9 +28,10 @@ from lateetl_assets.operations.adopt import Adoption, History, adopt
 from lateetl_assets.operations.forget import forget
 from lateetl_assets.operations.loader import choose_tables, load
 from lateetl_assets.operations.migrate import migrate
-from lateetl_assets.operations.publish import publish
+from lateetl_assets.operations.publish import publish, publish_earlier
 from lateetl_assets.operations.replay import replay
 from lateetl_assets.operations.retract import retract
+from lateetl_assets.schema.earlier import EarlierState
 from lateetl_assets.warehouse.opening import glance_at_warehouse, open_warehouse
 
 if TYPE_CHECKING:
@@ -128,8 +130,14 @@ class Project:
         history = History(Path(file) if file else None, table, key, valid_from, valid_to, deleted, timezone)
         return adopt(self.star, dimension, history, merge=merge, run=_run("adopt", now))
 
-    def publish(self, *, replace: bool = False) -> list[str]:
-        """Write the model's copies, and say where they are. `replace` takes over another warehouse's."""
+    def publish(
+        self, *, replace: bool = False, as_of: datetime | None = None, to: Path | str | None = None
+    ) -> list[str]:
+        """Write the model's copies, or an earlier state. `replace` takes over another warehouse's."""
+        if as_of or to:
+            return publish_earlier(
+                self.star, as_of and in_utc(as_of), Path(to) if to else None, takes_over=replace
+            )
         return publish(self.star, _run("publish", None), takes_over=replace)
 
     def status(self) -> Status:
@@ -167,8 +175,15 @@ class Project:
             entries = queue_reports(warehouse, [table]).get(table)
         return DataFrame(entries, columns=None if entries else _QUEUE_COLUMNS)
 
-    def query(self, select: str) -> "DataFrame":
-        """Read the warehouse with a query in DuckDB's dialect. Decimals stay exact."""
+    def diff(
+        self, fact: str, since: datetime, until: datetime | None = None, *, by: str | None = None
+    ) -> Diff:
+        """How a fact's counts and measures moved and why, in each month or by an attribute."""
+        with open_warehouse(self.star, read_only=True) as warehouse:
+            return diff(warehouse, fact, in_utc(since), until and in_utc(until), by)
+
+    def query(self, select: str, *, as_of: datetime | None = None) -> "DataFrame":
+        """Run a query in DuckDB's dialect, on the star as it is or as it was. Decimals stay exact."""
         from pandas import DataFrame, array
 
         try:
@@ -176,6 +191,8 @@ class Project:
         except ValueError as error:
             raise UsageError(str(error)) from None
         with open_warehouse(self.star, read_only=True) as warehouse:
+            if as_of:
+                parsed = EarlierState.at(warehouse, in_utc(as_of)).reading(parsed)
             rows = warehouse.engine.rows(parsed)
             names = [*warehouse.engine.column_types(parsed)]
         # Left to itself, pandas makes floats of whole numbers with gaps, and long keys lose digits.

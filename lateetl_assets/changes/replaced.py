@@ -13,7 +13,7 @@ from lateetl_assets.model.layout import Columns, keys_named
 from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.model.types import INTEGER, TEXT, TableColumn, table_columns
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Sql, Value, cast, select, sql
+from lateetl_assets.warehouse.sql import Sql, Value, cast, select, sql, template
 from lateetl_assets.warehouse.state import State
 
 # In the state of an upgraded warehouse: the change key of its opening balance.
@@ -69,6 +69,13 @@ class Past:
     def public(self, rows: Value) -> Sql:
         """Those of the present or replaced rows that the public table shows, or showed."""
         return where(rows, "_state = 'active'" if isinstance(self.table, FactTable) else "true")
+
+    def rows_at(self, key: int) -> Sql:
+        """The rows worth keeping, as they were once the execution with this key had ended."""
+        tables = {"present": self.present, "replaced": self.replaced, "stamp": self.stamp}
+        return template(
+            "changes/rows_at", column=self.table.columns, next_key=key + KEYS_PER_EXECUTION, **tables
+        )
 
     def worth_keeping(self, present: Value) -> Sql:
         """`explain` tells of waits and of superseded rows too. Natural keys outlast the members' versions."""

@@ -10,8 +10,9 @@ from contextlib import contextmanager
 from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION
 from lateetl_assets.changes.causes import name_causes
+from lateetl_assets.changes.companions import Companion, companions
 from lateetl_assets.changes.replaced import Past, last_change_key, restamped
-from lateetl_assets.changes.writes import pass_through, rows_replaced_by, target_of
+from lateetl_assets.changes.writes import pass_through, rows_added_by, rows_replaced_by, target_of
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import not_among, where
 from lateetl_assets.warehouse.sql import Sql
@@ -33,6 +34,7 @@ class _Trace:
     def __init__(self, warehouse: Warehouse, run: Run) -> None:
         self._warehouse, self._run, self._engine = warehouse, run, warehouse.engine
         self._pasts = {past.present: past for past in map(Past.of, warehouse.star.tables.values())}
+        self._companions = {each.table: each for each in companions(warehouse.star)}
         # By the key of each execution: the tables that it wrote.
         self._written: dict[int, set[Past]] = {}
         # Where rows were replaced, and whether the table was being worked out again for a changed model.
@@ -43,7 +45,10 @@ class _Trace:
         return last_change_key(self._warehouse.state) + KEYS_PER_EXECUTION
 
     def write(self, statement: Sql, carry_out: Callable[[Sql], int]) -> int:
-        if (past := self._pasts.get(target_of(statement) or "")) is None:
+        target = target_of(statement) or ""
+        if companion := self._companions.get(target):
+            self._note(companion, statement)
+        if (past := self._pasts.get(target)) is None:
             return carry_out(statement)
         key = self._key
         kept = self._keep(past, statement, key)
@@ -60,6 +65,15 @@ class _Trace:
             for past in unaudited:
                 execution.count_written(past.present, past.stamp)
             execution.record()
+
+    def _note(self, companion: Companion, statement: Sql) -> None:
+        """Its rows are only ever added and deleted."""
+        if not self._warehouse.state.of(companion.dimension.name).counts:
+            return
+        if (deleted := rows_replaced_by(statement)) is not None:
+            companion.note(deleted, -1, self._key, self._engine)
+        elif companion.is_hierarchy:
+            companion.note(rows_added_by(statement), 1, self._key, self._engine)
 
     def _keep(self, past: Past, statement: Sql, key: int) -> int:
         """A row that this execution wrote itself was never seen, and a table with no counts has no other."""

@@ -13,6 +13,17 @@ def target_of(statement: Sql) -> str | None:
     return str(statement.this.find(exp.Table).name)
 
 
+def rows_added_by(statement: Sql) -> Sql | None:
+    """The rows of an INSERT, under the names that they will have."""
+    if not isinstance(statement, exp.Insert):
+        return None
+    names = [node(each.name).this for each in statement.this.expressions]
+    rows = exp.Subquery(
+        this=statement.expression, alias=exp.TableAlias(this=exp.to_identifier("added"), columns=names)
+    )
+    return exp.Select(expressions=[exp.Star()], from_=exp.From(this=rows))
+
+
 def rows_replaced_by(statement: Sql) -> Sql | None:
     """The stored rows that it would update or delete."""
     if isinstance(statement, exp.Insert):
@@ -56,12 +67,11 @@ def _in_update(update: exp.Update, stored: exp.Column, function: Callable[[Sql],
 
 
 def _in_insert(insert: exp.Insert, column: str, function: Callable[[Sql], Sql]) -> None:
-    names, source = [each.name for each in insert.this.expressions], insert.expression
-    if isinstance(source, exp.Tuple):
-        pairs = zip(names, source.expressions, strict=True)
-        source.set("expressions", [function(value) if name == column else value for name, value in pairs])
-        return
-    values = [function(node(name)) if name == column else node(name) for name in names]
-    alias = exp.TableAlias(this=exp.to_identifier("written"), columns=[node(name).this for name in names])
-    rows = exp.Subquery(this=source, alias=alias)
-    insert.set("expression", exp.Select(expressions=values, from_=exp.From(this=rows)))
+    names = [each.name for each in insert.this.expressions]
+    # That of a MERGE has a list of values in place of a query.
+    is_listed = isinstance(insert.expression, exp.Tuple)
+    source = insert.expression if is_listed else rows_added_by(insert)
+    assert source
+    pairs = zip(names, source.expressions if is_listed else map(node, names), strict=True)
+    source.set("expressions", [function(value) if name == column else value for name, value in pairs])
+    insert.set("expression", source)

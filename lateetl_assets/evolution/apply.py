@@ -16,7 +16,7 @@ from lateetl_assets.dimensions.calendar import cover_dates_again, days_table
 from lateetl_assets.errors import ModelError
 from lateetl_assets.evolution.backfill import Backfill
 from lateetl_assets.evolution.diff import TableChange, profile_layout
-from lateetl_assets.evolution.pasts import CarriedPast
+from lateetl_assets.evolution.pasts import CarriedPast, keep_what_is_emptied
 from lateetl_assets.evolution.plan import Consent, Plan, make_plan
 from lateetl_assets.evolution.removed_codes import mark_unlisted
 from lateetl_assets.evolution.reshaping import carried_over
@@ -77,7 +77,8 @@ class _Migration:
         for name in self.state.get("views", []):
             if name.lower() in existing:
                 self.engine.drop_view(name)
-        self._empty_pasts()
+        if self.plan.applied:
+            keep_what_is_emptied(self.plan.applied, self._starting_afresh(), self.execution)
         # A fact recalls its natural keys from the old dimensions, so those are the last to change or go.
         last = {each.table for each in self.plan.applied.dimensions.values()} if self.plan.applied else set()
         self._replace_tables([name for name in self.old | self.new if name not in last])
@@ -92,13 +93,6 @@ class _Migration:
         for name in sorted(self.plan.dropped):
             self._clear_ledger(name)
         self._conclude()
-
-    def _empty_pasts(self) -> None:
-        """Every row of a table that starts afresh is replaced."""
-        before = self.plan.applied.tables if self.plan.applied else {}
-        for name in sorted(self.plan.dropped & before.keys() & self.star.tables.keys()):
-            old, new = before[name], self.star.tables[name]
-            CarriedPast(old, new, carried_over(old.columns, new.columns), self.execution).replace_all()
 
     def _replace_tables(self, names: list[str]) -> None:
         """Drop the tables that go, create those that come, and do both for those that start afresh."""

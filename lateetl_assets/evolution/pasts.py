@@ -3,16 +3,32 @@
 It makes whole tables anew, so the statements alone do not show which rows those are.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from sqlglot import exp
 
 from lateetl_assets.audit.execution import Execution
+from lateetl_assets.changes.companions import companions
 from lateetl_assets.changes.replaced import Past, restamped
 from lateetl_assets.evolution.reshaping import carried_over
+from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, node, select, template
+
+
+def keep_what_is_emptied(applied: Star, emptied: Collection[str], execution: Execution) -> None:
+    """Every row of these tables is replaced, if the table itself stays."""
+    star, engine = execution.warehouse.star, execution.engine
+    for name, old in applied.tables.items():
+        if (new := star.tables.get(name)) and Past.of(old).present in emptied:
+            CarriedPast(old, new, carried_over(old.columns, new.columns), execution).replace_all()
+    before = {each.table: each for each in companions(applied) if each.table in emptied}
+    for companion in (each for each in companions(star) if each.table in before):
+        former = before[companion.table]
+        former.note(former.table, -1, execution.key, engine)
+        values = _leniently(carried_over(former.log_columns, companion.log_columns))
+        engine.rewrite_table(companion.log, companion.log_columns, select(values, former.log))
 
 
 class CarriedPast:
@@ -21,8 +37,7 @@ class CarriedPast:
     ) -> None:
         """`values` has each new stored column, from the old ones. Use it while the old table is there."""
         self._old, self._new, self._execution = Past.of(old), Past.of(new), execution
-        # Only the values that are in force were checked against a new type.
-        self._values = {name: node(value).transform(_lenient) for name, value in values.items()}
+        self._values = _leniently(values)
 
     def replace_all(self) -> None:
         self._keep(self._former_rows())
@@ -58,5 +73,10 @@ class CarriedPast:
         engine.insert(past.replaced, past.columns, past.marked(rows, self._execution.key))
 
 
-def _lenient(part: Sql) -> Sql:
-    return exp.TryCast(**part.args) if type(part) is exp.Cast else part
+def _leniently(values: Mapping[str, Value]) -> dict[str, Value]:
+    """Only the values that are in force were checked against a new type."""
+
+    def lenient(part: Sql) -> Sql:
+        return exp.TryCast(**part.args) if type(part) is exp.Cast else part
+
+    return {name: node(value).transform(lenient) for name, value in values.items()}

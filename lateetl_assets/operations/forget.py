@@ -17,6 +17,7 @@ from lateetl_assets.operations.forgetting.personal_data import exposures
 from lateetl_assets.operations.forgetting.redaction import (
     NEEDS_PURGE,
     Blanking,
+    blank_companions,
     blank_records,
     blank_unrecorded_versions,
 )
@@ -109,6 +110,7 @@ class _Forgetting:
         for subjects in self.subjects.values():
             blank_unrecorded_versions(subjects, self.warehouse)
             drop_unused_profiles(subjects.dimension, self.warehouse)
+            blank_companions(subjects, self.warehouse)
         self.blanking.blank_pasts()
         for table in dict.fromkeys(each.table for each in self.exposures):
             self._blank_messages(table)

@@ -1,12 +1,15 @@
 """Writing the published copies on demand. Every other operation ends by writing those that are stale."""
 
 import logging
+from datetime import datetime
+from pathlib import Path
 
 from lateetl_assets.audit.execution import Run
 from lateetl_assets.errors import LateEtlError, UsageError
 from lateetl_assets.loading.results import LoadResult
 from lateetl_assets.model.star import Star
 from lateetl_assets.publishing import copies
+from lateetl_assets.schema.earlier import EarlierState
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
 
 log = logging.getLogger(__name__)
@@ -21,6 +24,17 @@ def publish(star: Star, run: Run, *, takes_over: bool = False) -> list[str]:
     with open_warehouse(star) as warehouse:
         require_fit_to_publish(warehouse, run)
         return copies.publish(warehouse, star.model.publish, takes_over=takes_over)
+
+
+def publish_earlier(
+    star: Star, as_of: datetime | None, to: Path | None, *, takes_over: bool = False
+) -> list[str]:
+    """Today's checks say nothing of an earlier state, so they do not hold it back."""
+    if not (as_of and to):
+        raise UsageError("an earlier state needs both its time (--as-of) and a path of its own (--to)")
+    with open_warehouse(star) as warehouse:
+        state = EarlierState.at(warehouse, as_of)
+        return copies.publish_earlier(warehouse, state, to.expanduser().absolute(), takes_over=takes_over)
 
 
 def require_fit_to_publish(warehouse: Warehouse, run: Run) -> None:

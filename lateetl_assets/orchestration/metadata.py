@@ -8,6 +8,7 @@ from typing import Any
 import dagster as dg
 
 from lateetl_assets.errors import LateEtlError
+from lateetl_assets.inspection.diff.restatements import restatements
 from lateetl_assets.inspection.missing import MissingKeys
 from lateetl_assets.inspection.queue import as_loaded
 from lateetl_assets.inspection.wording import counted, figure, without_values
@@ -49,6 +50,15 @@ def load_metadata(result: TableResult) -> Metadata:
             last_load_paths=[{"path": path} for path in result.paths[:LISTED_ROWS]],
             warnings=[{"warning": fit_to_keep(warning)} for warning in result.warnings[:LISTED_ROWS]],
         ),
+    }
+
+
+def restatement_metadata(warehouse: Warehouse, table: StarTable, after_key: int) -> Metadata:
+    if not (isinstance(table, FactTable) and (found := restatements(warehouse, table, after_key))):
+        return {}
+    return {
+        "restated_months": ", ".join(sorted({each.month for each in found})),
+        "restatements": as_table([each.entry for each in found[:LISTED_ROWS]]),
     }
 
 

@@ -6,13 +6,14 @@ from datetime import datetime
 
 import dagster as dg
 
+from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION
 from lateetl_assets.inspection.checks import next_turn
 from lateetl_assets.loading.results import LoadResult, TableResult
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.orchestration import runs
 from lateetl_assets.orchestration.checks import Checks, as_result, evaluate
 from lateetl_assets.orchestration.deployment import Deployment
-from lateetl_assets.orchestration.metadata import load_metadata, table_metadata
+from lateetl_assets.orchestration.metadata import load_metadata, restatement_metadata, table_metadata
 from lateetl_assets.orchestration.progress import Progress, last_materialized, last_reported
 from lateetl_assets.warehouse.opening import Warehouse
 
@@ -72,6 +73,10 @@ class Reporter:
                 continue
             metadata = table_metadata(warehouse, table, columns[table.table])
             if is_materialized:
+                # What Dagster has not heard of, or with no word so far, the last change.
+                told = materialized[table].changed_key or progress.changed_key - KEYS_PER_EXECUTION
+                if told < progress.changed_key:
+                    metadata |= restatement_metadata(warehouse, table, told)
                 outcome.materializations.append(
                     dg.MaterializeResult(
                         asset_key=key,

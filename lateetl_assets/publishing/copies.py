@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 from uuid import uuid4
 
-from lateetl_assets.errors import LateEtlError
+from lateetl_assets.errors import LateEtlError, UsageError
 from lateetl_assets.model.publish import Destination, PublishedSchema
 from lateetl_assets.publishing.files import Copy
 from lateetl_assets.publishing.labels import (
@@ -19,6 +19,7 @@ from lateetl_assets.publishing.labels import (
     remove_label,
 )
 from lateetl_assets.schema.applied import applied_star
+from lateetl_assets.schema.earlier import EarlierState
 from lateetl_assets.schema.tables import owned_names
 from lateetl_assets.warehouse.opening import Warehouse
 
@@ -58,6 +59,21 @@ def publish(
     return [target.name for target in targets]
 
 
+def publish_earlier(warehouse: Warehouse, state: EarlierState, path: Path, *, takes_over: bool) -> list[str]:
+    """It is a copy like the others, so `forget` reaches it. Close the warehouse afterwards."""
+    target = _PathTarget(warehouse, path.parent.resolve() / path.name, state)
+    if target.path in {each.parent.resolve() / each.name for each in _declared_paths(warehouse)}:
+        raise UsageError(
+            f"the model publishes to {path}, so the next load would replace it. Choose another path"
+        )
+    _each(
+        [target],
+        lambda each: each.publish(only_if_stale=False, takes_over=takes_over),
+        "{} could not be written",
+    )
+    return [target.name]
+
+
 def recall_copies(warehouse: Warehouse) -> None:
     """In a transaction: no copy made so far may stay, because it has values that are now erased."""
     warehouse.state.set(ERASURE, uuid4().hex)
@@ -91,11 +107,13 @@ def _target(warehouse: Warehouse, declared: Destination) -> _Target:
 
 
 class _PathTarget:
-    def __init__(self, warehouse: Warehouse, declared: Path) -> None:
-        self._warehouse, self.declared = warehouse, declared
+    def __init__(self, warehouse: Warehouse, declared: Path, earlier: EarlierState | None = None) -> None:
+        self._warehouse, self.declared, self._earlier = warehouse, declared, earlier
         self.path = _located(warehouse, declared)
         self.name, self.copy = str(self.path), Copy.at(self.path)
         self._due = Label.for_copy(self.path, warehouse)
+        if earlier:
+            self._due = replace(self._due, edition=f"as of {earlier.key}")
 
     @property
     def is_declared(self) -> bool:
@@ -119,7 +137,9 @@ class _PathTarget:
         remember_places(self._warehouse, str(self.declared), self.name)
         replace(self._due, edition=None, erasure=label.erasure if label else None).put_beside(self.path)
         public = [name for name in owned_names(applied) if not name.startswith("lateetl_")]
-        self.copy.write(copier, public)
+        if self._earlier:
+            copier.hide_behind(self._earlier.tables)
+        self.copy.write(copier, [*self._earlier.tables] if self._earlier else public)
         self._due.put_beside(self.path)
         return True
 
@@ -154,7 +174,7 @@ class _PathTarget:
             raise FileExistsError(copy_of_another(label.warehouse if label else None))
 
 
-def _each(targets: Iterable[_Target], step: Callable[[_Target], None], fault: str) -> None:
+def _each(targets: Iterable[_Target], step: Callable[[_Target], object], fault: str) -> None:
     """One that fails stops no other."""
     faults = []
     for target in targets:

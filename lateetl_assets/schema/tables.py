@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from lateetl_assets.audit.execution import AUDIT, AUDIT_COLUMNS
 from lateetl_assets.audit.expectations import RESULT_COLUMNS, RESULTS
 from lateetl_assets.audit.ledger import LEDGER_TABLES
+from lateetl_assets.changes.companions import companions
 from lateetl_assets.changes.replaced import Past
 from lateetl_assets.dimensions.calendar import days_table
 from lateetl_assets.dimensions.groups import group_tables
@@ -48,6 +49,7 @@ def table_definitions(star: Star, audit_key: int = 0) -> Iterator[TableDefinitio
     # They have no owner, because a table that starts afresh keeps its past.
     for past in map(Past.of, star.tables.values()):
         yield TableDefinition(past.replaced, past.columns)
+    yield from (TableDefinition(each.log, each.log_columns) for each in companions(star))
 
 
 def owned_names(star: Star) -> list[str]:

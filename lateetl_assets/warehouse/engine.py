@@ -1,7 +1,7 @@
 """What the loader needs of a database. Each engine supplies only its differences."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -38,6 +38,9 @@ class WorkTable:
 class Copier(Protocol):
     def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
         """Write a new DuckDB file with everything, or with these tables and views as tables."""
+
+    def hide_behind(self, tables: Mapping[str, Sql]) -> None:
+        """Until it is closed, let these names stand for what these queries give now."""
 
     def export(self, rows: Value, path: Path, *, by: str | None = None) -> None:
         """Write a new Parquet file or, given a column, a new folder of `<column>=<value>` folders."""

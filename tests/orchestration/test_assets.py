@@ -63,6 +63,25 @@ def test_a_run_gives_metadata_and_checks_that_can_run_alone(unattended):
     assert not result.get_asset_materialization_events()
 
 
+def test_a_materialization_says_which_past_months_it_restated(unattended):
+    shop = unattended(SHOP)
+    shop.drop("products/1.csv", PRODUCT)
+    shop.drop("sales/1.csv", SALE)
+    shop.materialize()
+    assert "restatements" not in shop.metadata("fact_sales")
+
+    header, row = SALE.splitlines()
+    shop.drop("sales/2.csv", f"{header}\n9{row}\n")
+    shop.materialize()
+    sales = shop.metadata("fact_sales")
+    assert sales["restated_months"] == "2024-03"
+    assert [(each.data["change"], each.data["rows"]) for each in sales["restatements"].records] == [
+        ("1 new", 1)
+    ]
+    shop.materialize()
+    assert "restatements" not in shop.metadata("fact_sales")
+
+
 def test_a_refused_file_fails_the_run_and_holds_back_only_its_facts(unattended):
     shop = unattended(SHOP)
     shop.drop("products/1.csv", "name\nKettle\n")

@@ -1,15 +1,18 @@
+from datetime import datetime
 from pathlib import Path
 
 import click
 
-from lateetl_assets.cli.options import model_option
+from lateetl_assets.cli.options import model_option, time_option
 from lateetl_assets.cli.output import progress, say
 
 
 @click.command()
 @click.option("--replace", is_flag=True, help="Take over a copy that another warehouse published.")
+@time_option("--as-of", "With --to, write the star as it stood at")
+@click.option("--to", type=click.Path(path_type=Path), help="A .duckdb file, or a folder for Parquet files.")
 @model_option
-def publish(replace: bool, model: Path) -> None:
+def publish(replace: bool, as_of: datetime | None, to: Path | None, model: Path) -> None:
     """Write the read-only copies that the model's `publish` names.
 
     Each load that changes something does this too.
@@ -20,6 +23,9 @@ def publish(replace: bool, model: Path) -> None:
     from lateetl_assets.operations import publish as publishing
 
     with progress("Publishing"):
-        targets = publishing.publish(read_model(model), gated(Run("publish")), takes_over=replace)
+        if as_of or to:
+            targets = publishing.publish_earlier(read_model(model), as_of, to, takes_over=replace)
+        else:
+            targets = publishing.publish(read_model(model), gated(Run("publish")), takes_over=replace)
     for target in targets:
         say(f"Published {target}")

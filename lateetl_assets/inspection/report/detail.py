@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from lateetl_assets.inspection.ages import awaited_members, oldest_inferred, oldest_queued
 from lateetl_assets.inspection.checks import Check, Measurement, checks_of, measure_all
+from lateetl_assets.inspection.diff.restatements import restatements
 from lateetl_assets.inspection.rejects import by_reason, discards_by_reason, standing_rejects
 from lateetl_assets.inspection.report.held import Held, held
 from lateetl_assets.inspection.report.history import CONDITIONS, Arrival, arrivals, queue_ages
@@ -95,6 +96,11 @@ class Detail:
     @cached_property
     def loads(self) -> list[Arrival]:
         return arrivals(self.warehouse, self.table) if isinstance(self.table, FactTable) else []
+
+    @cached_property
+    def restated(self) -> Listing | None:
+        found = restatements(self.warehouse, self.table) if isinstance(self.table, FactTable) else []
+        return Listing([each.entry for each in found[:SHOWN]], len(found)) if found else None
 
     @property
     def last_loads(self) -> list[Arrival]:

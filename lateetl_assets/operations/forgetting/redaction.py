@@ -1,10 +1,13 @@
 """Blanking what is already stored about forgotten members."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from lateetl_assets.audit.ledger import DATAFEED, RECEIPTS, SET_ASIDE, SET_ASIDE_COLUMNS
+from lateetl_assets.changes.companions import log_of
 from lateetl_assets.changes.replaced import Past
+from lateetl_assets.dimensions.hierarchies import bridge_columns
+from lateetl_assets.dimensions.members import UNKNOWN, onward_keys
 from lateetl_assets.evolution.readings import lenient
 from lateetl_assets.facts.stored import recall
 from lateetl_assets.intake.intake import Intake
@@ -23,7 +26,18 @@ from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
 from lateetl_assets.warehouse.engine import Row, values
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import among, not_among, where
-from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, constant, select, sql, template, text
+from lateetl_assets.warehouse.sql import (
+    Sql,
+    Value,
+    cast,
+    comparable,
+    constant,
+    select,
+    sql,
+    template,
+    text,
+    union_all,
+)
 
 # Set with a change whose former values must not linger in storage, and cleared once they are erased.
 NEEDS_PURGE = "needs purge"
@@ -59,11 +73,19 @@ class Blanking:
         return [self._blank_facts(table, *each) for each in self._carried(table)]
 
     def blank_pasts(self) -> None:
-        """Call it last, because blanking a row replaces it."""
+        """Call it last, because blanking a row replaces it. A former profile tells as much as its values."""
         for exposure in self._places:
-            if isinstance(exposure.table, FactTable) and exposure.personal:
-                names = exposure.names(self._engine, ever=True)
-                _blank_past(exposure.table, exposure.personal, exposure.key, names, self._warehouse)
+            if not isinstance(fact := exposure.table, FactTable):
+                continue
+            own = (each for each in fact.profiled if each.target is exposure.subjects.dimension)
+            blanks: dict[str, Value] = dict.fromkeys(exposure.personal)
+            blanks |= {
+                each.profile_key: UNKNOWN for each in own if exposure.key and {*exposure.key} <= {*each.named}
+            }
+            if blanks:
+                _blank_past(
+                    fact, blanks, exposure.key, exposure.names(self._engine, ever=True), self._warehouse
+                )
 
     def _find_raw_rows(self, exposure: Exposure, names: Sequence[Row]) -> Iterator[Row]:
         """Raw values are typed as a load would type them, so that 007 is the member 7."""
@@ -128,8 +150,11 @@ def blank_records(subjects: Subjects, warehouse: Warehouse) -> str:
     dimension, engine = subjects.dimension, warehouse.engine
     theirs = where(dimension.records, "$theirs", theirs=_is_one_of(subjects.key, subjects.members))
     members = engine.work_table("members", select({part.name: part for part in dimension.key}, theirs)).name
-    _set_null(
-        dimension.records, personal_columns(dimension), _is_one_of(subjects.key, subjects.members), warehouse
+    _set(
+        dimension.records,
+        dict.fromkeys(personal_columns(dimension)),
+        _is_one_of(subjects.key, subjects.members),
+        warehouse,
     )
     return members
 
@@ -143,22 +168,57 @@ def blank_unrecorded_versions(subjects: Subjects, warehouse: Warehouse) -> None:
         "(is_inferred OR valid_from = valid_to) AND $theirs",
         theirs=_is_one_of(subjects.key, subjects.members),
     )
-    _set_null(dimension.table, shown, condition, warehouse)
-    _blank_past(dimension, shown, subjects.key, subjects.members, warehouse)
+    # What a version refers to tells as much as its values.
+    blanks: dict[str, Value] = dict.fromkeys(shown)
+    blanks |= dict.fromkeys(onward_keys(dimension), UNKNOWN)
+    _set(dimension.table, blanks, condition, warehouse)
+    _blank_past(dimension, blanks, subjects.key, subjects.members, warehouse)
+
+
+def blank_companions(subjects: Subjects, warehouse: Warehouse) -> None:
+    """Nothing says whose the former profiles were, so all are blanked. Former paths stop at the member."""
+    dimension, engine = subjects.dimension, warehouse.engine
+    _set(
+        log_of(dimension.profiles),
+        {each.name: None for each in dimension.of_type(4, 5)},
+        sql("true"),
+        warehouse,
+    )
+    key, columns, is_theirs = (
+        dimension.surrogate_key,
+        bridge_columns(dimension),
+        _is_one_of(subjects.key, subjects.members),
+    )
+    versions = (
+        where(each, "$is_theirs", is_theirs=is_theirs)
+        for each in (dimension.table, Past.of(dimension).replaced)
+    )
+    theirs = union_all(select({"ancestor_key": key}, each) for each in versions)
+    for bridge in dimension.hierarchies:
+        ever = union_all(
+            select({each.name: each for each in columns}, paths) for paths in (bridge, log_of(bridge))
+        )
+        beyond = where(
+            not_among(log_of(bridge), columns, bridge),
+            "EXISTS (SELECT 1 FROM $paths AS path WHERE path.$key = found.$key AND path.depth < found.depth)",
+            paths=among(ever, columns[1:2], theirs),
+            key=key,
+        )
+        engine.delete(log_of(bridge), columns, engine.work_table("paths", beyond).name)
 
 
 def _blank_past(
-    table: StarTable, personal: Sequence[str], key: Columns, names: Sequence[Row], warehouse: Warehouse
+    table: StarTable, blanks: Mapping[str, Value], key: Columns, names: Sequence[Row], warehouse: Warehouse
 ) -> None:
     """A row from before the table started afresh may lack the key, and could then be anyone's."""
     past = Past.of(table)
-    theirs = sql(
-        "$is_named OR (any_of($part IS NULL) AND $identity > 0)",
-        is_named=_is_one_of(key, names),
-        part=key,
-        identity=past.identity[0],
+    theirs = "$is_named OR (any_of($part IS NULL) AND $identity > 0)"
+    _set(
+        past.replaced,
+        blanks,
+        sql(theirs, is_named=_is_one_of(key, names), part=key, identity=past.identity[0]),
+        warehouse,
     )
-    _set_null(past.replaced, personal, theirs, warehouse)
 
 
 def _is_one_of(key: Columns, members: Sequence[Row]) -> Sql:
@@ -172,7 +232,9 @@ def _is_one_of(key: Columns, members: Sequence[Row]) -> Sql:
     return sql("any_of($is_member)", is_member=[*map(is_member, members)])
 
 
-def _set_null(table: str, columns: Sequence[str], condition: Sql, warehouse: Warehouse) -> None:
-    if columns:
-        blanking = "UPDATE $table SET $column = NULL WHERE $condition"
-        warehouse.engine.run(sql(blanking, table=table, column=columns, condition=condition))
+def _set(table: str, blanks: Mapping[str, Value], condition: Sql, warehouse: Warehouse) -> None:
+    if blanks:
+        blanking = "UPDATE $table SET $column = $blank WHERE $condition"
+        warehouse.engine.run(
+            sql(blanking, table=table, column=[*blanks], blank=[*blanks.values()], condition=condition)
+        )

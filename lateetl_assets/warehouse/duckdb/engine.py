@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
@@ -164,6 +164,15 @@ class DuckDBEngine(Engine):
 
     def copier(self) -> Copier:
         return self
+
+    def hide_behind(self, tables: Mapping[str, Sql]) -> None:
+        drafts = {name: self._work_name("draft") for name in tables}
+        for name, draft in drafts.items():
+            self.run(
+                sql("CREATE TEMPORARY TABLE $draft AS SELECT * FROM $rows", draft=draft, rows=tables[name])
+            )
+        for name, draft in drafts.items():
+            self.run(sql("ALTER TABLE $draft RENAME TO $name", draft=draft, name=name))
 
     def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
         for stale in (path, path.with_name(f"{path.name}.wal")):

@@ -11,6 +11,7 @@ from lateetl_assets.warehouse.sql import Value, cast, select, template, text
 from lateetl_assets.warehouse.state import State
 
 _ROWS, _RECORDS, _REPLACED = "lateetl_rows_", "lateetl_records_", "lateetl_replaced_"
+_SPANS, _GROUPS = "lateetl_profile_spans_", "lateetl_groups_"
 _MARKS = table_columns(_replaced_key=INTEGER, _cause=TEXT, _next_0=INTEGER)
 
 
@@ -26,8 +27,17 @@ def start_changes(engine: Engine, state: State) -> None:
             }
             columns = (*stored_columns(engine, name if is_codeset else f"dim_{name}"), *_MARKS)
             engine.upgrade_table(_REPLACED + name, columns, engine.listed(columns, []))
+        elif table.startswith(_SPANS):
+            _start_log(engine, f"dim_{table.removeprefix(_SPANS)}_profile")
+        elif table.startswith(_GROUPS):
+            _start_log(engine, f"bridge_{table.removeprefix(_GROUPS)}")
     engine.drop_outdated("lateetl_moves")
     state.set("first change key", (state.highest_key("dim_audit") + 1) * 10_000)
+
+
+def _start_log(engine: Engine, table: str) -> None:
+    columns = (*stored_columns(engine, table), *table_columns(_sign=INTEGER, _change_key=INTEGER))
+    engine.upgrade_table(f"lateetl_log_{table}", columns, engine.listed(columns, []))
 
 
 def _of_fact(engine: Engine, name: str) -> None:

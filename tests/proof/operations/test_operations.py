@@ -110,10 +110,12 @@ class Operations(RuleBasedStateMachine):
         self.scratch, self.now, self.serial = TemporaryDirectory(), START, 0
         self.in_force, self.may_replay, self.fresh = [], False, {}
         # Each file's first path -> where it lies, and the delivery that it is.
-        self.files = {}
+        self.files, self.trail = {}, None
 
     def teardown(self):
         played["sequences"] += bool(self.serial)
+        if self.trail:
+            self.trail.look_back()
         self.scratch.cleanup()
 
     @initialize(
@@ -306,7 +308,7 @@ class Operations(RuleBasedStateMachine):
 
     def _compare(self, operation):
         played[operation] += 1
-        self.trail.follow(self.now)
+        self.trail.follow()
         found = self.warehouse.said()
         if (state := (self.model, *self.in_force)) not in self.fresh:
             self.fresh[state] = self._fresh()

@@ -108,3 +108,4 @@ def test_references_end_where_a_fresh_load_would(seed, project, tmp_path_factory
     project.model(model := yaml.safe_dump(draw_model(random, policies)))
     project.run("load")
     assert_as_if_fresh()
+    trail.look_back()

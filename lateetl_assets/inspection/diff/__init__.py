@@ -1,0 +1,1 @@
+"""How a fact's counts and measures moved, and why."""
