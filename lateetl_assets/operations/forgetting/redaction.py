@@ -23,7 +23,7 @@ from lateetl_assets.operations.forgetting.forgotten import (
 from lateetl_assets.operations.forgetting.personal_data import Exposure, exposures, personal_columns
 from lateetl_assets.operations.forgetting.subjects import Subjects, forgotten_subjects
 from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
-from lateetl_assets.warehouse.engine import Row, values
+from lateetl_assets.warehouse.engine import Engine, Row, values
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import among, not_among, where
 from lateetl_assets.warehouse.sql import (
@@ -148,14 +148,10 @@ def blank_new_aliases(warehouse: Warehouse) -> None:
 def blank_records(subjects: Subjects, warehouse: Warehouse) -> str:
     """Gives the keys of their members."""
     dimension, engine = subjects.dimension, warehouse.engine
-    theirs = where(dimension.records, "$theirs", theirs=_is_one_of(subjects.key, subjects.members))
+    is_theirs = _is_one_of(subjects.key, subjects.members)
+    theirs = where(dimension.records, "$theirs", theirs=is_theirs)
     members = engine.work_table("members", select({part.name: part for part in dimension.key}, theirs)).name
-    _set(
-        dimension.records,
-        dict.fromkeys(personal_columns(dimension)),
-        _is_one_of(subjects.key, subjects.members),
-        warehouse,
-    )
+    _set(dimension.records, dict.fromkeys(personal_columns(dimension)), is_theirs, warehouse)
     return members
 
 
@@ -176,35 +172,30 @@ def blank_unrecorded_versions(subjects: Subjects, warehouse: Warehouse) -> None:
 
 
 def blank_companions(subjects: Subjects, warehouse: Warehouse) -> None:
-    """Nothing says whose the former profiles were, so all are blanked. Former paths stop at the member."""
-    dimension, engine = subjects.dimension, warehouse.engine
-    _set(
-        log_of(dimension.profiles),
-        {each.name: None for each in dimension.of_type(4, 5)},
-        sql("true"),
-        warehouse,
-    )
-    key, columns, is_theirs = (
-        dimension.surrogate_key,
-        bridge_columns(dimension),
-        _is_one_of(subjects.key, subjects.members),
-    )
-    versions = (
-        where(each, "$is_theirs", is_theirs=is_theirs)
-        for each in (dimension.table, Past.of(dimension).replaced)
-    )
-    theirs = union_all(select({"ancestor_key": key}, each) for each in versions)
+    """Nothing says whose the former profiles were, so all of them are blanked."""
+    dimension = subjects.dimension
+    blanks = dict.fromkeys(each.name for each in dimension.of_type(4, 5))
+    _set(log_of(dimension.profiles), blanks, sql("true"), warehouse)
     for bridge in dimension.hierarchies:
-        ever = union_all(
-            select({each.name: each for each in columns}, paths) for paths in (bridge, log_of(bridge))
-        )
-        beyond = where(
-            not_among(log_of(bridge), columns, bridge),
-            "EXISTS (SELECT 1 FROM $paths AS path WHERE path.$key = found.$key AND path.depth < found.depth)",
-            paths=among(ever, columns[1:2], theirs),
-            key=key,
-        )
-        engine.delete(log_of(bridge), columns, engine.work_table("paths", beyond).name)
+        _cut_former_paths(bridge, subjects, warehouse.engine)
+
+
+def _cut_former_paths(bridge: str, subjects: Subjects, engine: Engine) -> None:
+    """Whoever was above the member was also above those under it."""
+    dimension, log = subjects.dimension, log_of(bridge)
+    key, columns = dimension.surrogate_key, bridge_columns(dimension)
+    theirs = union_all(
+        select({"ancestor_key": key}, where(rows, "$it", it=_is_one_of(subjects.key, subjects.members)))
+        for rows in (dimension.table, Past.of(dimension).replaced)
+    )
+    ever = union_all(select({each.name: each for each in columns}, paths) for paths in (bridge, log))
+    beyond = where(
+        not_among(log, columns, bridge),
+        "EXISTS (SELECT 1 FROM $paths AS path WHERE path.$key = found.$key AND path.depth < found.depth)",
+        paths=among(ever, columns[1:2], theirs),
+        key=key,
+    )
+    engine.delete(log, columns, engine.work_table("paths", beyond).name)
 
 
 def _blank_past(

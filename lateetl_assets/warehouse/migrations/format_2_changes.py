@@ -16,16 +16,13 @@ _MARKS = table_columns(_replaced_key=INTEGER, _cause=TEXT, _next_0=INTEGER)
 
 
 def start_changes(engine: Engine, state: State) -> None:
-    tables = [*engine.columns()]
-    for table in tables:
+    codesets = {f"codeset_{name}".lower() for name in state.get("model").get("codesets", {})}
+    for table in [*engine.columns()]:
         if table.startswith(_ROWS):
             _of_fact(engine, table.removeprefix(_ROWS))
         elif table.startswith(_RECORDS):
             name = table.removeprefix(_RECORDS)
-            is_codeset = name.lower() in {
-                f"codeset_{each}".lower() for each in state.get("model").get("codesets", {})
-            }
-            columns = (*stored_columns(engine, name if is_codeset else f"dim_{name}"), *_MARKS)
+            columns = (*stored_columns(engine, name if name.lower() in codesets else f"dim_{name}"), *_MARKS)
             engine.upgrade_table(_REPLACED + name, columns, engine.listed(columns, []))
         elif table.startswith(_SPANS):
             _start_log(engine, f"dim_{table.removeprefix(_SPANS)}_profile")
