@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -91,6 +92,8 @@ class ParquetCopy(Copy):
         try:
             ParquetFolder(copier, folder, self.path).fill(tables)
             for file in filter(Path.is_file, folder.rglob("*")):
+                # A copy is as private as the warehouse, also in the files that it had before.
+                shutil.copymode(copier.location, file)
                 _make_read_only(file)
             if self.path.is_dir() and not self.path.is_symlink():
                 self.path.rename(self._new_folder())

@@ -36,6 +36,8 @@ class WorkTable:
 
 
 class Copier(Protocol):
+    location: str
+
     def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
         """Write a new DuckDB file with everything, or with these tables and views as tables."""
 

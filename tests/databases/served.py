@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import closing
 
+from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.schema.tables import owned_names
 from lateetl_assets.warehouse.opening import open_warehouse
 from lateetl_assets.warehouse.sql import sql
@@ -70,9 +71,10 @@ def deliver_second_day(project):
 
 
 def assert_equal_to_warehouse(project, database, of_users=()):
-    public = [name for name in owned_names(project.star) if not name.startswith(("lateetl_", "changes_"))]
-    assert {*_names(database)} == {*public, *of_users}
     with open_warehouse(project.star, read_only=True) as warehouse, closing(database.connect()) as connection:
+        owned = owned_names(applied_star(warehouse))
+        public = [name for name in owned if not name.startswith(("lateetl_", "changes_"))]
+        assert {*_names(database)} == {*public, *of_users}
         stored, cursor = warehouse.engine.columns(), connection.cursor()
         for name in public:
             cursor.execute(f"SELECT * FROM star.{name}")

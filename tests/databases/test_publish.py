@@ -176,6 +176,8 @@ def test_forget_reaches_the_schema_after_an_outage_or_while_it_is_held_back(shop
     shop.model(MODEL)
     shop.run("load")
     assert_equal_to_warehouse(shop, postgresql)
+    shop.model(MODEL.replace("${SHOP:-}", ""))
+    assert "the model no longer names star in postgresql://" in shop.run("forget tag a")
 
 
 @pytest.mark.parametrize("victim", ["publisher", "server"])

@@ -89,8 +89,10 @@ def test_only_the_months_that_changed_are_written_again(project):
     project.deliver("s/2.csv", "n,day\n2,2024-03-31\n")
     assert written_by("load") == ["2024-03"]
     assert written_by("retract s/2.csv") == ["2024-02", "2024-03"]
+    (project.folder / "warehouse.duckdb").chmod(0o600)
     next(folder.glob("fact_s.parquet/2024-01*")).unlink()
     assert written_by("publish") == ["2024-01"]
+    assert {file.stat().st_mode & 0o777 for file in folder.rglob("*") if file.is_file()} == {0o400}
     project.model(f"{MODEL % 'bi/star'}\n{fact % ', note: text'}")
     assert written_by("load") == ["2024-01", "2024-02", "2024-03"]
 

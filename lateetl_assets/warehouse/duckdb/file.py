@@ -123,11 +123,6 @@ class _FileEngine(DuckDBEngine):
         super().copy_to(path, tables)
         shutil.copymode(warehouse_path(self._star), path)
 
-    def export(self, rows: Value, path: Path, *, by: str | None = None) -> None:
-        super().export(rows, path, by=by)
-        for file in path.glob("*/*") if by else [path]:
-            shutil.copymode(warehouse_path(self._star), file)
-
     def purge(self, tables: Iterable[str]) -> None:
         """Freed blocks and statistics keep old values, so the live rows move to a new file."""
         path = warehouse_path(self._star)
