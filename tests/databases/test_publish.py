@@ -92,10 +92,11 @@ def test_a_restore_or_a_row_lost_by_hand_starts_afresh(shop, postgresql):
     shop.run("load")
     assert_equal_to_warehouse(shop, postgresql)
 
-    postgresql.run("TRUNCATE star.fact_sales; DROP TABLE star.dim_datafeed")
+    postgresql.run("TRUNCATE star.fact_sales; ALTER TABLE star.dim_customer RENAME TO kept")
+    shop.deliver("customers/3.csv", "id,since,name,tier\nC9,2024-01-01,Di,tin\n")
     shop.deliver("sales/3.csv", sale(7, "C1"))
     assert "fact_sales lacked rows that were published" in shop.run("load")
-    assert_equal_to_warehouse(shop, postgresql)
+    assert_equal_to_warehouse(shop, postgresql, ["kept"])
 
 
 def test_a_change_of_model_keeps_grants_and_views(shop, postgresql):
@@ -154,6 +155,9 @@ def test_neither_a_users_table_nor_another_warehouses_copy_is_touched(shop, post
     postgresql.run("DROP TABLE star.fact_visits CASCADE; CREATE TABLE star.fact_visits AS SELECT 7 AS mine")
     assert "fact_visits that lateetl did not make" in shop.run("publish --replace", 1)
     assert postgresql.run("ALTER TABLE star.fact_visits RENAME TO mine; SELECT * FROM star.mine") == [(7,)]
+    postgresql.run("DROP VIEW star.dim_buyer; CREATE VIEW star.dim_buyer AS SELECT * FROM star.mine")
+    assert "dim_buyer that lateetl did not make" in shop.run("publish --replace", 1)
+    postgresql.run("DROP VIEW star.dim_buyer")
     shop.run("publish --replace")
     assert_equal_to_warehouse(shop, postgresql, ["mine"])
 

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from lateetl_assets.model.types import ColumnType
 from lateetl_assets.publishing.database.session import Session, literal
 
-# A constraint that each of our tables has. A table that has taken its name since does not.
+# A constraint of each of our tables, and an alias in each view. What has taken its name since lacks it.
 MARK = "made_by_lateetl"
 
 _SPELLINGS = {"integer": "bigint", "double": "double precision", "timestamp": "timestamp without time zone"}
 _COLUMNS = """
     SELECT
         CAST(relname AS text), relkind = 'v',
-        EXISTS (SELECT FROM pg_constraint WHERE conrelid = pg_class.oid AND conname = {mark}),
+        EXISTS (SELECT FROM pg_constraint WHERE conrelid = pg_class.oid AND conname = {mark})
+            OR (relkind = 'v' AND strpos(pg_get_viewdef(pg_class.oid), {mark}) > 0),
         CAST(attname AS text), format_type(atttypid, atttypmod),
         CAST(primary_key.conname AS text), attnum = ANY (primary_key.conkey)
     FROM pg_class

@@ -6,13 +6,15 @@ until the commit, so columns are added in a transaction before the rows are sent
 
 from collections.abc import Iterator, Mapping
 
+from sqlglot import exp
+
 from lateetl_assets.intake.databases.connection import DatabaseError
 from lateetl_assets.publishing.database.catalog import MARK, Relation, type_name
 from lateetl_assets.publishing.database.label import LABEL, Entry, SchemaLabel
 from lateetl_assets.publishing.database.outline import Table, View
 from lateetl_assets.publishing.database.remaking import Remaking
 from lateetl_assets.publishing.database.session import Session, literal, spelled
-from lateetl_assets.warehouse.sql import render, select
+from lateetl_assets.warehouse.sql import render, sql
 
 # PostgreSQL cuts a longer one short, without an error.
 _LONGEST_NAME = 63
@@ -23,11 +25,7 @@ def create_label(session: Session) -> None:
 
 
 def own_relations(found: Mapping[str, Relation], label: SchemaLabel) -> dict[str, Relation]:
-    return {
-        name: each
-        for name, each in found.items()
-        if name in label.entries and (each.is_marked or each.is_view)
-    }
+    return {name: each for name, each in found.items() if name in label.entries and each.is_marked}
 
 
 class Layout:
@@ -47,6 +45,9 @@ class Layout:
                 raise DatabaseError(f"it has a table or view {name} that lateetl did not make. Rename that")
         self._entries = label.entries = {name: label.entries[name] for name in self._own}
         self._tables = [each for each in wanted.values() if isinstance(each, Table)]
+        self._new = [
+            each for each in self._tables if each.name not in self._own or self._own[each.name].is_view
+        ]
         self._is_altered = False
 
     def add_columns(self) -> bool:
@@ -65,14 +66,13 @@ class Layout:
 
     def make_room(self) -> None:
         """Readers wait for the rows only if those cannot be sent to the tables as they are."""
-        new = [each for each in self._tables if each.name not in self._own or self._own[each.name].is_view]
-        creations = [_creation(table.name, _types(table)) for table in new]
+        creations = [_creation(table.name, _types(table)) for table in self._new]
         rebuilding = [statement for each in self._kept_tables() for statement in self._rebuilding(*each)]
-        if rebuilding or any(table.name in self._own for table in new):
+        if rebuilding or any(table.name in self._own for table in self._new):
             self._alter(*creations, *rebuilding)
         else:
             self._session.run(*creations)
-        self._entries |= {table.name: Entry() for table in new}
+        self._entries |= {table.name: Entry() for table in self._new}
 
     def finish(self, comments: Mapping[str, Mapping[str, str]]) -> None:
         """Indexes are built after the rows, because that is several times as fast."""
@@ -161,12 +161,15 @@ class Layout:
                     yield f"ALTER TABLE {spelled(table.name)} DROP {spelled(name)}"
 
     def _new_views(self) -> Iterator[str]:
-        for name, view in self._wanted.items():
-            before = self._own[name].columns if name in self._own else {}
-            if isinstance(view, View) and before != _types(view):
-                self._entries.setdefault(name, Entry())
-                query = select({column: column for column in (*before, *view.columns)}, view.query)
-                yield f"CREATE OR REPLACE VIEW {spelled(name)} AS {render(query, 'postgres')}"
+        """A view goes on reading a table that was renamed, and not the one that is made in its place."""
+        new_tables = {table.name for table in self._new}
+        for view in (each for each in self._wanted.values() if isinstance(each, View)):
+            before = self._own[view.name].columns if view.name in self._own else {}
+            if before != _types(view) or new_tables & {each.name for each in view.query.find_all(exp.Table)}:
+                self._entries.setdefault(view.name, Entry())
+                names = [*dict.fromkeys((*before, *view.columns))]
+                query = sql("SELECT $name FROM $rows AS $mark", name=names, rows=view.query, mark=MARK)
+                yield f"CREATE OR REPLACE VIEW {spelled(view.name)} AS {render(query, 'postgres')}"
 
     def _new_comments(self, relation: Table | View, comments: Mapping[str, str]) -> Iterator[str]:
         entry, name = self._entries[relation.name], spelled(relation.name)
