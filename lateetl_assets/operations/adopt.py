@@ -80,8 +80,9 @@ def adopt(
         with loader.noting_failure():
             intake, feed = Intake(warehouse.engine, folder), _feed(dimension, source, history)
             adoption = _take_in(dimension, feed, intake, loader, merge)
-        if loader.finish(LoadResult(loader.run.id)).failure:
-            raise LateEtlError(f"the history is in {dimension.table}. Mend that, and run `lateetl load`")
+        if not (result := loader.finish(LoadResult(loader.run.id))).ok:
+            advice = f"the history is in {dimension.table}. Mend that, and run `lateetl load`"
+            raise LateEtlError("\n".join([*result.failed_checks, advice]))
         return adoption
 
 

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from lateetl_assets.audit.execution import AUDIT
+from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.version import __version__
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import sql
@@ -32,12 +33,12 @@ class Label:
 
     @classmethod
     def for_copy(cls, path: Path, warehouse: Warehouse) -> "Label":
-        """What a copy made now would have. Every execution that changes a row is in dim_audit."""
+        """What a copy made now would have."""
         file, folder = Path(warehouse.engine.location), path.parent.resolve()
         relative = os.path.relpath(file, folder) if file.drive == folder.drive else str(file)
         last = "SELECT max(audit_key), arg_max(run_id, audit_key) FROM $audit"
         [(key, run)] = warehouse.engine.rows(sql(last, audit=AUDIT))
-        edition = f"{key} {run} {warehouse.star.version} {__version__}"
+        edition = f"{key} {run} {whereabouts_of_files(warehouse)} {warehouse.star.version} {__version__}"
         return cls(first_run(warehouse), str(file), relative, edition, warehouse.state.get(ERASURE))
 
     @classmethod
@@ -71,6 +72,11 @@ def copy_of_another(warehouse: str | None) -> str:
 
 def remove_label(path: Path) -> None:
     _label_file(path).unlink(missing_ok=True)
+
+
+def whereabouts_of_files(warehouse: Warehouse) -> str:
+    """A file that moves is the one change to a public table that leaves no row in dim_audit."""
+    return str(warehouse.engine.checksum(sql("SELECT * FROM $all", all=DATAFEED), ["path", "modified_at"]))
 
 
 def first_run(warehouse: Warehouse) -> str | None:

@@ -175,8 +175,10 @@ def test_forget_reaches_the_schema_after_an_outage_or_while_it_is_held_back(shop
     assert server.password.encode() not in (shop.folder / "warehouse.duckdb").read_bytes()
 
     shop.model(MODEL.replace("grain: [Sale]", "grain: [Sale]\n    checks: {rejects: {severity: error}}"))
+    sampled = "SELECT attname FROM pg_stats WHERE schemaname = 'star' AND pg_stats::text LIKE '%Bo%'"
+    assert postgresql.run(sampled)
     assert "had forgotten values, and was emptied" in shop.run("forget customer C2", 1)
-    assert postgresql.run(names) == []
+    assert postgresql.run(names) == postgresql.run(sampled) == []
     shop.model(MODEL)
     shop.run("load")
     assert_equal_to_warehouse(shop, postgresql)

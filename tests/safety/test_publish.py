@@ -233,6 +233,23 @@ def test_a_check_that_the_model_makes_an_error_holds_the_copy(project):
     assert published(project) == ["A", "B", "C"]
 
 
+def test_adopt_says_when_a_check_holds_the_copy(project):
+    project.model(GATED % "bi/copy.duckdb" + "\n  d: {source: d, key: [id], columns: {id: text}}")
+    project.deliver("c/bad.csv", "id,name\nb,B\n,Nobody\n")
+    project.run("load c", 1)
+    project.write("old.csv", "id,valid_from,valid_to\nx,2020-01-01,\n")
+    assert "c: the check rejects failed" in project.run("adopt d old.csv", 1)
+
+
+def test_the_copy_follows_a_file_that_moves(project):
+    project.model(MODEL % "copy.duckdb")
+    load_member(project, "a")
+    (project.folder / "landing/c/a.csv").rename(project.folder / "landing/c/z.csv")
+    project.run("load")
+    with duckdb.connect(project.folder / "copy.duckdb", read_only=True) as reader:
+        assert ("c/z.csv",) in reader.execute("SELECT path FROM dim_datafeed").fetchall()
+
+
 def test_forget_removes_a_copy_that_is_held(project):
     project.model(GATED % "bi/copy.duckdb")
     deliver(project, "a", "Quintessa")

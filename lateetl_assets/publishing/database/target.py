@@ -8,7 +8,6 @@ from dataclasses import replace
 import xxhash
 
 from lateetl_assets.audit.execution import AUDIT
-from lateetl_assets.audit.ledger import DATAFEED
 from lateetl_assets.changes.replaced import last_change_key
 from lateetl_assets.intake.databases.connection import DatabaseError
 from lateetl_assets.model.publish import PublishedSchema
@@ -18,12 +17,16 @@ from lateetl_assets.publishing.database.layout import Layout, create_label, own_
 from lateetl_assets.publishing.database.outline import Table, comments, outline
 from lateetl_assets.publishing.database.rows import Transfer
 from lateetl_assets.publishing.database.session import Session, spelled
-from lateetl_assets.publishing.labels import ERASURE, copy_of_another, remember_places
+from lateetl_assets.publishing.labels import ERASURE, copy_of_another, remember_places, whereabouts_of_files
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import sql
 
 log = logging.getLogger(__name__)
 
+# Analysing an empty table leaves its commonest values in the statistics. One row has none.
+_EMPTYING = """
+    DELETE FROM {table} WHERE ctid <> (SELECT ctid FROM {table} LIMIT 1); ANALYZE {table}; DELETE FROM {table}
+"""
 _LINEAGE = """
     SELECT
         arg_min(run_id, audit_key),
@@ -84,9 +87,7 @@ class _Visit:
         place = warehouse.engine.location or str(warehouse.star.model.warehouse)
         self.label = label or SchemaLabel(first_run, place)
         self._comments, state = comments(warehouse.star), warehouse.state
-        deliveries = warehouse.engine.checksum(
-            sql("SELECT * FROM $feeds", feeds=DATAFEED), ["path", "modified_at"]
-        )
+        deliveries = whereabouts_of_files(warehouse)
         unaudited = xxhash.xxh3_64_hexdigest(repr((self._comments, deliveries)).encode())
         self._due = SchemaLabel(
             first_run, place, last_change_key(state), last_run, state.get(ERASURE), unaudited
@@ -129,7 +130,7 @@ class _Visit:
     def empty(self) -> bool:
         """Whether there was anything to empty."""
         if tables := [name for name, each in self._own.items() if not each.is_view]:
-            self._session.run(*(f"DELETE FROM {spelled(name)}" for name in tables))
+            self._session.run(*(_EMPTYING.format(table=spelled(name)) for name in tables))
             self._commit(replace(self.label, run_id=None, erasure=self._due.erasure))
         return bool(tables)
 
