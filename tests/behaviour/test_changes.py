@@ -101,11 +101,11 @@ def test_the_second_days_causes(story):
     [
         (None, "strftime(date, '%Y-%m')"),
         ("customer.name", "name"),
-        ("customer.tier", "tier"),
+        pytest.param("customer.tier", "tier", marks=pytest.mark.system),
         ("customer.band", "band"),
-        ("product.title", "title"),
-        ("date.month", "month"),
-        ("amount", "amount"),
+        pytest.param("product.title", "title", marks=pytest.mark.system),
+        pytest.param("date.month", "month", marks=pytest.mark.system),
+        pytest.param("amount", "amount", marks=pytest.mark.system),
     ],
 )
 def test_a_difference_leads_from_one_state_to_the_other(story, by, label):
@@ -165,6 +165,7 @@ def test_a_table_with_no_past_is_not_read_as_it_is_now(story, table):
         rows_of(story[0], f"FROM fact_lines, {table}", as_of=DAYS[0])
 
 
+@pytest.mark.system
 def test_the_report_has_what_was_restated_after_the_first_load(story):
     found = Page(story[0], "2024-04-09").rows("fact_orders", "restatements")
     assert ["2024-01", "2024-04-03 00:00", "1 corrected", "0", "3.00"] in found
