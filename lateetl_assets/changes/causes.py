@@ -4,24 +4,24 @@ from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION
 from lateetl_assets.changes.replaced import Past
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.tables import FactTable
-from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Hole, Sql, comparable, sql, template
 
 
-def name_causes(past: Past, key: int, engine: Engine, *, is_rebuilt: bool) -> None:
-    """Give the rows that an execution replaced their causes and their successors."""
+def with_their_causes(past: Past, replaced: Sql, key: int, *, is_rebuilt: bool) -> Sql:
+    """The rows that an execution replaced, as they are kept."""
     bounds = {"first": key, "last": key + KEYS_PER_EXECUTION - 1}
     holes: dict[str, Hole] = {
-        "replaced": where(past.replaced, "_replaced_key = $key", key=key),
+        "replaced": replaced,
+        "column": past.table.columns,
+        "replaced_key": key,
         "written": where(past.present, "$stamp BETWEEN $first AND $last", stamp=past.stamp, **bounds),
         "identity": past.identity,
         "successor": past.successor,
         "is_rebuilt": is_rebuilt,
     }
     table = past.table
-    causes = _of_facts(table, holes) if isinstance(table, FactTable) else _of_versions(table, holes)
-    engine.run(template("changes/name_causes", target=past.replaced, causes=causes, key=key, **holes))
+    return _of_facts(table, holes) if isinstance(table, FactTable) else _of_versions(table, holes)
 
 
 def _of_facts(fact: FactTable, holes: dict[str, Hole]) -> Sql:

@@ -24,8 +24,12 @@ def rows_added_by(statement: Sql) -> Sql | None:
     return exp.Select(expressions=[exp.Star()], from_=exp.From(this=rows))
 
 
-def rows_replaced_by(statement: Sql) -> Sql | None:
-    """The stored rows that it would update or delete."""
+def tables_in(statement: Sql) -> set[str]:
+    return {table.name for table in statement.find_all(exp.Table)}
+
+
+def rows_replaced_by(statement: Sql, copy: str | None = None) -> Sql | None:
+    """The stored rows that it would update or delete, read from a `copy` of them if there is one."""
     if isinstance(statement, exp.Insert):
         return None
     if isinstance(statement, exp.Merge):
@@ -35,7 +39,8 @@ def rows_replaced_by(statement: Sql) -> Sql | None:
         condition: Sql = exp.Exists(this=matches)
     else:
         condition = clause.this if (clause := statement.args.get("where")) else exp.true()
-    return sql("SELECT * FROM $target WHERE $condition", target=statement.this, condition=condition)
+    query, target = "SELECT * FROM $rows AS $name WHERE $condition", statement.this
+    return sql(query, rows=copy or target.name, name=target.alias_or_name, condition=condition)
 
 
 def pass_through(statement: Sql, column: str, function: Callable[[Sql], Sql]) -> None:

@@ -100,9 +100,13 @@ class _Migration:
         for name in names:
             if name in self.old and (name in afresh or name not in self.new):
                 self.engine.drop_table(name)
-        for table in (self.new[name] for name in names if name in self.new):
-            if table.name in afresh or table.name not in self.old:
-                self.engine.create_table(table.name, table.columns, by_date=table.by_date)
+        staying = [self.new[name] for name in names if name in self.new]
+        created = [table for table in staying if table.name in afresh or table.name not in self.old]
+        for table in created:
+            self.engine.create_table(table.name, table.columns, by_date=table.by_date)
+        # A table's first rows may be traced into another, so all are made first.
+        for table in staying:
+            if table in created:
                 self.engine.insert_values(table.name, table.columns, table.first_rows)
             elif table.name in self._entry_lists() and table.columns != self.old[table.name].columns:
                 columns = carried_over(self.old[table.name].columns, table.columns)

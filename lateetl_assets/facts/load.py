@@ -28,7 +28,9 @@ def update_fact(fact: FactTable, execution: Execution, also: Sequence[Value] = (
     for share in fact.shares if scope or also else ():
         changed = allocate(fact, share, changed, [*also, *([scope.name] if scope else [])], execution)
     if changed and (state.counts or also):
-        engine.replace(fact.rows, fact.columns, fact.identity, changed.name)
+        # Allocation reaches beyond the scope.
+        with engine.having_copied(fact.rows, scope.name if scope and not fact.shares else fact.rows):
+            engine.replace(fact.rows, fact.columns, fact.identity, changed.name)
     elif changed:
         engine.insert(fact.rows, fact.columns, changed.name)
 

@@ -74,6 +74,7 @@ class Engine(ABC):
     def __init__(self) -> None:
         self._serials = count(1)
         self._writer: Writer | None = None
+        self.copies: dict[str, str] = {}
 
     @abstractmethod
     def rows(self, statement: Sql) -> list[Row]:
@@ -135,6 +136,15 @@ class Engine(ABC):
             yield
         finally:
             self._writer = usual
+
+    @contextmanager
+    def having_copied(self, table: str, copy: str) -> Iterator[None]:
+        """A work table has all the rows that are replaced meanwhile, which spares a writer the search."""
+        self.copies[table] = copy
+        try:
+            yield
+        finally:
+            del self.copies[table]
 
     def value(self, query: Sql) -> Any:
         return self.rows(query)[0][0]

@@ -257,7 +257,8 @@ def test_damage_is_found(sound, damage, statement, table, rule, words):
 
 
 def test_every_rule_is_seen_to_fail():
-    assert {rule for _, _, rule, _ in DAMAGE} == set(RULES)
+    """tests/behaviour damages a hierarchy and a chain of aliases."""
+    assert {rule for _, _, rule, _ in DAMAGE} == set(RULES) - {"aliases", "ancestors"}
 
 
 def test_a_table_that_is_behind_is_no_failure_but_is_still_checked(project):

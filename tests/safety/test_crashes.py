@@ -130,18 +130,25 @@ def test_a_failure_at_any_statement(before, undisturbed, new_project):
     print(f"{failures} failures left {len(seen)} different states")
 
 
-def test_a_failed_table_is_audited_and_its_facts_wait(before, undisturbed, new_project):
+@pytest.fixture(scope="module")
+def midway(before, tmp_path_factory):
+    """The position of the first statement that works out a dimension's versions."""
+    trial = Project(shutil.copytree(before.folder, tmp_path_factory.mktemp("trial"), dirs_exist_ok=True))
+    return next(n for n, each in enumerate(fail_at(None, trial)) if re.match(r'.* "work_\d+_versions" AS', each))
+
+
+def test_a_failed_table_is_audited_and_its_facts_wait(before, midway, undisturbed, new_project):
     project = new_project(before)
-    fail_at(100, project)
+    fail_at(midway, project)
     assert "injected" in errors(project)[0]
     assert "failed" in project.run("status")
     assert_finishes(project, undisturbed)
 
 
-def test_an_interrupt_ends_the_whole_load_and_shows_in_the_ledger(before, undisturbed, new_project):
+def test_an_interrupt_ends_the_whole_load_and_shows_in_the_ledger(before, midway, undisturbed, new_project):
     project = new_project(before)
     with pytest.raises(KeyboardInterrupt):
-        fail_at(100, project, lambda _: RuntimeError("Query interrupted"))
+        fail_at(midway, project, lambda _: RuntimeError("Query interrupted"))
     assert_finishes(project, undisturbed)
     assert errors(project) == [STOPPED]
 

@@ -14,9 +14,11 @@ deletions AS (
 )
 
 SELECT
-    former.$identity,
+    former.$column,
+    $replaced_key AS _replaced_key,
     later.$identity AS $successor,
     CASE
+        WHEN former._state <> 'active' AND later._line IS NULL THEN NULL
         WHEN any_of($is_aliased) AND NOT $is_rebuilt THEN 'aliased'
         WHEN former._state = 'queued' THEN 'released'
         WHEN later._line IS NULL
@@ -32,6 +34,7 @@ SELECT
         ELSE 'flagged'
     END AS _cause
 FROM replaced AS former
-LEFT JOIN active AS later ON all_of(later.$grain IS NOT DISTINCT FROM former.$grain)
+LEFT JOIN active AS later
+    ON all_of(later.$grain IS NOT DISTINCT FROM former.$grain)
+    AND (former._state = 'active' OR (NOT former._was_shown AND all_of(later.$identity = former.$identity)))
 LEFT JOIN $written AS $itself ON all_of(itself.$identity = former.$identity)
-WHERE former._state = 'active' OR (NOT former._was_shown AND all_of(later.$identity = former.$identity))

@@ -1,5 +1,6 @@
 SELECT
-    former.$identity,
+    former.$column,
+    $replaced_key AS _replaced_key,
     later.$identity AS $successor,
     CASE
         WHEN later.valid_from IS NULL THEN 'removed'
