@@ -50,7 +50,8 @@ def update_fact(fact: FactTable, execution: Execution, also: Sequence[Value] = (
 def _scope(fact: FactTable, execution: Execution, also: Sequence[Value]) -> WorkTable | None:
     """The rows to settle: the pending ones, and every stored row of each unit that is in question."""
     state, engine = execution.table_state, execution.engine
-    parts = [engine.work_table("pending", union_all(execution.pending)).name] if execution.pending else []
+    pending = engine.work_table("pending", union_all(execution.pending)) if execution.pending else None
+    parts = [] if pending is None else [pending.name]
     rows: list[Sql] = [where(name, "true") for name in parts]
     if state.needs_rebuild:
         rows.append(where(fact.rows, "true"))
@@ -58,8 +59,10 @@ def _scope(fact: FactTable, execution: Execution, also: Sequence[Value]) -> Work
         if fact.follows_a_log and (parts or also):
             in_question.append(truncated(fact.rows, by=truncations([*parts, *also])))
         rows += _rivals(fact, in_question, execution)
+    if len(rows) == len(parts):
+        return pending
     columns: dict[str, Value] = {column.name: column for column in fact.columns}
-    return engine.work_table("scope", union_all(select(columns, each) for each in rows)) if rows else None
+    return engine.work_table("scope", union_all(select(columns, each) for each in rows))
 
 
 def _rivals(fact: FactTable, rows: Sequence[Value], execution: Execution) -> list[Sql]:
