@@ -7,7 +7,7 @@ EXTRAS := ui,expectations,databases,trino,azure,s3,flights
 DEMO := "$(BIN)/lateetl" demo --folder .demo examples/retail examples/clinical
 export PATH := $(BIN):$(PATH)
 
-.PHONY: help demo demo-flights dev test lint test-system test-trino bench setup pins
+.PHONY: help demo demo-flights dev test lint test-proof test-system test-trino bench setup pins
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
@@ -24,7 +24,10 @@ dev: $(VENV)/.all ## Open Dagster's UI on the demo
 	DAGSTER_HOME="$(CURDIR)/.demo/dagster" "$(BIN)/dg" dev -w workspace.yaml
 
 test: $(VENV)/.all ## Run the quick tests and the doctests
-	"$(BIN)/pytest" -q -n 2 --doctest-modules lateetl_assets tests $(ARGS)
+	"$(BIN)/pytest" -q -n 2 --doctest-modules lateetl_assets tests --ignore tests/proof $(ARGS)
+
+test-proof: $(VENV)/.all ## Compare random arrivals and operations with a reference and with a fresh load
+	"$(BIN)/pytest" -q -n 2 tests/proof $(ARGS)
 
 lint: $(VENV)/.all ## Check style, types and the layers
 	"$(BIN)/ruff" check .
@@ -40,8 +43,8 @@ test-system: $(VENV)/.all ## Run the tests that need a browser, a server or minu
 test-trino: $(VENV)/.all ## Start a Trino cluster on loopback, test on it, and stop it
 	"$(BIN)/pytest" -v -m trino --durations=0 tests/trino $(ARGS)
 
-bench: $(VENV)/.all ## Time the retail benchmark against dbt
-	"$(BIN)/python" -m benchmarks retail $(ARGS)
+bench: $(VENV)/.all ## Time loads against dbt, and PostgreSQL in and out against dlt
+	"$(BIN)/python" -m benchmarks $(or $(ARGS),retail database serving)
 
 setup: $(VENV)/.all ## Install everything, and run nothing
 

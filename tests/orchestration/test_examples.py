@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
 
 
+@pytest.mark.system
 def test_the_retail_story(project):
     printed = " ".join(project.run("demo").split())
     in_order = [

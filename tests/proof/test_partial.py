@@ -3,7 +3,7 @@
 One model has a dimension and a fact with one source each, and another pair with several. It carries many
 histories through the same loads, retractions, replays and changes of model.
 
-    LATEETL_PROOF_MODELS=20 pytest -m system tests/proof/test_partial.py    # a long run
+    LATEETL_PROOF_MODELS=20 pytest tests/proof/test_partial.py    # a long run
 """
 
 import json
@@ -195,7 +195,6 @@ def assert_same(found, wanted):
     assert not (extra or missing), f"found {extra[:2]}\nwanted {missing[:2]}"
 
 
-@pytest.mark.system
 @pytest.mark.parametrize("seed", range(SEED, SEED + MODELS))
 def test_partial_rows_agree_with_the_reference_after_every_operation(project, seed):
     trial = Trial(project, Random(seed))

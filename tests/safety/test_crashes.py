@@ -134,7 +134,9 @@ def test_a_failure_at_any_statement(before, undisturbed, new_project):
 def midway(before, tmp_path_factory):
     """The position of the first statement that works out a dimension's versions."""
     trial = Project(shutil.copytree(before.folder, tmp_path_factory.mktemp("trial"), dirs_exist_ok=True))
-    return next(n for n, each in enumerate(fail_at(None, trial)) if re.match(r'.* "work_\d+_versions" AS', each))
+    return next(
+        n for n, each in enumerate(fail_at(None, trial)) if re.match(r'.* "work_\d+_versions" AS', each)
+    )
 
 
 def test_a_failed_table_is_audited_and_its_facts_wait(before, midway, undisturbed, new_project):

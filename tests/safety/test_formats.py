@@ -111,6 +111,7 @@ def test_an_upgrade_that_fails_changes_nothing(project, monkeypatch):
         ]
 
 
+@pytest.mark.system
 def test_format_1_goes_on_loading_with_its_files_gone(project, new_project):
     upgraded, fresh = thawed("1-depot", project), new_project()
     upgraded.model(depot.KEEPING)

@@ -73,7 +73,6 @@ def said(project):
     return Counter(f"{name}: {row}" for name in tables for row in tables[name] if not row.get("is_inferred"))
 
 
-@pytest.mark.system
 @pytest.mark.parametrize("seed", range(SEED, SEED + (MODELS or 1)))
 def test_references_end_where_a_fresh_load_would(seed, project, tmp_path_factory):
     random, in_force = Random(seed), {}
