@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from tests.proof.reference import history, policies, timelines
 from tests.proof.reference.history import DAWN, DUSK, of_type
-from tests.proof.reference.inbox import BAD, Inbox, grouped
+from tests.proof.reference.inbox import BAD, Inbox, date_in, grouped
 from tests.proof.reference.policies import NOT_APPLICABLE, UNKNOWN, folded
 from tests.proof.reference.vocabulary import Aliases
 
@@ -89,10 +89,11 @@ class Dimension:
             return values
         return {name: None if value == BAD else value for name, value in values.items()}
 
-    def _slot(self, source, values):
-        if None in (key := self.key_of(values)):
+    def _slot(self, row):
+        if None in (key := self.key_of(values := row.values)):
             return None
         default = self.declared["columns"].get("since", {}).get("default")
+        default = date_in(row.path) if default == "path" else default
         return key, None if values.get("since") == BAD else values.get("since") or default
 
     def _admit(self, now):

@@ -42,7 +42,7 @@ class Snapshots:
         inbox, stored, slots, loose = self.fact.inbox, [], {}, []
         for _, files in sorted(grouped(self.files, lambda file: file[0]).items()):
             for _, sent in files:
-                listed = grouped(sent, lambda row: self.fact.slot(row.source, row.values))
+                listed = grouped(sent, lambda row: self.fact.slot(row))
                 had = grouped(loose, inbox.content)
                 unplaced = [
                     had[inbox.content(row)].pop(0) if had[inbox.content(row)] else row
@@ -56,7 +56,7 @@ class Snapshots:
                 loose += [row for row in unplaced if row not in loose]
             slots, loose = {slot: slots[slot] for slot in listed}, unplaced
             for row in stored:
-                row.is_gone |= self.fact.slot(row.source, row.values) not in listed
+                row.is_gone |= self.fact.slot(row) not in listed
         return sorted(stored, key=lambda row: row.place), sum(len(sent) for _, sent in self.files)
 
 

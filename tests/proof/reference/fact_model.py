@@ -52,9 +52,9 @@ class FactModel:
         replace_by = self.declared.get("replace_by")
         return replace_by if isinstance(replace_by, list) else None
 
-    def slot(self, source, values):
+    def slot(self, row):
         """With an empty grain, a row has none."""
-        grain, values = self.declared.get("grain", ()), self.compared(values)
+        grain, values = self.declared.get("grain", ()), self.compared(row.values)
         if not grain or any(values[name] is None for name in grain):
             return None
         return tuple(

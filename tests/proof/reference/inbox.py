@@ -54,7 +54,7 @@ def grouped(items, key):
 class Inbox:
     """One table's view of the landing folder."""
 
-    def __init__(self, sources, read=lambda _, values: values, slot=lambda *_: None, has_sets=False):
+    def __init__(self, sources, read=lambda _, values: values, slot=lambda _: None, has_sets=False):
         """Two rows are the same if `read` gives the same for both.
 
         Rows with the same `slot` take each other's place. They are repeats only while all those that the
@@ -86,9 +86,9 @@ class Inbox:
 
     def recognised(self, path, sent):
         """Each row -> the one that it repeats, or itself."""
-        loose = [row for row in self._had[path] if self.slot(row.source, row.values) is None]
+        loose = [row for row in self._had[path] if self.slot(row) is None]
         had, found = grouped(sorted(loose, key=lambda row: row.is_gone), self.content), {}
-        for slot, rows in grouped(sent, lambda row: self.slot(row.source, row.values)).items():
+        for slot, rows in grouped(sent, lambda row: self.slot(row)).items():
             if slot is None:
                 found |= {
                     row: had[self.content(row)].pop(0) if had[self.content(row)] else row for row in rows

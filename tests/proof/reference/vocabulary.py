@@ -13,7 +13,7 @@ def _by_date(inbox, landing, now):
 class Codeset:
     def __init__(self, declared):
         self.declared = declared
-        self.inbox = Inbox([declared["source"]], slot=lambda _, values: self._key(values))
+        self.inbox = Inbox([declared["source"]], slot=lambda row: self._key(row.values))
         self.standards = {}
 
     def _fold(self, code):
@@ -36,7 +36,7 @@ class Codeset:
 class Aliases:
     def __init__(self, declared, fold):
         self.fold, self.leads_to = fold, {}
-        self.inbox = Inbox([declared["source"]], slot=lambda _, values: fold([values["old"]]))
+        self.inbox = Inbox([declared["source"]], slot=lambda row: fold([row.values["old"]]))
 
     def load(self, landing, now):
         # Each key -> what it has been said to lead to, and since when. The newest of a circle is dropped.
@@ -66,7 +66,7 @@ class Aliases:
 
 class Metadata:
     def __init__(self, declared):
-        self.inbox = Inbox([declared.get("source")], slot=lambda _, values: folded(values["name"]))
+        self.inbox = Inbox([declared.get("source")], slot=lambda row: folded(row.values["name"]))
         self.mappings = {
             folded(each.get("column") or each.get("name") or each["measurement"]): each
             for each in declared.get("mappings", ())
