@@ -9,10 +9,13 @@ from lateetl_assets.changes.replaced import Past, first_change_key, last_change_
 from lateetl_assets.inspection.diff.movements import Movement, by_month, changes_between, movement, movements
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.opening import Warehouse
-from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import select, sql, text, union_all
 
 LOADS_SEARCHED = 30
+_FIRST_KEYS = """
+    SELECT date_key, min(audit_key) AS audit_key FROM $rows AS fact
+    WHERE date_key BETWEEN $first AND $last GROUP BY date_key
+"""
 
 
 @dataclass(frozen=True)
@@ -66,20 +69,15 @@ def _last_loads(warehouse: Warehouse, fact: FactTable) -> dict[int, datetime]:
 
 def _first_keys(warehouse: Warehouse, fact: FactTable, months: set[str]) -> dict[str, int]:
     """The audit key with which each month first had a row."""
-    past, (first, last) = (
-        Past.of(fact),
-        (int(each.replace("-", "")) * 100 for each in (min(months), max(months))),
-    )
+    past, numbers = Past.of(fact), [int(each.replace("-", "")) * 100 for each in months]
     ever = union_all(
         select({"date_key": "date_key", "audit_key": "audit_key"}, past.public(each))
         for each in (past.present, past.replaced)
     )
-    rows = by_month(where(ever, "date_key BETWEEN $first AND $last", first=first, last=last + 31))
-    return dict(
-        warehouse.engine.rows(
-            sql("SELECT _label, min(audit_key) FROM $rows AS fact GROUP BY _label", rows=rows)
-        )
-    )
+    # Spelling a month is slow, so it is done once for each day.
+    days = sql(_FIRST_KEYS, rows=ever, first=min(numbers), last=max(numbers) + 31)
+    of_months = sql("SELECT _label, min(audit_key) FROM $days AS day GROUP BY _label", days=by_month(days))
+    return dict(warehouse.engine.rows(of_months))
 
 
 def _month(time: datetime, timezone: str) -> str:

@@ -26,6 +26,8 @@ class DatabaseError(LateEtlError):
 class Connection:
     # Its driver is adbc_driver_<NAME>.
     NAME: ClassVar[str]
+    # The driver's options for a query.
+    READING: ClassVar[tuple[tuple[str, str], ...]] = ()
 
     def __init__(self, address: Address, uri: str) -> None:
         try:
@@ -51,6 +53,7 @@ class Connection:
     @contextmanager
     def _result(self, query: str) -> Iterator[Any]:
         with self._statement() as statement:
+            statement.set_options(**dict(self.READING))
             statement.set_sql_query(query)
             yield statement.execute_query()[0]
 

@@ -39,6 +39,8 @@ _WITH_INFINITY = """
 
 class PostgreSQL(Database):
     NAME, DIALECT = "postgresql", "postgres"
+    # DuckDB holds several batches at once, and the usual ones have 16 MB.
+    READING = (("adbc.postgresql.batch_size_hint_bytes", str(2 << 20)),)
     BEGIN = (
         "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
         "SET LOCAL TimeZone = 'UTC'",
