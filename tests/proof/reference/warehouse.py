@@ -28,7 +28,8 @@ class Reference:
         }
         declared = {"source": parent["source"], "grain": parent["key"], "version_at": parent["version_at"]}
         required = policies.required_keys(inherited)
-        header = Fact(declared | {"columns": {"order": {}}, "required": required}, self.tables)
+        columns = {name: {} for name in ("order", *parent["inherit"])}
+        header = Fact(declared | {"columns": columns, "required": required}, self.tables)
         self.tables[f"{name}_header"] = header
         return header
 
