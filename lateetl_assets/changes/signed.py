@@ -22,13 +22,6 @@ def changes_view(table: StarTable, opening_key: int) -> Sql:
     return select(columns | named, with_causes(table, 0, opening_key))
 
 
-def changes_after(table: StarTable, key: int, opening_key: int) -> Sql:
-    """The public columns, `_sign` and `_change_key` of the later changes. Other rows are not read."""
-    past = Past.of(table)
-    ours: dict[str, Value] = {"_sign": "_sign", "_change_key": "_change_key"}
-    return select(past.public_columns | ours, _signed(past, key, opening_key))
-
-
 def with_causes(table: StarTable, key: int, opening_key: int) -> Sql:
     """The stored columns, `_sign`, `_change_key` and `_change_cause` of the changes after a key."""
     past = Past.of(table)

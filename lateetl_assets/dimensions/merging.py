@@ -9,19 +9,19 @@ from lateetl_assets.audit.indicators import Indicator, flags
 from lateetl_assets.model.feed import FeedField
 from lateetl_assets.model.layout import TAKEN_FLAGS
 from lateetl_assets.model.merge import Formula, Merge, awaited, lacked
-from lateetl_assets.model.types import BOOLEAN, DATE, DOUBLE, INTEGER, TEXT, TIMESTAMP, ColumnType
+from lateetl_assets.model.types import BOOLEAN, DATE, DOUBLE, INTEGER, TEXT, TIMESTAMP
 from lateetl_assets.warehouse.constants import is_out_of_bounds, typed_constant
 from lateetl_assets.warehouse.relations import Step, chain
 from lateetl_assets.warehouse.sql import (
     Sql,
     Value,
     cast,
-    data_type,
     numbered,
     select,
     sql,
     template,
     text,
+    try_cast,
 )
 from lateetl_assets.warehouse.text import normalised
 
@@ -115,7 +115,7 @@ def _formulas(merge: Merge, names: list[str]) -> Iterator[Step]:
     if merge.filter:
         yield evaluating(merge.filter)
         failure = _failure(sql("_boxed IS NULL"), f"the filter `{merge.filter.text}` fails on the merged row")
-        yield setting({PASSES: _try_cast(sql("_boxed[1]"), BOOLEAN), FAILURE: failure})
+        yield setting({PASSES: try_cast(sql("_boxed[1]"), BOOLEAN), FAILURE: failure})
 
 
 def _portable(formula: Formula) -> Sql:
@@ -138,7 +138,7 @@ def _portable(formula: Formula) -> Sql:
 def _derived(field: FeedField, formula: Formula, timezone: str) -> dict[str, Value]:
     """A row that had every input keeps the value that it was read with."""
     result, own = sql("_boxed[1]"), has_own(field.name)
-    value = _try_cast(result, field.type)
+    value = try_cast(result, field.type)
     fits = sql("coalesce($result IS NULL OR $it, false)", result=result, it=_is_exact(field, result, value))
     # Columns are in UTC already. A time that is put together from text is local.
     is_local = timezone != "UTC" and all(each.type != TIMESTAMP for each in formula.inputs)
@@ -176,16 +176,12 @@ def _is_exact(field: FeedField, result: Sql, value: Sql) -> Sql:
     if field.round or not (field.type.is_number or field.type == DATE):
         return sql("$value IS NOT NULL", value=value)
     if field.type == DATE:
-        return sql("$value = $time", value=cast(value, TIMESTAMP), time=_try_cast(result, TIMESTAMP))
+        return sql("$value = $time", value=cast(value, TIMESTAMP), time=try_cast(result, TIMESTAMP))
     # 0.1 + 0.2 is 0.3: a float's last bits are noise.
     close = "abs($value - $number) <= abs($number) * 5e-16"
-    return sql(close, value=cast(value, DOUBLE), number=_try_cast(result, DOUBLE))
+    return sql(close, value=cast(value, DOUBLE), number=try_cast(result, DOUBLE))
 
 
 def _failure(has_failed: Sql, why: str) -> Sql:
     first = "coalesce($earlier, CASE WHEN $has_failed THEN $why END)"
     return sql(first, earlier=FAILURE, has_failed=has_failed, why=text(why))
-
-
-def _try_cast(value: Sql, kind: ColumnType) -> Sql:
-    return exp.TryCast(this=value.copy(), to=data_type(kind))

@@ -85,6 +85,10 @@ def cast(value: Value, column_type: ColumnType) -> Sql:
     return exp.Cast(this=node(value), to=data_type(column_type))
 
 
+def try_cast(value: Value, column_type: ColumnType) -> Sql:
+    return exp.TryCast(**cast(value, column_type).args)
+
+
 def data_type(column_type: ColumnType) -> exp.DataType:
     return _data_type(column_type.sql).copy()
 

@@ -8,12 +8,11 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from lateetl_assets.intake.batch import Refusal, SourceColumn
-from lateetl_assets.intake.values.cells import try_cast
 from lateetl_assets.intake.values.headers import find
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.types import TIMESTAMP, ColumnType
-from lateetl_assets.warehouse.sql import Sql, constant, node, sql
+from lateetl_assets.warehouse.sql import Sql, constant, node, sql, try_cast
 from lateetl_assets.warehouse.text import normalised
 
 # A row with no cursor cannot be placed, so it is always read.

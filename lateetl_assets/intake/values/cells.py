@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from lateetl_assets.intake.batch import SourceColumn
 from lateetl_assets.model.types import ColumnType
-from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text
+from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text, try_cast
 from lateetl_assets.warehouse.text import normalised
 
 # In a column that is not text, these are empty, whatever their case.
@@ -148,10 +148,6 @@ class Cells:
 def trimmed(written: Value) -> Sql:
     tidied = "CASE WHEN $is_tidy THEN $text ELSE $normal END"
     return sql(tidied, is_tidy=_is_tidy(written), text=written, normal=normalised(written))
-
-
-def try_cast(value: Value, column_type: ColumnType) -> Sql:
-    return exp.TryCast(**cast(value, column_type).args)
 
 
 def _is_tidy(written: Value) -> Sql:

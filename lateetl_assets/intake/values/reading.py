@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
-from lateetl_assets.intake.values.cells import Cells, trimmed, try_cast
+from lateetl_assets.intake.values.cells import Cells, trimmed
 from lateetl_assets.intake.values.spelling import Spelling, is_year_day_month
 from lateetl_assets.intake.values.steps import Steps
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.types import DOUBLE, ColumnType
-from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text
+from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text, try_cast
 
 TRUE_WORDS = r"true|t|yes|y|1(\.0)?|on|x|wahr|ja|vrai|oui|verdadero|s[ií]"
 FALSE_WORDS = r"false|f|no?|0(\.0)?|off|falsch|nein|faux|non|falso"

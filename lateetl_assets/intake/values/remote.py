@@ -8,7 +8,7 @@ from lateetl_assets.errors import WarehouseError
 from lateetl_assets.intake.batch import Batch, Refusal, SourceColumn
 from lateetl_assets.intake.contract import Staged
 from lateetl_assets.intake.rows import staged_rows
-from lateetl_assets.intake.values.cells import Cells, try_cast
+from lateetl_assets.intake.values.cells import Cells
 from lateetl_assets.intake.values.fields import Fields
 from lateetl_assets.intake.values.headers import Wanted
 from lateetl_assets.intake.values.layout import Layout
@@ -16,7 +16,7 @@ from lateetl_assets.intake.values.reading import Reading, reason
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.types import DOUBLE, TEXT, TIMESTAMP
 from lateetl_assets.warehouse.engine import Engine
-from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text
+from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text, try_cast
 from lateetl_assets.warehouse.text import normalised
 
 _KINDS = {
