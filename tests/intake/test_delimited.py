@@ -8,7 +8,7 @@ import re
 import zipfile
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from lateetl_assets.intake.formats import delimited, packing, text
@@ -261,6 +261,7 @@ def test_whatever_is_written_is_read_back(dock, rows, delimiter, quoting):
     st.sampled_from(", ;\t%§\\"),
     st.sampled_from(["\n", "\r\n", "\r"]),
 )
+@example(rows=[["\\N", "a", "a"]] * 30, mark="\\", line_end="\n")
 def test_a_line_that_is_copied_reads_as_one_that_is_rewritten(dock, monkeypatch, rows, mark, line_end):
     content = "".join(mark.join(row) + line_end for row in [["a", "b", "c"], *rows])
     columns, source = dict.fromkeys("abc", "text"), {"delimiter": mark, "escape": "none"}

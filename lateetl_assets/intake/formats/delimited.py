@@ -172,7 +172,9 @@ class _Splitter:
     def _regular(self, headers: Sequence[str]) -> re.Pattern[str]:
         """Lines that are one row each, as RFC 4180 has it, and are neither empty nor the header again."""
         mark, odd = re.escape(self._mark), r'"\r\n\0\x1a' + r"\\" * (self._escape not in (None, "none"))
-        field = rf'(?:"(?!="")[^{odd}]*+(?:""[^{odd}]*+)*+"|\\N|[^{odd}{mark}]*+)'
+        # A dump's \N is one field only if the delimiter does not cut it.
+        null = "" if self._mark in "\\N" else r"\\N|"
+        field = rf'(?:"(?!="")[^{odd}]*+(?:""[^{odd}]*+)*+"|{null}[^{odd}{mark}]*+)'
         skipped = rf'(?:[^\S\r\n]|["{mark}])*+[\r\n]|\ufeff?"?{re.escape(headers[0])}["{mark}]'
         line = rf"(?!{skipped})(?:{field}{mark}){{{len(headers) - 1}}}{field}(?:\r\n?|\n)"
         # Most have only ASCII and no quotes. Trying that first halves the time.
