@@ -66,7 +66,7 @@ def adopted_path(dimension_name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Datafeed:
+class DeliveryRow:
     key: int
     source: str
     path: str
@@ -135,7 +135,7 @@ class Ledger:
         self._engine = engine
         listing = "SELECT $column FROM $table ORDER BY datafeed_key"
         rows = engine.rows(sql(listing, table=DATAFEED, column=DATAFEED_COLUMNS))
-        self.datafeeds = {row[0]: Datafeed(*row) for row in rows}
+        self.datafeeds = {row[0]: DeliveryRow(*row) for row in rows}
         self._receipts: dict[str, dict[int, Receipt]] = {}
         for row in engine.rows(sql(listing, table=RECEIPTS, column=RECEIPT_COLUMNS)):
             self._receipts.setdefault(row[0], {})[row[1]] = Receipt(*row)
@@ -157,7 +157,7 @@ class Ledger:
         refused = self.receipts(table, "refused")
         return {self.datafeeds[each.datafeed_key].path: str(each.refusal) for each in refused}
 
-    def write_datafeeds(self, datafeeds: Sequence[Datafeed]) -> None:
+    def write_datafeeds(self, datafeeds: Sequence[DeliveryRow]) -> None:
         if known := [each.key for each in datafeeds if each.key in self.datafeeds]:
             doomed = "DELETE FROM $table WHERE $is_known"
             self._engine.run(sql(doomed, table=DATAFEED, is_known=is_among("datafeed_key", known)))

@@ -96,7 +96,7 @@ def _deliver(delivery: Path, rehearsal: Rehearsal) -> None:
 
 
 def _let_sensors_act(rehearsal: Rehearsal) -> set[str]:
-    runs = rehearsal.settle()
+    runs = rehearsal.run_until_idle()
     for run in runs:
         if not run.success:
             raise LateEtlError(f"the run of {run.sensor} failed: {run.failure}")

@@ -35,7 +35,7 @@ def cover_dates(date_keys: Iterable[int | None], execution: Execution) -> None:
     if new_years := [(year,) for year in sorted(years - covered)]:
         days = template("dimensions/calendar", years=values(table_columns(year=INTEGER), new_years))
         execution.engine.insert(
-            days_table(execution.warehouse.star), DAY_COLUMNS, execution.engine.adopt(days)
+            days_table(execution.warehouse.star), DAY_COLUMNS, execution.engine.from_local(days)
         )
         execution.state.set("calendar years", sorted(years))
 

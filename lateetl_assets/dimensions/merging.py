@@ -11,7 +11,7 @@ from lateetl_assets.model.layout import TAKEN_FLAGS
 from lateetl_assets.model.merge import Formula, Merge, awaited, lacked
 from lateetl_assets.model.types import BOOLEAN, DATE, DOUBLE, INTEGER, TEXT, TIMESTAMP
 from lateetl_assets.warehouse.constants import is_out_of_bounds, typed_constant
-from lateetl_assets.warehouse.relations import Step, chain
+from lateetl_assets.warehouse.relations import Transform, chain
 from lateetl_assets.warehouse.sql import (
     Sql,
     Value,
@@ -98,12 +98,12 @@ def _taken_flags(merge: Merge, notes: list[str]) -> Sql:
     )
 
 
-def _formulas(merge: Merge, names: list[str]) -> Iterator[Step]:
-    def setting(values: Mapping[str, Value]) -> Step:
+def _formulas(merge: Merge, names: list[str]) -> Iterator[Transform]:
+    def setting(values: Mapping[str, Value]) -> Transform:
         names.extend(name for name in values if name not in names)
         return partial(select, {name: values.get(name, name) for name in names})
 
-    def evaluating(formula: Formula) -> Step:
+    def evaluating(formula: Formula) -> Transform:
         # Inside a list, a NULL result can be told from a failure.
         return partial(select, {"_boxed": sql("TRY([$it])", it=_portable(formula))}, keep_all=True)
 

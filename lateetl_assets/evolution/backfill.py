@@ -230,7 +230,7 @@ class Backfill:
         if staged.rows is None:
             return None
         rows = store_of(self._change.new, self._execution).completed(staged.rows) if wanted else staged.rows
-        return self._engine.adopt(rows) if staged.is_local else rows
+        return self._engine.from_local(rows) if staged.is_local else rows
 
     def _shaped(self, rows: Sql, has: Collection[str], *, is_from_file: bool, verdict: bool = True) -> Sql:
         columns: dict[str, Value] = {each.name: each for each in POSITION}

@@ -26,7 +26,7 @@ def allocate(
 
 def _spread(fact: FactTable, share: Share, lines: Sql, execution: Execution) -> Sql:
     so_far = sql("round(CAST(_whole AS DOUBLE) * _fraction, $scale)", scale=share.part.type.scale)
-    # A log's rows have no grain of their own, so what they say must settle who gets an odd cent.
+    # A log's rows have no grain of their own, so what they say must decide who gets an odd cent.
     order = [column for column in fact.given if column.name not in fact.recoverable]
     return template(
         "facts/allocate",

@@ -17,7 +17,7 @@ from lateetl_assets.facts.lookups import (
 from lateetl_assets.facts.stored import former
 from lateetl_assets.model.lookups import GroupLink
 from lateetl_assets.model.tables import FactTable
-from lateetl_assets.warehouse.relations import Step, where
+from lateetl_assets.warehouse.relations import Transform, where
 from lateetl_assets.warehouse.sql import Hole, Sql, comparable, numbered, select, sql, template, text
 
 
@@ -47,7 +47,7 @@ class Grouping:
             complaint=link.complaint,
         )
 
-    def assign(self, judged: Sql) -> Step:
+    def assign(self, judged: Sql) -> Transform:
         """Infer what active rows lack, find or make the groups, and give the step that adds their keys."""
         link = self.link
         if link.policy.may("infer"):

@@ -1,4 +1,4 @@
-"""The part of a fact's load that follows the admission of its new rows."""
+"""The part of a fact's load that follows the insertion of its new rows."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from lateetl_assets.dimensions.calendar import cover_dates
 from lateetl_assets.dimensions.waiting import earliest_expiry
 from lateetl_assets.facts.allocation import allocate
 from lateetl_assets.facts.carrying import fill_inferred
-from lateetl_assets.facts.settle import settle
+from lateetl_assets.facts.judging import judge
 from lateetl_assets.facts.stale import stale_rows
 from lateetl_assets.facts.stored import units_of
 from lateetl_assets.facts.truncation import truncated, truncations
@@ -18,13 +18,13 @@ from lateetl_assets.warehouse.sql import Sql, Value, select, sql, template, unio
 
 
 def update_fact(fact: FactTable, execution: Execution, also: Sequence[Value] = ()) -> None:
-    """Settle the pending rows, what other tables' changes call for, and the units of the rows in `also`.
+    """Judge the pending rows, what other tables' changes call for, and the units of the rows in `also`.
 
     `also` holds rows of the fact's table, which may have been altered or deleted there since.
     """
     state, engine = execution.table_state, execution.engine
     scope = _scope(fact, execution, also)
-    changed = settle(fact, scope.name, execution) if scope else None
+    changed = judge(fact, scope.name, execution) if scope else None
     for share in fact.shares if scope or also else ():
         changed = allocate(fact, share, changed, [*also, *([scope.name] if scope else [])], execution)
     if changed and (state.counts or also):
@@ -48,7 +48,7 @@ def update_fact(fact: FactTable, execution: Execution, also: Sequence[Value] = (
 
 
 def _scope(fact: FactTable, execution: Execution, also: Sequence[Value]) -> WorkTable | None:
-    """The rows to settle: the pending ones, and every stored row of each unit that is in question."""
+    """The rows to judge: the pending ones, and every stored row of each unit that is in question."""
     state, engine = execution.table_state, execution.engine
     pending = engine.work_table("pending", union_all(execution.pending)) if execution.pending else None
     parts = [] if pending is None else [pending.name]

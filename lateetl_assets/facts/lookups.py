@@ -24,7 +24,7 @@ from lateetl_assets.model.lookups import GroupLink, ObservedValues, Translation
 from lateetl_assets.model.merge import awaited
 from lateetl_assets.model.tables import FactTable, HeaderLink
 from lateetl_assets.model.vocabularies import ANY_SOURCE
-from lateetl_assets.warehouse.relations import Step, among, chain, is_in, where
+from lateetl_assets.warehouse.relations import Transform, among, chain, is_in, where
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, node, numbered, sql, template, text
 
 
@@ -90,7 +90,7 @@ def _has_own_key(link: Link) -> bool:
     return not (link.depends_on or link.merged)
 
 
-def _steps(fact: FactTable, rows: Sql, execution: Execution) -> Iterator[Step]:
+def _steps(fact: FactTable, rows: Sql, execution: Execution) -> Iterator[Transform]:
     if fact.header:
         yield partial(_inherit, fact.header, _headers(fact.header, rows, execution), execution)
     for translation in fact.translations:
@@ -107,8 +107,8 @@ def _steps(fact: FactTable, rows: Sql, execution: Execution) -> Iterator[Step]:
 
 def _headers(header: HeaderLink, lines: Sql, execution: Execution) -> str:
     parent = header.target
-    settled = where(parent.rows, "_state IN ('active', 'superseded', 'deleted')")
-    named = among(settled, parent.declared_grain, lines, header.key)
+    decided = where(parent.rows, "_state IN ('active', 'superseded', 'deleted')")
+    named = among(decided, parent.declared_grain, lines, header.key)
     return execution.engine.work_table("headers", named).name
 
 
@@ -154,7 +154,7 @@ def _translate(translation: Translation, applies: Value, execution: Execution, r
     )
 
 
-def _value_steps(values: ObservedValues, execution: Execution) -> Iterator[Step]:
+def _value_steps(values: ObservedValues, execution: Execution) -> Iterator[Transform]:
     yield lambda rows: template(
         "facts/describe_value", rows=rows, metadata=values.metadata.target.table, name=values.metadata.key[1]
     )

@@ -1,6 +1,6 @@
 """A partial fact. Each stored row has all that is known of its grain by then, so the newest is whole.
 
-A row's own values are those that it did not lack. The others are worked out afresh whenever it is settled.
+A row's own values are those that it did not lack. The others are worked out afresh whenever it is judged.
 """
 
 from collections.abc import Sequence

@@ -18,7 +18,7 @@ from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, sql, temp
 
 
 def stale_rows(fact: FactTable, execution: Execution) -> Iterator[Sql]:
-    """Rows that this execution admitted are fresh already."""
+    """Rows that this execution inserted are fresh already."""
     for rows in _in_question(fact, execution):
         yield where(rows, "created_audit_key < $first_key", first_key=execution.key)
 

@@ -70,5 +70,5 @@ class Staged:
     refusals: dict[int, str] = field(default_factory=dict)
     # Worth telling once, by datafeed key: ignored columns, a totals row.
     notes: dict[int, list[str]] = field(default_factory=dict)
-    # False when `rows` reads a table of a remote warehouse, and so runs there, with no `Engine.adopt`.
+    # False when `rows` reads a table of a remote warehouse, and so runs there, with no `Engine.from_local`.
     is_local: bool = True

@@ -8,13 +8,13 @@ from sqlglot import exp
 from lateetl_assets.audit.indicators import Indicator, flags
 from lateetl_assets.intake.values.fields import Fields
 from lateetl_assets.intake.values.lacks import Faults
+from lateetl_assets.intake.values.layers import Layers
 from lateetl_assets.intake.values.reading import first_reason
-from lateetl_assets.intake.values.steps import Steps
 from lateetl_assets.model.types import DOUBLE, INTEGER, TEXT, table_columns
 from lateetl_assets.warehouse.engine import values
 from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text
 
-_SELECT = "SELECT datafeed_key, _line, $value AS $name FROM steps"
+_SELECT = "SELECT datafeed_key, _line, $value AS $name FROM layers"
 
 
 class Observation(NamedTuple):
@@ -26,7 +26,7 @@ class Observation(NamedTuple):
 
 def staged_rows(fields: Fields) -> Sql:
     """A query with the columns that `Staged` promises."""
-    feed, steps = fields.feed, fields.steps
+    feed, layers = fields.feed, fields.layers
     is_deletion = _flag(fields, feed.deleted)
     columns, faults, indicators = _apply_fields(fields, is_deletion)
     is_filtered, filter_faults = _apply_filter(fields, is_deletion)
@@ -36,7 +36,7 @@ def staged_rows(fields: Fields) -> Sql:
         is_filtered, faults = None, [(sql("TRUE"), text(lack))]
     if fields.batch.has_faults:
         faults.insert(0, (sql("_fault IS NOT NULL"), sql("_fault")))
-    rejection = steps.let("$reason", reason=_null_if(is_filtered, first_reason(faults)))
+    rejection = layers.let("$reason", reason=_null_if(is_filtered, first_reason(faults)))
     is_set_aside = sql(
         "$rejection IS NOT NULL OR $filtered", rejection=rejection, filtered=is_filtered or False
     )
@@ -50,19 +50,19 @@ def staged_rows(fields: Fields) -> Sql:
         "_is_filtered": is_filtered or False,
     }
     if not feed.values:
-        return steps.select(_SELECT, value=[*columns.values()], name=[*columns])
-    has_none = steps.let("$is_aside OR $deletion", is_aside=is_set_aside, deletion=is_deletion or False)
-    return _one_row_per_value(steps, columns | _by_slot(steps, observations, has_none), len(observations))
+        return layers.select(_SELECT, value=[*columns.values()], name=[*columns])
+    has_none = layers.let("$is_aside OR $deletion", is_aside=is_set_aside, deletion=is_deletion or False)
+    return _one_row_per_value(layers, columns | _by_slot(layers, observations, has_none), len(observations))
 
 
 def _flag(fields: Fields, name: str | None) -> str | None:
-    return fields.steps.let("coalesce($flag, FALSE)", flag=fields[name].value) if name else None
+    return fields.layers.let("coalesce($flag, FALSE)", flag=fields[name].value) if name else None
 
 
-def _one_row_per_value(steps: Steps, columns: dict[str, Value], most: int) -> Sql:
+def _one_row_per_value(layers: Layers, columns: dict[str, Value], most: int) -> Sql:
     slots = values(table_columns(_slot=INTEGER), [(slot + 1,) for slot in range(most + 1)])
     unpivot = f"{_SELECT} CROSS JOIN $slots AS slots WHERE $observed IS NOT NULL"
-    return steps.select(
+    return layers.select(
         unpivot, value=[*columns.values()], name=[*columns], slots=slots, observed=columns["_name"]
     )
 
@@ -107,7 +107,7 @@ def _apply_filter(fields: Fields, is_deletion: Value) -> tuple[Value, Faults]:
     doubts += [node(is_deletion)] * bool(fields.feed.truncated and is_deletion)
     is_filtered = "NOT coalesce($is_kept, $is_deletion) AND NOT coalesce(any_of($doubt), FALSE)"
     return (
-        fields.steps.let(is_filtered, is_kept=is_kept, is_deletion=is_deletion or False, doubt=doubts),
+        fields.layers.let(is_filtered, is_kept=is_kept, is_deletion=is_deletion or False, doubt=doubts),
         _unless(is_deletion, faults),
     )
 
@@ -127,16 +127,16 @@ def _observations(fields: Fields) -> tuple[list[Observation], Faults]:
     return observations, faults
 
 
-def _by_slot(steps: Steps, observations: list[Observation], has_none: Value) -> dict[str, Value]:
+def _by_slot(layers: Layers, observations: list[Observation], has_none: Value) -> dict[str, Value]:
     """A line has a slot for each thing that it may observe, and a last one in case it observes nothing."""
     made = [
-        each._replace(name=steps.let("$name", name=_null_if(has_none, each.name))) for each in observations
+        each._replace(name=layers.let("$name", name=_null_if(has_none, each.name))) for each in observations
     ]
     nothing = sql("CASE WHEN all_of($name IS NULL) THEN '' END", name=[each.name for each in made])
     columns: dict[str, Value] = {}
     parts = zip(*made, Observation(nothing), strict=True)
     for column, kind, part in zip(("_name", "_value", "_number"), (TEXT, TEXT, DOUBLE), parts, strict=True):
-        listed = steps.let("$listed", listed=exp.Array(expressions=[cast(item, kind) for item in part]))
+        listed = layers.let("$listed", listed=exp.Array(expressions=[cast(item, kind) for item in part]))
         columns[column] = sql("$listed[_slot]", listed=listed)
     return columns
 

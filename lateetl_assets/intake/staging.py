@@ -114,18 +114,18 @@ class Staging:
         batch, source = layout.batch, self.feed.source
         spelled = [cells for cells in layout.cells if cells.has_spelling and cells not in plain]
         given = {c: spelling.declared(c, source) for c in spelled if spelling.is_declared(c, source)}
-        unsettled = [cells for cells in spelled if cells not in given]
-        if batch.remembered is not None or not unsettled:
-            remembered = {cells: (batch.remembered or {}).get(cells.column.header) for cells in unsettled}
+        undecided = [cells for cells in spelled if cells not in given]
+        if batch.remembered is not None or not undecided:
+            remembered = {cells: (batch.remembered or {}).get(cells.column.header) for cells in undecided}
             return [([*batch.paths], remembered | given)]
         groups: dict[tuple[Spelling, ...], list[int]] = defaultdict(list)
-        for key, clues in spelling.survey(self.space, batch, unsettled).items():
+        for key, clues in spelling.survey(self.space, batch, undecided).items():
             try:
-                settled = spelling.settle(clues, batch.delimiter)
-                groups[tuple(settled.get(cells) for cells in unsettled)].append(key)
+                decided = spelling.decide(clues, batch.delimiter)
+                groups[tuple(decided.get(cells) for cells in undecided)].append(key)
             except Refusal as refusal:
                 self.refuse([key], refusal)
-        return [(keys, dict(zip(unsettled, found, strict=True)) | given) for found, keys in groups.items()]
+        return [(keys, dict(zip(undecided, found, strict=True)) | given) for found, keys in groups.items()]
 
     def _query(self, fields: LocalFields) -> Sql:
         if not (self.wanted.derived or self.wanted.filter):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from lateetl_assets.audit.execution import Execution
-from lateetl_assets.audit.ledger import SNAPSHOTS, Datafeed, Ledger, Receipt
+from lateetl_assets.audit.ledger import SNAPSHOTS, DeliveryRow, Ledger, Receipt
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.contract import Delivery, Fingerprint, Landed
 from lateetl_assets.intake.intake import Intake
@@ -25,7 +25,7 @@ class Inbox:
         self._table, self._ledger, self._intake, self._execution = table, ledger, intake, execution
         self._highest_key = max(ledger.datafeeds, default=0)
         # The rows of dim_datafeed and the receipts that change although nothing is loaded, or are new.
-        self.datafeeds: dict[int, Datafeed] = {}
+        self.datafeeds: dict[int, DeliveryRow] = {}
         self.refreshed: dict[int, Receipt] = {}
         # Each new delivery's receipt, with nothing counted yet.
         self.receipts: dict[int, Receipt] = {}
@@ -78,10 +78,10 @@ class Inbox:
         if file is None:
             self._highest_key += 1
             run = self._execution.run
-            file = self.datafeeds[self._highest_key] = Datafeed(
+            file = self.datafeeds[self._highest_key] = DeliveryRow(
                 self._highest_key, landed.source, *about, run.now, run.id
             )
-        elif (now := Datafeed(file.key, file.source, *about, file.received_at, file.run_id)) != file:
+        elif (now := DeliveryRow(file.key, file.source, *about, file.received_at, file.run_id)) != file:
             self.datafeeds[file.key] = now
         is_new = receipt is None and not files.is_retracted(file)
         receipt = receipt or self._receipt(feed, file, mark, files)
@@ -96,7 +96,7 @@ class Inbox:
         self.receipts[file.key] = receipt
         return Delivery(file.key, landed, mark.checksum)
 
-    def _receipt(self, feed: Feed, file: Datafeed, mark: Fingerprint, files: Whereabouts) -> Receipt:
+    def _receipt(self, feed: Feed, file: DeliveryRow, mark: Fingerprint, files: Whereabouts) -> Receipt:
         table, path = self._table, self.datafeeds.get(file.key, file).path
         is_alone = mark.kind == "frame" and not table.is_replaced_by_file
         earlier = [] if is_alone else files.at_home(path)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from lateetl_assets.audit.ledger import Datafeed, Ledger, Receipt
+from lateetl_assets.audit.ledger import DeliveryRow, Ledger, Receipt
 from lateetl_assets.intake.contract import Fingerprint, Landed
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.paths import columns_in_path, date_in_path
@@ -61,10 +61,10 @@ class Whereabouts:
             each.content_size for each in self.at_home(landed.path)
         }
 
-    def follow_moves(self, prints: Mapping[Landed, Fingerprint]) -> dict[int, Datafeed]:
+    def follow_moves(self, prints: Mapping[Landed, Fingerprint]) -> dict[int, DeliveryRow]:
         """Gives the deliveries that have another path now. Those before them at the old path go along."""
         at = {landed.path: mark for landed, mark in prints.items()}
-        moved: dict[int, Datafeed] = {}
+        moved: dict[int, DeliveryRow] = {}
         for landed, mark in prints.items():
             if mark.kind != "file" or self._goes_on(landed.path, mark):
                 continue
@@ -95,7 +95,7 @@ class Whereabouts:
         self._index()
         return followed
 
-    def same_as(self, landed: Landed, mark: Fingerprint) -> tuple[Datafeed | None, Receipt | None]:
+    def same_as(self, landed: Landed, mark: Fingerprint) -> tuple[DeliveryRow | None, Receipt | None]:
         """The delivery that this is, if it is a known one, and the asking table's receipt for it."""
         keys = [self._moved[landed]] if landed in self._moved else self._by_path[landed.path]
         own = [key for key in keys if key in self._own][-1:] if mark.kind != "frame" else []
@@ -110,7 +110,7 @@ class Whereabouts:
     def leads(self, receipt: Receipt) -> bool:
         return self._leaders.get(receipt.series) == receipt.datafeed_key
 
-    def is_retracted(self, file: Datafeed) -> bool:
+    def is_retracted(self, file: DeliveryRow) -> bool:
         return file.key in self._retracted
 
     def _index(self) -> None:
@@ -121,7 +121,7 @@ class Whereabouts:
         for receipt in self._own.values():
             self._by_home[receipt.home].append(receipt)
 
-    def _is_latest(self, file: Datafeed) -> bool:
+    def _is_latest(self, file: DeliveryRow) -> bool:
         return not any(key > file.key and key in self._taken for key in reversed(self._by_path[file.path]))
 
     def _is_same(self, key: int, mark: Fingerprint) -> bool:

@@ -114,7 +114,9 @@ class Replay:
             table=text(self._table.name),
             source=text(feed.source_name),
             is_chosen=is_chosen,
-            is_settled=bool(feed.source.when_gone or self._table.is_snapshot or self._table.is_replaced),
+            is_gone_explained=bool(
+                feed.source.when_gone or self._table.is_snapshot or self._table.is_replaced
+            ),
         )
 
 

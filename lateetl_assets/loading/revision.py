@@ -45,7 +45,9 @@ class Rows:
         engine, rows = store.engine, store.completed(staged.rows)
         # A table in the cluster may change between one reading and the next.
         rows = (
-            engine.adopt(rows) if staged.is_local else where(engine.work_table("extract", rows).name, "true")
+            engine.from_local(rows)
+            if staged.is_local
+            else where(engine.work_table("extract", rows).name, "true")
         )
         counting = sql("SELECT datafeed_key, count(*) FROM $rows AS staged GROUP BY datafeed_key", rows=rows)
         bad = engine.work_table("bad", where(rows, _IS_BAD))

@@ -17,9 +17,9 @@ from lateetl_assets.dimensions.records import (
     record_columns,
     time_of,
 )
-from lateetl_assets.facts.admit import admit, hold_places
 from lateetl_assets.facts.entry_lists import entries_of, with_signatures
 from lateetl_assets.facts.load import update_fact
+from lateetl_assets.facts.new_rows import hold_places, insert_new
 from lateetl_assets.facts.partial_rows import own_flags, own_values
 from lateetl_assets.facts.stored import recall
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
@@ -207,14 +207,14 @@ class FactStore(Store):
             WHERE NOT EXISTS (SELECT 1 FROM $lists AS known WHERE known.signature = entry.signature)
         """
         for link in self.table.groups:
-            lists, entries = link.target.entry_lists, self.engine.adopt(entries_of(link, signed))
+            lists, entries = link.target.entry_lists, self.engine.from_local(entries_of(link, signed))
             self.engine.insert(
                 lists, group_tables(link.target)[lists], sql(unseen, entries=entries, lists=lists)
             )
         return signed
 
     def add_good(self, source_name: str, rows: Sql) -> None:
-        admit(self.table, source_name, rows, self.execution)
+        insert_new(self.table, source_name, rows, self.execution)
 
     def hold_places(self, source_name: str, set_aside: Sql) -> None:
         hold_places(self.table, source_name, set_aside, self.execution)

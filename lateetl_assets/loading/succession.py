@@ -58,7 +58,7 @@ class Succession:
         for each in sorted(changed, key=self._place):
             starts.setdefault(each.series, self._place(each))
         self.redone = [each for each in stored if self._place(each) >= starts[each.series]]
-        self.settled = [each for each in stored if self._place(each) < starts[each.series]]
+        self.unaffected = [each for each in stored if self._place(each) < starts[each.series]]
         adopted = [adopted_lines(series.store, keys_of(series.adopted))] if series.adopted else []
         self.lines = self._engine.work_table(
             "lines", union_all([lines_of(series.store, rows), *adopted])
@@ -88,14 +88,14 @@ class Succession:
         while True:
             self._undo(keys_of([*self.redone, *arriving]))
             known = self._engine.work_table(
-                "known", of_deliveries(self.lines, keys_of([*self.settled, *self.series.adopted]))
+                "known", of_deliveries(self.lines, keys_of([*self.unaffected, *self.series.adopted]))
             ).name
             if (done := self._attempt([each for each in due if not each.refusal], known)) is not None:
                 return known, done
 
     def _attempt(self, due: Sequence[Receipt], known: str) -> list[Receipt] | None:
         """None if it must begin again, without some deliveries that it has refused."""
-        earlier, done = _by_series(in_editions(self.settled, self.series.taken_at)), list[Receipt]()
+        earlier, done = _by_series(in_editions(self.unaffected, self.series.taken_at)), list[Receipt]()
         for editions, has in self._rounds(due):
             before = [each for edition in editions for each in earlier[edition[0].series]]
             comparison = Comparison(self.series, known, before, editions, has)

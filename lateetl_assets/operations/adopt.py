@@ -13,7 +13,7 @@ from zoneinfo import available_timezones
 import duckdb
 
 from lateetl_assets.audit.execution import Execution, Run
-from lateetl_assets.audit.ledger import Datafeed, Receipt, adopted_path
+from lateetl_assets.audit.ledger import DeliveryRow, Receipt, adopted_path
 from lateetl_assets.dimensions.adopted import OldVersions, adoption_fields
 from lateetl_assets.errors import LateEtlError, UsageError
 from lateetl_assets.intake.contract import Delivery, Staged
@@ -149,7 +149,7 @@ def _sound_rows(dimension: DimensionTable, staged: Staged, execution: Execution)
 def _enter_in_ledger(loader: Loader, execution: Execution, delivery: Delivery, records: int) -> None:
     landed = replace(delivery.landed, path=adopted_path(execution.name))
     about = (landed.source, landed.path, landed.size, landed.modified_at, delivery.checksum)
-    loader.ledger.write_datafeeds([Datafeed(delivery.datafeed_key, *about, loader.run.now, loader.run.id)])
+    loader.ledger.write_datafeeds([DeliveryRow(delivery.datafeed_key, *about, loader.run.now, loader.run.id)])
     key, now = delivery.datafeed_key, loader.run.now
     receipt = Receipt(execution.name, key, landed.source, landed.path, key, key, now, audit_key=execution.key)
     receipt.received = records

@@ -32,7 +32,7 @@ def _copy(table: TableDefinition, source: Warehouse, target: Warehouse) -> int:
     target.engine.create_table(table.name, table.columns, by_date=table.by_date)
     due = source.engine.count(table.name)
     if due:
-        rows = target.engine.adopt(sql("SELECT * FROM $table", table=table.name))
+        rows = target.engine.from_local(sql("SELECT * FROM $table", table=table.name))
         if (copied := target.engine.insert(table.name, table.columns, rows)) != due:
             raise WarehouseError(f"{table.name} has {due} rows, but {copied} arrived. Nothing was moved")
     return due

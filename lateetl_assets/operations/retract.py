@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.expectations import forget_outcomes
-from lateetl_assets.audit.ledger import Datafeed, Ledger, Receipt
+from lateetl_assets.audit.ledger import DeliveryRow, Ledger, Receipt
 from lateetl_assets.errors import UsageError
 from lateetl_assets.loading.results import LoadResult
 from lateetl_assets.loading.revision import Revision
@@ -43,8 +43,8 @@ def retract(
         return amend(loader, amendments, partial(_clean_up, loader, amendments))
 
 
-def _deliveries(star: Star, path: str, ledger: Ledger) -> list[Datafeed]:
-    def having(status: str) -> list[Datafeed]:
+def _deliveries(star: Star, path: str, ledger: Ledger) -> list[DeliveryRow]:
+    def having(status: str) -> list[DeliveryRow]:
         keys = {each.datafeed_key for name in star.tables for each in ledger.receipts(name, status)}
         return [ledger.datafeeds[key] for key in sorted(keys)]
 
@@ -66,7 +66,7 @@ def _spellings(star: Star, path: str) -> set[str]:
     return {path, *(each.as_posix() for each in landed)}
 
 
-def _chosen(deliveries: Sequence[Datafeed], path: str, key: int | None, every: bool) -> set[int]:
+def _chosen(deliveries: Sequence[DeliveryRow], path: str, key: int | None, every: bool) -> set[int]:
     """A file that is overwritten each night may hold years of history, so all of it is never the default."""
     keys = {each.key for each in deliveries}
     # Two sources that read the same file each have a delivery of it.

@@ -18,7 +18,7 @@ from lateetl_assets.orchestration.limits import Limits, LoadConfig
 from lateetl_assets.orchestration.outcome import Event
 from lateetl_assets.orchestration.runs import STAR_TAG
 from lateetl_assets.orchestration.specs import table_spec
-from lateetl_assets.orchestration.steps import Step
+from lateetl_assets.orchestration.steps import DagsterStep
 
 
 def table_assets(deployment: Deployment, checks: Checks, kind: str) -> dg.AssetsDefinition:
@@ -35,7 +35,7 @@ def table_assets(deployment: Deployment, checks: Checks, kind: str) -> dg.Assets
             return config.limits is None or config.limits.accept(feed, landed, deployment.clock())
 
         step, chosen_checks = (
-            Step(deployment, context.op_execution_context),
+            DagsterStep(deployment, context.op_execution_context),
             context.selected_asset_check_keys,
         )
         with step.running():

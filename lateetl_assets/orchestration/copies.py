@@ -14,7 +14,7 @@ from lateetl_assets.model.publish import Destination
 from lateetl_assets.operations.publish import require_fit_to_publish
 from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.orchestration.descriptions import describe_copy
-from lateetl_assets.orchestration.steps import Step
+from lateetl_assets.orchestration.steps import DagsterStep
 from lateetl_assets.publishing import copies
 from lateetl_assets.publishing.files import Copy, DatabaseCopy
 
@@ -35,7 +35,7 @@ def _copy_asset(deployment: Deployment, key: dg.AssetKey, destination: Destinati
         pool=deployment.resource_key,
     )
     def copy(context: dg.AssetExecutionContext) -> None:
-        step = Step(deployment, context.op_execution_context)
+        step = DagsterStep(deployment, context.op_execution_context)
         with step.running(), step.resource.open(deployment.star) as warehouse:
             require_fit_to_publish(warehouse, gated(Run("publish", now=deployment.clock())))
             copies.publish(warehouse, [destination], only_if_stale=True)

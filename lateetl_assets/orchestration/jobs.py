@@ -15,7 +15,7 @@ from lateetl_assets.orchestration.checks import Checks, checks_on
 from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.orchestration.outcome import Event
 from lateetl_assets.orchestration.runs import STAR_TAG
-from lateetl_assets.orchestration.steps import Step
+from lateetl_assets.orchestration.steps import DagsterStep
 
 
 class TablesConfig(dg.Config):
@@ -58,7 +58,7 @@ def one_step_job(
 def replay_job(deployment: Deployment, checks: Checks) -> dg.JobDefinition:
     def replay(context: dg.OpExecutionContext, config: ReplayConfig) -> Iterator[Event]:
         """Puts discarded and rejected rows through the current model again."""
-        step = Step(deployment, context)
+        step = DagsterStep(deployment, context)
         states = ["discarded"] * config.discarded + ["rejected"] * config.rejected
         with step.running():
             tables = choose_tables(deployment.star, config.tables or None)
@@ -73,7 +73,7 @@ def replay_job(deployment: Deployment, checks: Checks) -> dg.JobDefinition:
 def verify_job(deployment: Deployment) -> dg.JobDefinition:
     def check(context: dg.OpExecutionContext, config: TablesConfig) -> None:
         """Recomputes the row accounting, the joins and the intervals from the tables."""
-        step = Step(deployment, context)
+        step = DagsterStep(deployment, context)
         with step.running():
             with step.resource.open(deployment.star, read_only=True) as warehouse:
                 found = verify(warehouse, config.tables or None)
@@ -94,7 +94,7 @@ def maintenance_job(deployment: Deployment) -> dg.JobDefinition:
         """Compacts the Iceberg tables, and expires the snapshots that recovery no longer needs."""
         from lateetl_assets.operations.maintain import maintain
 
-        step = Step(deployment, context)
+        step = DagsterStep(deployment, context)
         with step.running():
             tables = maintain(step.resource.place(deployment.star), keep=timedelta(days=config.keep_days))
             context.log.info(f"Maintained {', '.join(tables)}")

@@ -89,7 +89,7 @@ class Rehearsal:
         sensors = [each for each in _SENSORS if self.repository.has_sensor_def(self.deployment.named(each))]
         return [RehearsedRun(name, self.execute(request)) for name in sensors for request in self.ask(name)]
 
-    def settle(self) -> list[RehearsedRun]:
+    def run_until_idle(self) -> list[RehearsedRun]:
         """Tick until files have had time to come to rest, and the sensors ask for nothing more."""
         results = self.tick()
         self.now += self.deployment.star.model.automation.settle

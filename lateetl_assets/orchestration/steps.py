@@ -25,7 +25,7 @@ Operation = Callable[[Loader], LoadResult]
 
 
 @dataclass(frozen=True)
-class Step:
+class DagsterStep:
     deployment: Deployment
     context: dg.OpExecutionContext
 

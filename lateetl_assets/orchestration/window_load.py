@@ -18,7 +18,7 @@ from lateetl_assets.orchestration.limits import was_just_written
 from lateetl_assets.orchestration.metadata import Metadata
 from lateetl_assets.orchestration.outcome import Event
 from lateetl_assets.orchestration.specs import window_key
-from lateetl_assets.orchestration.steps import Step
+from lateetl_assets.orchestration.steps import DagsterStep
 from lateetl_assets.orchestration.windows import Span, Windows
 
 
@@ -135,7 +135,10 @@ class WindowLoad:
 def window_job(deployment: Deployment, windows: Windows, checks: Checks) -> dg.JobDefinition:
     def load(context: dg.OpExecutionContext) -> Iterator[Event]:
         """Loads one window's deliveries, and any of an earlier window that came late."""
-        step, window = Step(deployment, context), WindowLoad(windows, windows.span(context.partition_key))
+        step, window = (
+            DagsterStep(deployment, context),
+            WindowLoad(windows, windows.span(context.partition_key)),
+        )
         with step.running():
             tables = window.tables
             chosen = checks_on(deployment, checks, tables)

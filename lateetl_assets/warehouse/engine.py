@@ -89,7 +89,7 @@ class Engine(ABC):
         """Keep a query's result for later statements."""
 
     @abstractmethod
-    def adopt(self, local_query: Sql) -> Sql:
+    def from_local(self, local_query: Sql) -> Sql:
         """Make the result of a query on `local` readable by this engine's statements."""
 
     @abstractmethod
@@ -199,7 +199,7 @@ class Engine(ABC):
         """`drop_table`, in an upgrade. A reader that cannot write leaves it."""
         self.drop_table(name)
 
-    def admit_states(self, table: str) -> None:  # noqa: B027
+    def allow_states(self, table: str) -> None:  # noqa: B027
         """Let a table's `_state` take every state that this release knows."""
 
     def drop_table(self, name: str) -> None:

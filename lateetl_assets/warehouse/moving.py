@@ -12,7 +12,7 @@ from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
 
 @contextmanager
 def open_for_move(star: Star, file: Path) -> Iterator[tuple[Warehouse, Warehouse]]:
-    """Gives the file, and the model's warehouse, whose engine can `adopt` queries on the file."""
+    """Gives the file, and the model's warehouse, whose engine can read the file through `from_local`."""
     if not isinstance(star.model.warehouse, TrinoWarehouse):
         raise UsageError("first change the model's `warehouse` to the Trino catalog and schema to move to")
     if not file.is_file():

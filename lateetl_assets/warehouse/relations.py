@@ -9,7 +9,7 @@ from lateetl_assets.model.types import TableColumn
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, constant, sql
 
 Key = Sequence[TableColumn]
-Step = Callable[[Value], Sql]
+Transform = Callable[[Value], Sql]
 
 
 def among(rows: Value, key: Key, others: Value, other_key: Key = ()) -> Sql:
@@ -61,7 +61,7 @@ def is_among(column: Value, keys: Iterable[int]) -> Sql:
     return sql(condition, column=column, lowest=low[0], low=low, high=high)
 
 
-def chain(rows: Sql, steps: Iterable[Step]) -> Sql:
+def chain(rows: Sql, steps: Iterable[Transform]) -> Sql:
     """Pass rows through each step in turn, as one flat query however many steps there are."""
     queries = {"step_0": rows}
     for number, step in enumerate(steps):

@@ -68,8 +68,8 @@ def test_dagster_polls_it(project, sqlite):
     project.model(MODEL)
     with dg.DagsterInstance.ephemeral() as instance:
         rehearsal = Rehearsal(project.star, instance, utc_now())
-        rehearsal.settle()
+        rehearsal.run_until_idle()
         sqlite.run(order(3, 30, day=9))
         rehearsal.now += project.star.model.automation.poll
-        rehearsal.settle()
+        rehearsal.run_until_idle()
     assert amounts(project) == {1: 10, 2: 20, 3: 30}

@@ -24,7 +24,7 @@ class Unattended(Rehearsal):
 
     def loads(self):
         """What each run materialized, until the sensors had nothing more to ask."""
-        return [run.materialized for run in self.settle()]
+        return [run.materialized for run in self.run_until_idle()]
 
     def metadata(self, key):
         event = self.instance.get_latest_materialization_event(dg.AssetKey(key))

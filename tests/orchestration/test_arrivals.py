@@ -127,7 +127,7 @@ def test_a_listing_that_fails_only_for_the_sensor_discards_no_fact(unattended, m
     shop.drop("visits/1.csv", VISIT)
     asked(shop)
     monkeypatch.setattr(watching, "list_landed", list_or_fail)
-    shop.settle()
+    shop.run_until_idle()
     assert shop.metadata("fact_visits")["active"] == 1
 
 
@@ -160,7 +160,7 @@ def test_mending_a_refused_file_loads_the_facts_that_waited(unattended):
     shop = unattended(SHOP)
     shop.drop("products/1.csv", "name\nKettle\n")
     shop.drop("sales/1.csv", SALE)
-    assert [run.success for run in shop.settle()] == [False]
+    assert [run.success for run in shop.run_until_idle()] == [False]
     shop.now += timedelta(hours=1)
     assert shop.loads() == []
     for said in shop.skipped.values():
@@ -175,7 +175,7 @@ def test_a_source_that_cannot_be_listed_holds_back_only_its_own_tables(unattende
     shop = unattended(SHOP)
     shop.drop("products/caf\udce9.csv", PRODUCT)
     shop.drop("visits/1.csv", VISIT)
-    assert all("Rename the file" in run.failure for run in shop.settle())
+    assert all("Rename the file" in run.failure for run in shop.run_until_idle())
     assert shop.metadata("fact_visits")["active"] == 1
 
 
@@ -208,7 +208,7 @@ def test_a_query_on_the_models_own_tables_follows_them(unattended):
     query = "sources: {days: {query: SELECT DISTINCT day FROM fact_visits}}\nautomation: {poll: 520w}"
     shop = unattended(SHOP.replace("facts:", days) + query)
     assert dg.AssetKey("fact_visits") in shop.repository.asset_graph.get(dg.AssetKey("dim_day")).parent_keys
-    shop.settle()
+    shop.run_until_idle()
 
     shop.drop("visits/1.csv", VISIT)
     assert shop.loads() == [["fact_visits", "dim_day"]]

@@ -69,7 +69,7 @@ def test_a_dimension_is_reported_and_checked_when_a_fact_infers_a_member(unatten
     shop.drop("stores/1.csv", "store_id\nS0\n")
     assert shop.loads() == [["dim_store"]]
     shop.drop("visits/1.csv", VISIT)
-    [run] = shop.settle()
+    [run] = shop.run_until_idle()
     # Its own feed has brought nothing, so it must not look fresh.
     assert ("dim_store" in run.materialized) == (not freshness)
     fetch = shop.instance.fetch_observations if freshness else shop.instance.fetch_materializations
@@ -82,7 +82,7 @@ def test_a_dimension_is_reported_and_checked_when_a_fact_infers_a_member(unatten
 
     assert overdue(run) == [0]
     shop.now += timedelta(days=365)
-    assert [overdue(run) for run in shop.settle()] == [[1]]
+    assert [overdue(run) for run in shop.run_until_idle()] == [[1]]
 
 
 @pytest.mark.parametrize(("freshness", "materialized"), [("", ["fact_sales"]), ("freshness: 1d", [])])
@@ -90,7 +90,7 @@ def test_a_change_of_a_dimension_does_not_make_a_fact_fresh(unattended, freshnes
     shop = unattended(SHOP.replace("source: sales", f"source: sales\n    {freshness}"))
     shop.drop("products/1.csv", PRODUCT)
     shop.drop("sales/1.csv", SALE)
-    shop.settle()
+    shop.run_until_idle()
     shop.drop("products/2.csv", "product_id\nP2\n")
     assert shop.loads() == [["dim_product", *materialized]]
 

@@ -68,7 +68,7 @@ def test_a_failed_run_is_retried_with_backoff_up_to_the_cap(shop, monkeypatch):
         raise WarehouseError("the disk is full")
 
     monkeypatch.setattr("lateetl_assets.orchestration.resources.open_warehouse", fail)
-    [run] = shop.settle()
+    [run] = shop.run_until_idle()
     assert "the disk is full" in run.failure
 
     # Dagster dates each failure by the real clock, so each wait counts from about the same moment.
@@ -98,7 +98,7 @@ def test_the_instances_own_retries_go_first_and_count(shop, tags, attempts):
 
 def test_a_check_turns_when_its_age_is_reached_and_back_when_the_member_comes(unattended):
     def queue_check():
-        found = (each for run in shop.settle() for each in run.result.get_asset_check_evaluations())
+        found = (each for run in shop.run_until_idle() for each in run.result.get_asset_check_evaluations())
         return [each.passed for each in found if each.check_name == "queue"]
 
     limits = "source: sales\n    checks: {queue: {max_age: 1h, max_rate: 1}}"

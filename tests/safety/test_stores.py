@@ -155,11 +155,11 @@ def test_whichever_request_fails_the_sensors_end_with_the_same_warehouse(
         s3.seen.clear()
         with dg.DagsterInstance.ephemeral() as instance:
             sensors = Rehearsal(project.star, instance, datetime.now(UTC).replace(tzinfo=None))
-            sensors.settle()
+            sensors.run_until_idle()
             requests = s3.seen[kind]
             for _ in range(2):
                 sensors.now += timedelta(hours=1)
-                sensors.settle()
+                sensors.run_until_idle()
         return requests, [
             project.rows(query) for query in (SALES, "SELECT path FROM dim_datafeed ORDER BY 1")
         ]

@@ -44,7 +44,7 @@ def test_staged_rows_keep_their_names_and_values(engine):
         dialect="duckdb",
     )
     with engine.transaction():
-        kept = engine.work_table("kept", engine.adopt(query))
+        kept = engine.work_table("kept", engine.from_local(query))
         assert listed(engine, kept.name) == [
             (
                 *(
@@ -141,7 +141,7 @@ def test_a_failed_transaction_undoes_rows_tables_and_views(engine, cluster, sche
         engine.create_view("fact_a", sql("SELECT name FROM dim_a"))
     with pytest.raises(WarehouseError, match="Division by zero"), engine.transaction():
         engine.run(sql("DELETE FROM dim_a WHERE id = 1"))
-        engine.rewrite_table("dim_a", COLUMNS[:1], engine.adopt(sql("SELECT 7 AS id")))
+        engine.rewrite_table("dim_a", COLUMNS[:1], engine.from_local(sql("SELECT 7 AS id")))
         engine.create_view("fact_a", sql("SELECT id FROM dim_a"))
         engine.create_table("dim_b", COLUMNS)
         assert listed(engine, "fact_a") == [(7,)]

@@ -42,8 +42,8 @@ def idle_queue_rule(fact: FactTable) -> Rule:
 def _arrived(fact: FactTable, lookup: Lookup, state: State) -> Sql:
     """The headers or real members that the fact's last load could see."""
     if isinstance(lookup.target, FactTable):
-        is_settled = "_state IN ('active', 'superseded', 'deleted') AND $is_seen"
-        return where(lookup.target.rows, is_settled, is_seen=is_seen(fact, lookup, state, "audit_key"))
+        is_decided = "_state IN ('active', 'superseded', 'deleted') AND $is_seen"
+        return where(lookup.target.rows, is_decided, is_seen=is_seen(fact, lookup, state, "audit_key"))
     is_real = "is_current AND NOT is_inferred AND $is_seen"
     return where(lookup.target.table, is_real, is_seen=is_seen(fact, lookup, state, "updated_audit_key"))
 

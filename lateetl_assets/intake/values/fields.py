@@ -11,9 +11,9 @@ from lateetl_assets.audit.indicators import Indicator
 from lateetl_assets.intake.batch import Refusal, SourceColumn
 from lateetl_assets.intake.values.cells import Cells
 from lateetl_assets.intake.values.lacks import Lacks
+from lateetl_assets.intake.values.layers import Layers
 from lateetl_assets.intake.values.layout import Layout
 from lateetl_assets.intake.values.reading import LOST_DIGITS, Reading, reason
-from lateetl_assets.intake.values.steps import Steps
 from lateetl_assets.model.column import FROM_PATH
 from lateetl_assets.model.feed import FeedField, name_in
 from lateetl_assets.model.merge import lacked
@@ -43,7 +43,7 @@ class Fields(ABC):
         self.layout, self.batch = layout, layout.batch
         self.wanted, self.feed = layout.wanted, layout.wanted.feed
         self.declared = {field.name: field for field in self.feed.fields}
-        self.steps = Steps(self.batch.rows)
+        self.layers = Layers(self.batch.rows)
         self.lacks = Lacks(layout, self._lacked)
         self._built: dict[str, Field | None] = {}
 
@@ -81,13 +81,13 @@ class Fields(ABC):
             if not isinstance(part, exp.Column):
                 return part
             if field := self.wanted.field_meant(part, user):
-                return node(self.steps.let("$value", value=self[field].value))
+                return node(self.layers.let("$value", value=self[field].value))
             cells = self.layout.in_expressions[name_in(part)]
-            return node(self.steps.let("$value", value=self.read(cells).value if cells else text("")))
+            return node(self.layers.let("$value", value=self.read(cells).value if cells else text("")))
 
         # Inside a list, a NULL result can be told from a failure.
-        boxed = self.steps.let("TRY([$expression])", expression=expression.transform(bound))
-        return self.steps.let("$boxed[1]", boxed=boxed), sql("$boxed IS NULL", boxed=boxed)
+        boxed = self.layers.let("TRY([$expression])", expression=expression.transform(bound))
+        return self.layers.let("$boxed[1]", boxed=boxed), sql("$boxed IS NULL", boxed=boxed)
 
     def _lacked(self, name: str) -> Value:
         return self[lacked(name)].value if lacked(name) in self.declared else None
@@ -95,7 +95,7 @@ class Fields(ABC):
     def _build(self, field: FeedField) -> Field:
         if field.lack_of:
             return Field(
-                self.steps.let("$lacks", lacks=self.lacks.of(self.declared[field.lack_of])), [], [], []
+                self.layers.let("$lacks", lacks=self.lacks.of(self.declared[field.lack_of])), [], [], []
             )
         built = self._build_given(field)
         if not field.may_lack:
@@ -144,7 +144,7 @@ class Fields(ABC):
     def _derived(self, field: FeedField) -> Reading:
         expression = self.wanted.derived[field.name]
         result, has_failed = self.evaluate(expression, field.name)
-        sql_type = self.type_of(self.steps.select("SELECT $result FROM steps", result=result))
+        sql_type = self.type_of(self.layers.select("SELECT $result FROM layers", result=result))
         cells = Cells(SourceColumn(field.name, result, sql_type), field.type, field.nulls, field.split)
         # Fields are in UTC already. A time that is put together from text is in the source's zone.
         inputs = self.wanted.fields_in(expression, field.name)

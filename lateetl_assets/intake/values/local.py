@@ -28,7 +28,7 @@ class LocalFields(Fields):
         source, is_text = self.feed.source, cells.column.is_text
         reader = Reader(
             self._space,
-            self.steps,
+            self.layers,
             cells,
             timezone,
             is_typed=self.batch.is_typed(cells.column),

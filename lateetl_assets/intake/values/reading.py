@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from lateetl_assets.intake.values.cells import Cells, trimmed
+from lateetl_assets.intake.values.layers import Layers
 from lateetl_assets.intake.values.spelling import Spelling, is_year_day_month
-from lateetl_assets.intake.values.steps import Steps
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.types import DOUBLE, ColumnType
 from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text, try_cast
@@ -46,10 +46,10 @@ class _Attempt:
 
 @dataclass(frozen=True)
 class Reader:
-    """Adds to `steps` what it takes to read one column."""
+    """Adds to `layers` what it takes to read one column."""
 
     space: Workspace
-    steps: Steps
+    layers: Layers
     cells: Cells
     timezone: str
     is_typed: Sql
@@ -67,8 +67,8 @@ class Reader:
     def careful(self) -> Reading:
         if self.cells.is_native:
             return self._judged(self._native())
-        stripped = self.steps.let("$text", text=trimmed(self.cells.written()))
-        written = self.steps.let("$text", text=self.cells.unless_empty(stripped))
+        stripped = self.layers.let("$text", text=trimmed(self.cells.written()))
+        written = self.layers.let("$text", text=self.cells.unless_empty(stripped))
         if self.cells.split:
             return self._list(written)
         if self.cells.type.kind == "text":
@@ -82,23 +82,26 @@ class Reader:
 
     def _judged(self, attempt: _Attempt) -> Reading:
         kind = self.cells.type
-        value = self.steps.let("$value", value=attempt.value)
+        value = self.layers.let("$value", value=attempt.value)
         if self.cells.may_be_endless:
-            end = self.steps.let(_OPEN_END, written=attempt.written)
-            value = self.steps.let("coalesce($value, $end)", value=value, end=cast(end, kind))
+            end = self.layers.let(_OPEN_END, written=attempt.written)
+            value = self.layers.let("coalesce($value, $end)", value=value, end=cast(end, kind))
         unread = f"is not {_NOUNS.get(kind.kind, 'a number')}"
         is_unread = sql("$value IS NULL AND $written IS NOT NULL", value=value, written=attempt.written)
         flaws = [*attempt.flaws, (is_unread, _too_large(kind) if self.cells.is_native else unread)]
         if attempt.is_inexact and not self.may_round:
             flaws.append((attempt.is_inexact, f"{_excess(kind)}. {_TO_ROUND}"))
         faults = [
-            (node(self.steps.let("$flaw", flaw=flaw)), reason(self.cells.column.header, attempt.written, why))
+            (
+                node(self.layers.let("$flaw", flaw=flaw)),
+                reason(self.cells.column.header, attempt.written, why),
+            )
             for flaw, why in flaws
         ]
         changes = [change for change in (self.may_round and attempt.is_inexact, attempt.is_skipped) if change]
         sound = "CASE WHEN any_of($fault) THEN NULL ELSE $value END"
         return Reading(
-            self.steps.let(sound, fault=[fault for fault, _ in faults], value=value),
+            self.layers.let(sound, fault=[fault for fault, _ in faults], value=value),
             sql("$written IS NULL", written=attempt.written),
             faults,
             sql("any_of($change)", change=changes) if changes else None,
@@ -106,21 +109,21 @@ class Reader:
 
     def _native(self) -> _Attempt:
         cells = self.cells
-        value = self.steps.let("$value", value=cells.converted())
+        value = self.layers.let("$value", value=cells.converted())
         is_inexact = sql("NOT $is_exact", is_exact=cells.is_exact(value))
         # Text is costly to make, and only a rejected row needs it.
         shown = "CASE WHEN $value IS NULL OR $is_inexact THEN nullif($written, '') ELSE '' END"
-        written = self.steps.let(shown, value=value, is_inexact=is_inexact, written=cells.written())
+        written = self.layers.let(shown, value=value, is_inexact=is_inexact, written=cells.written())
         utc, is_skipped = self._in_utc(value)
         return _Attempt(written, utc, [], is_inexact, is_skipped)
 
     def _number(self, written: str) -> _Attempt:
         self.space.define("numbers")
         kind = self.cells.type
-        bare = self.steps.let("bare_number($written)", written=written)
+        bare = self.layers.let("bare_number($written)", written=written)
         mark = sql("if($is_typed, '.', $mark)", is_typed=self.is_typed, mark=self._spelling)
-        plain = self.steps.let("plain_number($bare, $mark)", bare=bare, mark=mark)
-        value = self.steps.let("$value", value=_number_of(plain, kind))
+        plain = self.layers.let("plain_number($bare, $mark)", bare=bare, mark=mark)
+        value = self.layers.let("$value", value=_number_of(plain, kind))
         # Outside a WHERE, DuckDB works out both sides of an AND, but only the branch of a CASE that it takes.
         is_misspelled = sql(
             "if($plain IS NULL, number_clue($bare) IS NOT NULL, FALSE)", plain=plain, bare=bare
@@ -139,11 +142,11 @@ class Reader:
 
     def _time(self, written: str) -> _Attempt:
         self.space.define("times")
-        parts = self.steps.let("time_parts($written)", written=written)
+        parts = self.layers.let("time_parts($written)", written=written)
         holes: dict[str, Value] = {"written": written, "parts": parts, "spelling": self._spelling}
         usual = "usual_time($written, $parts, $spelling, ($has_serials AND $typed) OR $spelling = 'serial')"
-        local = self.steps.let(usual, typed=self.is_typed, has_serials=self.has_serials, **holes)
-        offset = self.steps.let("offset_in($parts)", parts=parts)
+        local = self.layers.let(usual, typed=self.is_typed, has_serials=self.has_serials, **holes)
+        offset = self.layers.let("offset_in($parts)", parts=parts)
         if self.date_format:
             local, offset = self._by_format(written, self.date_format, local, offset)
         misspelled = (
@@ -161,38 +164,38 @@ class Reader:
     def _by_format(self, written: str, date_format: str, usual: str, offset: str) -> tuple[str, str]:
         """The declared format comes first. Spellings that cannot be mistaken for it are still read."""
         parse = "unix_time($written)" if date_format == "%s" else "formatted_time($written, $format, $typed)"
-        formatted = self.steps.let(parse, written=written, format=text(date_format), typed=self.is_typed)
-        local = self.steps.let(
+        formatted = self.layers.let(parse, written=written, format=text(date_format), typed=self.is_typed)
+        local = self.layers.let(
             "coalesce($formatted, CASE WHEN $is_safe THEN $usual END)",
             formatted=formatted,
             is_safe=self.is_typed if is_year_day_month(date_format) else True,
             usual=usual,
         )
         if re.search("%s|%z|Z", date_format):
-            offset = self.steps.let("if($time IS NULL, $offset, to_hours(0))", time=formatted, offset=offset)
+            offset = self.layers.let("if($time IS NULL, $offset, to_hours(0))", time=formatted, offset=offset)
         return local, offset
 
     def _list(self, written: str) -> Reading:
-        """Each item goes through steps of its own, inside a subquery."""
-        listed = self.steps.let(
+        """Each item goes through layers of its own, inside a subquery."""
+        listed = self.layers.let(
             """CASE WHEN starts_with($written, '[') AND json_valid($written)
             THEN json_extract_string($written, '$[*]') ELSE string_split($written, $mark) END""",
             written=written,
             mark=text(self.cells.split or ""),
         )
         unnested = sql("SELECT unnest($list) AS item, generate_subscripts($list, 1) AS place", list=listed)
-        steps = Steps(unnested, prefix="item_")
+        layers = Layers(unnested, prefix="item_")
         cells = Cells(
             replace(self.cells.column, name="item", sql_type="VARCHAR"), self.cells.type, self.cells.nulls
         )
-        item = replace(self, steps=steps, cells=cells).careful()
-        items = steps.select(
+        item = replace(self, layers=layers, cells=cells).careful()
+        items = layers.select(
             """SELECT {'items': list($value ORDER BY place) FILTER ($value IS NOT NULL), 'fault': min($fault)}
-            FROM steps""",
+            FROM layers""",
             value=item.value,
             fault=first_reason(item.faults),
         )
-        read = self.steps.let("$items", items=exp.Subquery(this=items))
+        read = self.layers.let("$items", items=exp.Subquery(this=items))
         fault, value = (
             sql("struct_extract($read, $part)", read=read, part=text(part)) for part in ("fault", "items")
         )
@@ -206,7 +209,7 @@ class Reader:
         # The first and last years stand for "always", and have no zone to leave.
         zoned = "CASE WHEN year($local) BETWEEN 2 AND 9998 THEN timezone($zone, $local) END"
         holes: dict[str, Value] = {"local": local, "zone": text(self.timezone)}
-        holes["instant"] = self.steps.let(zoned, **holes)
+        holes["instant"] = self.layers.let(zoned, **holes)
         utc = sql("coalesce(timezone('UTC', $instant), $local)", **holes)
         return utc, sql("timezone($zone, $instant) <> $local", **holes)
 

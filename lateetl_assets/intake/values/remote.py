@@ -1,4 +1,4 @@
-"""A table or query in Trino, typed where it lies. Its columns have types, so no spelling is settled."""
+"""A table or query in Trino, typed where it lies. Its columns have types, so no spelling is decided."""
 
 from dataclasses import replace
 
@@ -61,7 +61,7 @@ class _RemoteFields(Fields):
         kind, held = cells.type, _kind(cells.column)
         if cells.split:
             return self._list(cells)
-        written = self.steps.let("$text", text=_unless_empty(_written(cells.column), cells))
+        written = self.layers.let("$text", text=_unless_empty(_written(cells.column), cells))
         is_empty = sql("$written IS NULL", written=written)
         if kind.kind == "text":
             return Reading(written, is_empty)
@@ -72,7 +72,7 @@ class _RemoteFields(Fields):
             raise _mismatch(cells)
         source = _comparable(cells.column) if held in ("number", "time", "boolean") else node(written)
         converted = try_cast(source if held == "number" or not is_observed else written, kind)
-        value = self.steps.let("CASE WHEN NOT $is_empty THEN $value END", is_empty=is_empty, value=converted)
+        value = self.layers.let("CASE WHEN NOT $is_empty THEN $value END", is_empty=is_empty, value=converted)
         is_exact = _is_exact(cells, source, value)
         is_kept = sql(
             "coalesce($kept, FALSE)", kept=sql("$value IS NOT NULL", value=value) if may_round else is_exact
@@ -80,7 +80,7 @@ class _RemoteFields(Fields):
         changes = [sql("NOT $is_exact", is_exact=is_exact)] * may_round
         if kind == TIMESTAMP and timezone != "UTC" and not _is_zoned(cells.column):
             shift = "CASE WHEN year($time) BETWEEN 2 AND 9998 THEN to_utc($time, $zone) ELSE $time END"
-            local, value = value, self.steps.let(shift, time=value, zone=text(timezone))
+            local, value = value, self.layers.let(shift, time=value, zone=text(timezone))
             skipped = "year($local) BETWEEN 2 AND 9998 AND to_local($utc, $zone) <> $local"
             changes.append(sql(skipped, local=local, utc=value, zone=text(timezone)))
         is_faulty = sql("NOT $is_empty AND NOT $is_kept", is_empty=is_empty, is_kept=is_kept)
@@ -100,7 +100,7 @@ class _RemoteFields(Fields):
             parts=parts,
             item=_unless_empty(normalised("part"), cells),
         )
-        kept = self.steps.let("list_filter($items, lambda item: item IS NOT NULL)", items=items)
+        kept = self.layers.let("list_filter($items, lambda item: item IS NOT NULL)", items=items)
         value = sql("CASE WHEN array_length($kept) > 0 THEN $kept END", kept=kept)
         return Reading(value, sql("$value IS NULL", value=value))
 

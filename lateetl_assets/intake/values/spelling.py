@@ -1,4 +1,4 @@
-"""How a file spells its numbers and dates: settled for a whole column, never row by row."""
+"""How a file spells its numbers and dates: decided for a whole column, never row by row."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from lateetl_assets.intake.batch import Batch, Refusal
 from lateetl_assets.intake.values.cells import Cells, trimmed
-from lateetl_assets.intake.values.steps import Steps
+from lateetl_assets.intake.values.layers import Layers
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.paths import comes_first
 from lateetl_assets.model.source import Source
@@ -62,35 +62,35 @@ def is_year_day_month(date_format: str | None) -> bool:
 def survey(space: Workspace, batch: Batch, columns: Sequence[Cells]) -> dict[int, dict[Cells, Clues]]:
     """Count the clues in each column of each file, in one pass."""
     found: dict[int, dict[Cells, dict[str, Clue]]] = {key: defaultdict(dict) for key in batch.paths}
-    steps = Steps(batch.rows)
+    layers = Layers(batch.rows)
     pairs = [
         sql("{'place': $place, 'clue': $clue, 'written': $written}", place=place, clue=clue, written=written)
         for place, cells in enumerate(columns)
-        for written in [steps.let("$text", text=cells.unless_empty(trimmed(cells.written())))]
-        for clue in _clues(space, steps, batch, cells, written)
+        for written in [layers.let("$text", text=cells.unless_empty(trimmed(cells.written())))]
+        for clue in _clues(space, layers, batch, cells, written)
     ]
     query = """
         SELECT datafeed_key, seen.place, seen.clue, count(*), min(_line), arg_min(seen.written, _line)
-        FROM (SELECT datafeed_key, _line, unnest($pairs) AS seen FROM steps WHERE $is_sound)
+        FROM (SELECT datafeed_key, _line, unnest($pairs) AS seen FROM layers WHERE $is_sound)
         WHERE seen.clue IS NOT NULL GROUP BY datafeed_key, seen.place, seen.clue
     """
     is_sound = sql("_fault IS NULL" if batch.has_faults else "TRUE")
     for key, place, clue, *seen in space.rows(
-        steps.select(query, pairs=exp.Array(expressions=pairs), is_sound=is_sound)
+        layers.select(query, pairs=exp.Array(expressions=pairs), is_sound=is_sound)
     ):
         found[key][columns[place]][clue] = Clue(*seen)
     return {key: dict(clues) for key, clues in found.items()}
 
 
-def _clues(space: Workspace, steps: Steps, batch: Batch, cells: Cells, written: str) -> list[Sql]:
+def _clues(space: Workspace, layers: Layers, batch: Batch, cells: Cells, written: str) -> list[Sql]:
     is_typed = batch.is_typed(cells.column)
     if cells.type.is_time:
         space.define("times")
-        parts = steps.let("time_parts($written)", written=written)
+        parts = layers.let("time_parts($written)", written=written)
         clue = "CASE WHEN NOT $is_typed THEN time_clue($written, $parts) END"
         return [sql(clue, is_typed=is_typed, written=written, parts=parts)]
     space.define("numbers")
-    bare = steps.let(
+    bare = layers.let(
         "CASE WHEN NOT $is_typed THEN bare_number($written) END", is_typed=is_typed, written=written
     )
     sign = "CASE WHEN $bare <> $written THEN nullif(regexp_extract($written, $signs), '') END"
@@ -100,7 +100,7 @@ def _clues(space: Workspace, steps: Steps, batch: Batch, cells: Cells, written: 
     ]
 
 
-def settle(file: Mapping[Cells, Clues], delimiter: str | None) -> dict[Cells, Spelling]:
+def decide(file: Mapping[Cells, Clues], delimiter: str | None) -> dict[Cells, Spelling]:
     """Each column speaks for itself. One that cannot follows the file's other columns, if they agree."""
     spellings = {}
     for cells, clues in file.items():

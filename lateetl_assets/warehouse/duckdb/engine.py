@@ -124,11 +124,11 @@ class DuckDBEngine(Engine):
             definition.set("constraints", [exp.Var(this=f"USING COMPRESSION {compression}")])
         return definition
 
-    def admit_states(self, table: str) -> None:
+    def allow_states(self, table: str) -> None:
         if "'removed'" not in self.columns()[table]["_state"]:
             self._execute(f"ALTER TABLE {render(node(table))} ALTER _state TYPE {_STATE_TYPE}")
 
-    def adopt(self, local_query: Sql) -> Sql:
+    def from_local(self, local_query: Sql) -> Sql:
         return local_query
 
     def columns(self) -> dict[str, dict[str, str]]:

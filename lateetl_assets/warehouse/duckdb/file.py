@@ -114,9 +114,9 @@ class _FileEngine(DuckDBEngine):
         if not self._is_read_only:
             super().drop_outdated(name)
 
-    def admit_states(self, table: str) -> None:
+    def allow_states(self, table: str) -> None:
         if not self._is_read_only:
-            super().admit_states(table)
+            super().allow_states(table)
 
     def copy_to(self, path: Path, tables: Sequence[str] | None = None) -> None:
         """A copy is as private as the warehouse."""

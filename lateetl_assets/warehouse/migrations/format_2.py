@@ -106,7 +106,7 @@ def upgrade(engine: Engine, state: State) -> None:
         absences += table.upgrade()
         repeats += table.repeats
     for name in (name for name in engine.columns() if name.startswith(("lateetl_rows_", "lateetl_records_"))):
-        engine.admit_states(name)
+        engine.allow_states(name)
     engine.upgrade_table(
         "lateetl_gone",
         _ABSENCE_COLUMNS,

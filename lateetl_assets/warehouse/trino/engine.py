@@ -94,7 +94,7 @@ class TrinoEngine(Engine):
         self._stand_ins[name] = select(columns, name)
         return typed
 
-    def adopt(self, local_query: Sql) -> Sql:
+    def from_local(self, local_query: Sql) -> Sql:
         name, self.has_staged = self._work_name("rows") + STAGED, True
         self.schema.listing(self.schema.staging)[name] = "TABLE"
         return self._staging.stage(self.local, local_query, name)
@@ -211,7 +211,7 @@ class TrinoEngine(Engine):
 
     def _staged_if_listed(self, part: Sql) -> Sql:
         source = part.args.get("from_") if isinstance(part, exp.Select) else None
-        return self.adopt(part.copy()) if source and isinstance(source.this, exp.Values) else part
+        return self.from_local(part.copy()) if source and isinstance(source.this, exp.Values) else part
 
     def _render(self, statement: Sql) -> str:
         return render_for_trino(statement, lambda name: self._stand_ins.get(name) or self.schema.locate(name))

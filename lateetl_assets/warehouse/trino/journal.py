@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from lateetl_assets.errors import WarehouseError
 from lateetl_assets.warehouse.trino.client import Client, TrinoError, literal, quoted
-from lateetl_assets.warehouse.trino.lock import Step
+from lateetl_assets.warehouse.trino.lock import Undo
 
 # A query counts as ended as soon as it is killed, but a commit that it had begun may still land.
 _SETTLING_SECONDS = 3
@@ -19,7 +19,7 @@ _KILL_ROUNDS = 20
 
 class Journal:
     def __init__(
-        self, client: Client, record: Callable[[Sequence[Step]], None], steps: Sequence[Step] = ()
+        self, client: Client, record: Callable[[Sequence[Undo]], None], steps: Sequence[Undo] = ()
     ) -> None:
         """`record` stores the steps where they outlive this process."""
         self._client, self._record = client, record
@@ -63,7 +63,7 @@ class Journal:
         self.steps.append(step)
         self._record(self.steps)
 
-    def _take(self, step: Step) -> None:
+    def _take(self, step: Undo) -> None:
         run, name = self._client.rows, self._client.name
         match step:
             case ("restore", table, snapshot):

@@ -26,7 +26,7 @@ LAPSED = "lateetl_lock_lapsed_"
 # By this many seconds, Trino itself has ended the queries of a client that stopped asking for results.
 _ABANDONED_AFTER = 600
 
-Step = Sequence[str]
+Undo = Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Note:
     holder: Holder
     expires_at: float = 0
     # What must be done, last step first, if the run dies now.
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Undo] = field(default_factory=list)
 
     @property
     def source(self) -> str:
@@ -77,7 +77,7 @@ class Claim:
                 time.sleep(random.uniform(0.2, 2))
                 rival = self._first_alive(notes(self.client, self.client.listing()))
 
-    def record(self, steps: Sequence[Step]) -> None:
+    def record(self, steps: Sequence[Undo]) -> None:
         with self._writing:
             self.note = replace(self.note, steps=list(steps))
             self._renew()
@@ -146,7 +146,7 @@ def notes(client: Client, tables: Iterable[str]) -> Iterator[Note]:
             yield note
 
 
-def rewrite_lapsed(client: Client, note: Note, steps: Sequence[Step]) -> None:
+def rewrite_lapsed(client: Client, note: Note, steps: Sequence[Undo]) -> None:
     changed = json.dumps(asdict(replace(note, steps=list(steps))))
     client.rows(f"COMMENT ON TABLE {client.name(LAPSED + note.run)} IS {literal(changed)}")
 

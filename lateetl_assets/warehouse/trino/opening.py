@@ -17,7 +17,7 @@ from lateetl_assets.warehouse.state import STATE, STATE_COLUMNS
 from lateetl_assets.warehouse.trino.client import Client, literal, quoted
 from lateetl_assets.warehouse.trino.engine import TrinoEngine
 from lateetl_assets.warehouse.trino.journal import Journal, end_queries, snapshot_of
-from lateetl_assets.warehouse.trino.lock import LAPSED, Claim, Note, Step, notes, rewrite_lapsed
+from lateetl_assets.warehouse.trino.lock import LAPSED, Claim, Note, Undo, notes, rewrite_lapsed
 
 
 @contextmanager
@@ -98,7 +98,7 @@ def _recover(engine: TrinoEngine, claim: Claim, dead: list[Note]) -> None:
         engine.client.rows(f"DROP TABLE IF EXISTS {engine.client.name(LAPSED + note.run)}")
 
 
-def _pass_on(claim: Claim, dead: Note, steps: Sequence[Step]) -> None:
+def _pass_on(claim: Claim, dead: Note, steps: Sequence[Undo]) -> None:
     """Record what is left of a dead run's rollback, in case this run dies too."""
     claim.ensure_held()
     rewrite_lapsed(claim.client, dead, steps)

@@ -23,7 +23,7 @@ from lateetl_assets.warehouse.sql import Sql, comparable, sql, template
 _OF_LOOKUPS = Indicator.has_unknown_member | Indicator.has_inferred_member
 
 
-def settle(fact: FactTable, scope: str, execution: Execution) -> WorkTable:
+def judge(fact: FactTable, scope: str, execution: Execution) -> WorkTable:
     """Judge the rows of whole units, and give those that must be written."""
     engine = execution.engine
     found = look_up(fact, whole_rows(fact, _candidates(fact, scope, execution)), execution)

@@ -1,7 +1,7 @@
 """New rows enter the table, and each is written once.
 
 Most are alone in their grain, so their own lookups decide their state and they go straight in. The
-others are left pending, to be settled together with their rivals before the execution ends.
+others are left pending, to be judged together with their rivals before the execution ends.
 """
 
 from collections.abc import Iterator
@@ -21,14 +21,14 @@ from lateetl_assets.warehouse.relations import among, few_among, not_among, wher
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, select, sql, template, text, union_all
 
 
-def admit(fact: FactTable, source_name: str, staged: Value, execution: Execution) -> None:
+def insert_new(fact: FactTable, source_name: str, staged: Value, execution: Execution) -> None:
     rows = _received(fact, source_name, staged)
     meets_other_sources = fact.merge and len(fact.feeds) > 1
     if meets_other_sources or fact.groups or fact.shares or (fact.editions and not fact.is_wide):
         _leave_pending(fact, rows, "pending", execution)
         return
     if fact.follows_a_log:
-        # A truncation has no unit. It is pending so that the rows before it are settled again.
+        # A truncation has no unit. It is pending so that the rows before it are judged again.
         _leave_pending(fact, where(rows, "_truncated"), "pending", execution)
         rows = _received(fact, source_name, where(staged, "NOT _truncated"))
     contests = list(_contests(fact, rows, execution))
