@@ -32,8 +32,8 @@ class Table:
     parent: Reference | None = None
 
     @property
-    def follows_deletions(self) -> bool:
-        return self.cadence is Cadence.OVERWRITTEN or (self.cadence is Cadence.EDITIONS and bool(self.key))
+    def is_snapshot(self) -> bool:
+        return self.cadence is Cadence.EDITIONS and bool(self.key)
 
     @property
     def is_periodic(self) -> bool:

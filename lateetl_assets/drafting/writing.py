@@ -9,7 +9,7 @@ from lateetl_assets.drafting.columns import Column, Profile
 from lateetl_assets.drafting.keys import is_unique, unique_by_chance, varies
 from lateetl_assets.drafting.outline import Outline, Reference, Table
 from lateetl_assets.drafting.paths import DAY_FIRST
-from lateetl_assets.drafting.yaml_text import yaml_block, yaml_line
+from lateetl_assets.drafting.yaml_text import WHEN_GONE, yaml_block, yaml_line
 from lateetl_assets.inspection.wording import counted
 from lateetl_assets.intake.values.headers import header_key
 from lateetl_assets.model.column import FROM_PATH
@@ -56,14 +56,15 @@ def _source(source: Profile, cadence: Cadence) -> Iterator[str]:
     if source.nulls:
         settings["nulls"] = source.nulls
     if cadence is Cadence.OVERWRITTEN:
-        settings["when_gone"] = "remove"
+        # One file cannot show whether it is the whole table or a rolling window.
+        settings["when_gone"] = None
     first = "day" if settings.get("date_format") == DAY_FIRST else "month"
     remarks = {
         "header": "it has no header row, so name its columns here and below",
         "encoding": "a guess, since it is not Unicode. Check that its accents load rightly",
         "date_format": f"the dates in its paths seem to have the {first} first",
         "nulls": "they stand for nothing in its numbers, and are taken to do so in its text",
-        "when_gone": "the next file is the whole table. Use keep if it has only recent rows",
+        "when_gone": WHEN_GONE,
     }
     if settings:
         yield yaml_block(

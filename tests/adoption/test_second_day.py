@@ -10,6 +10,11 @@ def draft(project, options=""):
     return yaml.safe_load((project.folder / "lateetl.yaml").read_text(encoding="utf-8")), printed
 
 
+def choose_when_gone(project, choice):
+    drafted = (project.folder / "lateetl.yaml").read_text(encoding="utf-8")
+    project.model(drafted.replace("when_gone: null", f"when_gone: {choice}"))
+
+
 def table(header, rows):
     return "\n".join([header, *(",".join(map(str, row)) for row in rows)])
 
@@ -40,6 +45,7 @@ def test_a_whole_export_is_followed_through_inserts_updates_and_deletes(project,
             project.deliver(path.format(name=name, day=day), content)
         if day == 1:
             draft(project)
+    choose_when_gone(project, "remove")
     project.run("load")
     assert project.star.model.facts["order_details"].grain == ("order_id", "product_id")
     totals = "SELECT min(order_id), max(order_id), count(*), sum(quantity) FROM fact_order_details"
@@ -87,6 +93,22 @@ def test_a_rolling_window_is_no_snapshot(project):
         project.deliver(f"sales/2024-03-{today}.csv", table("sale_id,sold,amount", rows))
     draft(project)
     assert project.rows("SELECT min(sale_id), count(*) FROM fact_sales") == [(3, 9)]
+
+
+def test_an_undated_file_loses_no_row_until_its_owner_says_what_that_means(project):
+    def window(first):
+        rows = [(day, f"2024-03-0{day}", "2.50") for day in range(first, first + 3)]
+        project.deliver("sales.csv", table("sale_id,sold,amount", rows))
+
+    sales = "SELECT list(sale_id ORDER BY sale_id) FROM fact_sales"
+    window(1)
+    draft(project)
+    window(2)
+    assert "Under sources.sales, set `when_gone: keep`" in project.run("load", 1)
+    assert project.rows(sales) == [([1, 2, 3],)]
+    choose_when_gone(project, "keep")
+    project.run("load")
+    assert project.rows(sales) == [([1, 2, 3, 4],)]
 
 
 def test_a_number_that_starts_again_each_day_is_no_key(project):

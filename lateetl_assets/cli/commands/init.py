@@ -88,7 +88,7 @@ def _draft(folder: Path, model: Path, encoding: str, ask: bool) -> str:
         warn(warning)
     kinds = drafted.outline.dimensions, drafted.outline.facts
     _tell_of_tables(*((table.name for table in tables.values()) for tables in kinds))
-    if whole := [table.name for table in drafted.outline.tables if table.follows_deletions]:
+    if whole := [table.name for table in drafted.outline.tables if table.is_snapshot]:
         say(f"Taken for whole tables, so a row that the next file lacks is removed: {', '.join(whole)}")
     return drafted.text
 
