@@ -9,7 +9,7 @@ from lateetl_assets.drafting.columns import Column, Profile
 from lateetl_assets.drafting.keys import is_unique, unique_by_chance, varies
 from lateetl_assets.drafting.outline import Outline, Reference, Table
 from lateetl_assets.drafting.paths import DAY_FIRST
-from lateetl_assets.drafting.yaml_text import WHEN_GONE, yaml_block, yaml_line
+from lateetl_assets.drafting.yaml_text import yaml_block, yaml_line
 from lateetl_assets.inspection.wording import counted
 from lateetl_assets.intake.values.headers import header_key
 from lateetl_assets.model.column import FROM_PATH
@@ -64,7 +64,7 @@ def _source(source: Profile, cadence: Cadence) -> Iterator[str]:
         "encoding": "a guess, since it is not Unicode. Check that its accents load rightly",
         "date_format": f"the dates in its paths seem to have the {first} first",
         "nulls": "they stand for nothing in its numbers, and are taken to do so in its text",
-        "when_gone": WHEN_GONE,
+        "when_gone": "keep if old rows drop out, or remove. Until it is set, a file that loses rows is refused",
     }
     if settings:
         yield yaml_block(

@@ -5,8 +5,6 @@ from textwrap import indent
 
 import yaml
 
-WHEN_GONE = "keep if old rows drop out, remove if they are deleted. Until then, losing rows is refused"
-
 _WIDTH = 10_000
 
 

@@ -32,7 +32,7 @@ CREATE TABLE skills (
 CREATE TABLE visits (seen_at timestamp NOT NULL, share numeric);
 INSERT INTO countries VALUES ('NO', 'Norway');
 INSERT INTO staff VALUES (1, 'Ann', NULL, 'hunter2', NULL, '2020-01-01', 'NO'),
-    (2, 'Bo', 1, '', NULL, '2020-01-01', NULL);
+    (2, 'Bo', 1, '', NULL, '2020-01-01', NULL), (3, 'Cy', NULL, '', NULL, '2020-01-01', NULL);
 INSERT INTO products VALUES ('Acme', 7, 'Anvil');
 INSERT INTO "Orders" VALUES (1, '2024-01-02 10:00:00', NULL, '2024-01-01 10:00:00', 1, 2, true);
 INSERT INTO order_lines VALUES (1, 1, 'Acme', 7, 1.125, 2);
@@ -70,6 +70,10 @@ def test_the_draft_follows_the_keys_and_loads_as_it_is(project, database):
     ]
     assert project.rows("SELECT count(*), sum(share) FROM fact_visits") == [(2, 1)]
     assert project.rows("SELECT count(*) FROM fact_skills") == [(1,)]
+
+    database.run("DELETE FROM staff WHERE staff_id = 3")
+    assert "Under sources.staff, set `when_gone: keep`" in project.run("load", 1)
+    assert project.rows("SELECT is_deleted FROM dim_staff WHERE staff_id = 3") == [(False,)]
 
 
 @pytest.mark.system

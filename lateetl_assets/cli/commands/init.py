@@ -62,7 +62,7 @@ def _draft_from_database(url: str, model: Path) -> str:
 
     drafted = draft_from_database(url, model.parent)
     _tell_of_tables(drafted.star.dimensions.values(), drafted.star.facts.values())
-    say("A row that is deleted in the database is removed from the star: see `when_gone`.")
+    say("A table that loses rows is refused until its source's `when_gone` says what that means.")
     if drafted.needs_variable:
         warn(f"The url may hold a secret, so it is not written down. Set {VARIABLE} to it, here or in .env")
     return drafted.text

@@ -13,6 +13,8 @@ from lateetl_assets.model.variables import overridable
 _PREFACE = """\
 # Drafted by `lateetl init` from a database's types and keys. Remove the tables that you do not need, and
 # check each event_at before the first load. Give `scd: 2` to each attribute whose history matters.
+# Set each when_gone: keep if old rows are purged, remove if they are deleted. Until then, a table that loses
+# rows is refused.
 """
 
 
@@ -56,7 +58,7 @@ class DatabaseStar:
         times = (each for each in table.columns.values() if each.type == TIMESTAMP)
         cursors = [each.header for each in times if names.is_write_time(each.name)] if table.key else []
         cursor = {"cursor": cursors[0]} if cursors else {}
-        return {"url": place, "table": table.spelling.replace("${", "$${"), **cursor, "when_gone": "remove"}
+        return {"url": place, "table": table.spelling.replace("${", "$${"), **cursor, "when_gone": None}
 
     def _is_fact(self, table: Table) -> bool:
         """People and things have a name. Events have a time, and links between members only their keys."""
