@@ -28,7 +28,7 @@ from lateetl_assets.operations.adopt import Adoption, History, adopt
 from lateetl_assets.operations.forget import forget
 from lateetl_assets.operations.loader import choose_tables, load
 from lateetl_assets.operations.migrate import migrate
-from lateetl_assets.operations.publish import publish, publish_earlier
+from lateetl_assets.operations.publish import publish
 from lateetl_assets.operations.replay import replay
 from lateetl_assets.operations.retract import retract
 from lateetl_assets.schema.earlier import EarlierState
@@ -134,11 +134,8 @@ class Project:
         self, *, replace: bool = False, as_of: datetime | None = None, to: Path | str | None = None
     ) -> list[str]:
         """Write the model's copies, or an earlier state. `replace` takes over another warehouse's."""
-        if as_of or to:
-            return publish_earlier(
-                self.star, as_of and in_utc(as_of), Path(to) if to else None, takes_over=replace
-            )
-        return publish(self.star, _run("publish", None), takes_over=replace)
+        run, path = _run("publish", None), Path(to) if to else None
+        return publish(self.star, run, as_of=as_of and in_utc(as_of), to=path, takes_over=replace)
 
     def status(self) -> Status:
         """Where every row is. It does not wait for a load that is running."""

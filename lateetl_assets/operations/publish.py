@@ -15,7 +15,14 @@ from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
 log = logging.getLogger(__name__)
 
 
-def publish(star: Star, run: Run, *, takes_over: bool = False) -> list[str]:
+def publish(
+    star: Star, run: Run, *, as_of: datetime | None = None, to: Path | None = None, takes_over: bool = False
+) -> list[str]:
+    """Write the model's copies, or the state `as_of` a time `to` a path. Gives where they are."""
+    if as_of and to:
+        return _publish_earlier(star, as_of, to, takes_over=takes_over)
+    if as_of or to:
+        raise UsageError("an earlier state needs both its time (--as-of) and a path of its own (--to)")
     if not star.model.publish:
         raise UsageError(
             "the model has no `publish`. Name a .duckdb file there, a folder for Parquet files, "
@@ -26,12 +33,8 @@ def publish(star: Star, run: Run, *, takes_over: bool = False) -> list[str]:
         return copies.publish(warehouse, star.model.publish, takes_over=takes_over)
 
 
-def publish_earlier(
-    star: Star, as_of: datetime | None, to: Path | None, *, takes_over: bool = False
-) -> list[str]:
+def _publish_earlier(star: Star, as_of: datetime, to: Path, *, takes_over: bool) -> list[str]:
     """Today's checks say nothing of an earlier state, so they do not hold it back."""
-    if not (as_of and to):
-        raise UsageError("an earlier state needs both its time (--as-of) and a path of its own (--to)")
     with open_warehouse(star) as warehouse:
         state = EarlierState.at(warehouse, as_of)
         return copies.publish_earlier(warehouse, state, to.expanduser().absolute(), takes_over=takes_over)

@@ -22,10 +22,8 @@ def publish(replace: bool, as_of: datetime | None, to: Path | None, model: Path)
     from lateetl_assets.model.reading import read_model
     from lateetl_assets.operations import publish as publishing
 
+    star, run = read_model(model), gated(Run("publish"))
     with progress("Publishing"):
-        if as_of or to:
-            targets = publishing.publish_earlier(read_model(model), as_of, to, takes_over=replace)
-        else:
-            targets = publishing.publish(read_model(model), gated(Run("publish")), takes_over=replace)
+        targets = publishing.publish(star, run, as_of=as_of, to=to, takes_over=replace)
     for target in targets:
         say(f"Published {target}")
