@@ -10,7 +10,8 @@ from lateetl_assets.errors import LateEtlError, UsageError, WarehouseError
 from lateetl_assets.model.star import Star
 from lateetl_assets.operations.forget import carry_out
 from lateetl_assets.operations.forgetting.subjects import FORGOTTEN, Request, requests
-from lateetl_assets.publishing.labels import ERASURE, PLACES, first_run
+from lateetl_assets.publishing.labels import ERASURE, PLACES
+from lateetl_assets.publishing.lineage import Lineage
 from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
 from lateetl_assets.warehouse.restoring import put_in_place
@@ -28,7 +29,7 @@ def _prepare(backup: Path, draft: Star, former: Warehouse | None) -> None:
                 raise UsageError(f"{backup} is no backup of a warehouse. A published copy lacks the records")
             # Copying reads every block, and so finds any damage.
             restored.engine.purge(())
-            is_same = former is not None and first_run(former) == first_run(restored)
+            is_same = former is not None and Lineage.of(former).first_run == Lineage.of(restored).first_run
             places, known = restored.state.get(PLACES, []), requests(restored.state)
             # The draft is in another place, from which no copy would look like its own.
             _set(restored, {PLACES: []})

@@ -136,10 +136,12 @@ class _PathTarget:
         # Both come first, so that even a copy whose run is killed is known to be ours.
         remember_places(self._warehouse, str(self.declared), self.name)
         replace(self._due, edition=None, erasure=label.erasure if label else None).put_beside(self.path)
-        public = [name for name in owned_names(applied) if not name.startswith("lateetl_")]
         if self._earlier:
             copier.hide_behind(self._earlier.tables)
-        self.copy.write(copier, [*self._earlier.tables] if self._earlier else public)
+            tables = [*self._earlier.tables]
+        else:
+            tables = [name for name in owned_names(applied) if not name.startswith("lateetl_")]
+        self.copy.write(copier, tables)
         self._due.put_beside(self.path)
         return True
 

@@ -8,23 +8,20 @@ import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from lateetl_assets.audit.execution import AUDIT
-from lateetl_assets.audit.ledger import DATAFEED
+from lateetl_assets.publishing.lineage import Lineage, whereabouts_of_files
 from lateetl_assets.version import __version__
 from lateetl_assets.warehouse.opening import Warehouse
-from lateetl_assets.warehouse.sql import sql
 
 # In the warehouse's state. It changes whenever values are erased.
 ERASURE = "erasure"
-# There too: every place that it has published to. A path is there as declared and as a whole.
+# In its state too: every place that it has published to. A path is listed as declared, and in full.
 PLACES = "published places"
 
 
 @dataclass(frozen=True)
 class Label:
-    # The warehouse's first run, which a restored backup shares and a rebuilt warehouse does not.
     first_run: str | None
-    # A clone shares that too, so the file counts: by its whole path, or as seen from the copy.
+    # A clone shares the first run, so the file counts: by its whole path, or as seen from the copy.
     warehouse: str
     warehouse_from_copy: str
     # None while the copy is being written.
@@ -36,10 +33,11 @@ class Label:
         """What a copy made now would have."""
         file, folder = Path(warehouse.engine.location), path.parent.resolve()
         relative = os.path.relpath(file, folder) if file.drive == folder.drive else str(file)
-        last = "SELECT max(audit_key), arg_max(run_id, audit_key) FROM $audit"
-        [(key, run)] = warehouse.engine.rows(sql(last, audit=AUDIT))
-        edition = f"{key} {run} {whereabouts_of_files(warehouse)} {warehouse.star.version} {__version__}"
-        return cls(first_run(warehouse), str(file), relative, edition, warehouse.state.get(ERASURE))
+        lineage, files = Lineage.of(warehouse), whereabouts_of_files(warehouse)
+        edition = (
+            f"{lineage.last_audit_key} {lineage.last_run} {files} {warehouse.star.version} {__version__}"
+        )
+        return cls(lineage.first_run, str(file), relative, edition, warehouse.state.get(ERASURE))
 
     @classmethod
     def beside(cls, path: Path) -> "Label | None":
@@ -72,18 +70,6 @@ def copy_of_another(warehouse: str | None) -> str:
 
 def remove_label(path: Path) -> None:
     _label_file(path).unlink(missing_ok=True)
-
-
-def whereabouts_of_files(warehouse: Warehouse) -> str:
-    """A file that moves is the one change to a public table that leaves no row in dim_audit."""
-    return str(warehouse.engine.checksum(sql("SELECT * FROM $all", all=DATAFEED), ["path", "modified_at"]))
-
-
-def first_run(warehouse: Warehouse) -> str | None:
-    run: str | None = warehouse.engine.value(
-        sql("SELECT arg_min(run_id, audit_key) FROM $audit", audit=AUDIT)
-    )
-    return run
 
 
 def _label_file(path: Path) -> Path:

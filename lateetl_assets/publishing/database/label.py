@@ -26,7 +26,7 @@ class Entry:
 
 @dataclass
 class SchemaLabel:
-    # As for a file: the first run is shared by a restored backup, and the place by a rebuilt warehouse.
+    # Both must match: a clone shares the first run, and a rebuilt warehouse the place.
     first_run: str | None
     warehouse: str
     # The last execution whose changes it has.

@@ -17,7 +17,8 @@ from lateetl_assets.publishing.database.layout import Layout, create_label, own_
 from lateetl_assets.publishing.database.outline import Table, comments, outline
 from lateetl_assets.publishing.database.rows import Transfer
 from lateetl_assets.publishing.database.session import Session, spelled
-from lateetl_assets.publishing.labels import ERASURE, copy_of_another, remember_places, whereabouts_of_files
+from lateetl_assets.publishing.labels import ERASURE, copy_of_another, remember_places
+from lateetl_assets.publishing.lineage import Lineage, whereabouts_of_files
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import sql
 
@@ -27,10 +28,9 @@ log = logging.getLogger(__name__)
 _EMPTYING = """
     DELETE FROM {table} WHERE ctid <> (SELECT ctid FROM {table} LIMIT 1); ANALYZE {table}; DELETE FROM {table}
 """
-_LINEAGE = """
+# The run that has a copy's change key, and how often the model has changed since.
+_SINCE = """
     SELECT
-        arg_min(run_id, audit_key),
-        arg_max(run_id, audit_key),
         max(run_id) FILTER (WHERE audit_key = $key),
         count(*) FILTER (WHERE audit_key > $key AND audit_key = execution_key AND module = 'model')
     FROM $audit
@@ -82,18 +82,9 @@ class _Visit:
         if LABEL in self._found and not self._found[LABEL].is_marked:
             raise DatabaseError(f"it has a table or view {LABEL} that lateetl did not make. Rename that")
         label = SchemaLabel.read(session) if LABEL in self._found else None
-        lineage = sql(_LINEAGE, audit=AUDIT, key=label.change_key if label else 0)
-        [(first_run, last_run, run_then, self._model_changes)] = warehouse.engine.rows(lineage)
-        place = warehouse.engine.location or str(warehouse.star.model.warehouse)
-        self.label = label or SchemaLabel(first_run, place)
-        self._comments, state = comments(warehouse.star), warehouse.state
-        deliveries = whereabouts_of_files(warehouse)
-        unaudited = xxhash.xxh3_64_hexdigest(repr((self._comments, deliveries)).encode())
-        self._due = SchemaLabel(
-            first_run, place, last_change_key(state), last_run, state.get(ERASURE), unaudited
-        )
-        # After a restore, the key that the copy has reached is missing, or is another run's.
-        self._is_in_line = run_then is not None and run_then == self.label.run_id
+        self._comments = comments(warehouse.star)
+        self._due = self._label_for_now()
+        self.label = label or SchemaLabel(self._due.first_run, self._due.warehouse)
 
     @property
     def is_ours(self) -> bool:
@@ -118,12 +109,11 @@ class _Visit:
         if LABEL not in self._found:
             self._create_schema()
         layout.make_room()
-        # Of several changes of model, a later one may hide an earlier.
-        can_follow = self._is_in_line and not (afresh or self._model_changes > 1)
+        since = label.change_key if not afresh and self._can_follow() else None
         for table in wanted.values():
             if isinstance(table, Table):
                 transfer = Transfer(table, self._warehouse.engine, session)
-                transfer.carry_out(label.entries[table.name], label.change_key if can_follow else None)
+                transfer.carry_out(label.entries[table.name], since)
         layout.finish(self._comments)
         self._commit(replace(self._due, entries=label.entries))
 
@@ -137,6 +127,25 @@ class _Visit:
     @property
     def _own(self) -> dict[str, Relation]:
         return own_relations(self._found, self.label)
+
+    def _label_for_now(self) -> SchemaLabel:
+        warehouse, lineage = self._warehouse, Lineage.of(self._warehouse)
+        unaudited = repr((self._comments, whereabouts_of_files(warehouse)))
+        return SchemaLabel(
+            first_run=lineage.first_run,
+            warehouse=warehouse.engine.location or str(warehouse.star.model.warehouse),
+            change_key=last_change_key(warehouse.state),
+            run_id=lineage.last_run,
+            erasure=warehouse.state.get(ERASURE),
+            unaudited=xxhash.xxh3_64_hexdigest(unaudited.encode()),
+        )
+
+    def _can_follow(self) -> bool:
+        """Whether the changes since the copy's key are enough to bring it up to date."""
+        since = sql(_SINCE, audit=AUDIT, key=self.label.change_key)
+        [(run_then, model_changes)] = self._warehouse.engine.rows(since)
+        # After a restore, that key is missing or is another run's. A change of model may hide an earlier one.
+        return run_then is not None and run_then == self.label.run_id and model_changes <= 1
 
     def _create_schema(self) -> None:
         # IF NOT EXISTS would need the right to create schemas even where it exists.
