@@ -13,7 +13,7 @@ from lateetl_assets.evolution.plan import Plan, plan
 from lateetl_assets.inspection.checks.gate import CheckResult, gated, run_checks
 from lateetl_assets.inspection.diff.difference import Diff, diff
 from lateetl_assets.inspection.explain import Explanation, explain
-from lateetl_assets.inspection.queue import queue_reports
+from lateetl_assets.inspection.queue import QUEUE_COLUMNS, queue_reports
 from lateetl_assets.inspection.status import Status, status
 from lateetl_assets.inspection.verify import Verification, verify
 from lateetl_assets.loading.results import LoadResult
@@ -36,8 +36,6 @@ from lateetl_assets.warehouse.opening import glance_at_warehouse, open_warehouse
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-_QUEUE_COLUMNS = ["reference", "missing_key", "queued_rows", "waiting_since"]
 
 
 class IncompleteLoadError(LateEtlError):
@@ -170,7 +168,7 @@ class Project:
 
         with open_warehouse(self.star, read_only=True) as warehouse:
             entries = queue_reports(warehouse, [table]).get(table)
-        return DataFrame(entries, columns=None if entries else _QUEUE_COLUMNS)
+        return DataFrame(entries, columns=None if entries else QUEUE_COLUMNS)
 
     def diff(
         self, fact: str, since: datetime, until: datetime | None = None, *, by: str | None = None

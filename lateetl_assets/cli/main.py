@@ -79,6 +79,6 @@ def main() -> None:
     # Redirected on Windows, stdout cannot encode most of the world's names.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Start-up makes many objects that live to the end, so collecting among them is wasted, even then.
+    # Start-up makes many objects that live to the end, so collecting them is wasted time, also at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -28,7 +28,7 @@ load_from:
 
 
 def project_files(model: Path) -> dict[str, str]:
-    """Their content by path. A component needs none, and a project with its own resources not ours."""
+    """Their content by path. A component needs none, and a project that has `resources` keeps its own."""
     if (model.parent / "defs.yaml").exists():
         return {}
     if _has_own_resources(model.parent):

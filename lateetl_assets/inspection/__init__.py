@@ -1,1 +1,1 @@
-"""Read-only questions: status, verify, explain, the report and the checks' measurements."""
+"""Read-only questions: status, verify, explain, diff, the checks and the report."""

@@ -12,15 +12,7 @@ from lateetl_assets.model.dimension_table import Lookup
 from lateetl_assets.model.tables import FactTable, HeaderLink, StarTable
 from lateetl_assets.schema.waiting import measures, queued_rows, waiting
 from lateetl_assets.warehouse.opening import Warehouse
-from lateetl_assets.warehouse.sql import (
-    Sql,
-    names_of,
-    node,
-    select,
-    sql,
-    template,
-    text,
-)
+from lateetl_assets.warehouse.sql import Sql, names_of, node, select, sql, template, text
 
 
 @dataclass(frozen=True)

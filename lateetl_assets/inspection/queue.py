@@ -5,8 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from io import StringIO
 
-from sqlglot import exp
-
 from lateetl_assets.inspection.missing import MissingKeys
 from lateetl_assets.inspection.selections import Entry, entries
 from lateetl_assets.model.tables import StarTable
@@ -15,10 +13,12 @@ from lateetl_assets.schema.waiting import waiting
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import names_of, sql
 
+# Those of every queue. Each measure adds one.
+QUEUE_COLUMNS = ["reference", "missing_key", "queued_rows", "waiting_since"]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def queue_report(warehouse: Warehouse, table: StarTable, limit: int | None = None) -> list[Entry]:
+def queue_report(warehouse: Warehouse, table: StarTable) -> list[Entry]:
     """The rows of `waiting_<table>`, with the keys that hold most rows first."""
     if not warehouse.state.of(table.name).counts.get("queued"):
         return []
@@ -26,9 +26,7 @@ def queue_report(warehouse: Warehouse, table: StarTable, limit: int | None = Non
     query = (
         "SELECT $column FROM $report AS r ORDER BY queued_rows DESC, waiting_since, reference, missing_key"
     )
-    ordered = sql(query, column=names_of(report), report=report)
-    assert isinstance(ordered, exp.Query)
-    return entries(warehouse.engine, ordered if limit is None else ordered.limit(limit))
+    return entries(warehouse.engine, sql(query, column=names_of(report), report=report))
 
 
 def missing_keys(warehouse: Warehouse, table: StarTable, limit: int) -> list[Entry]:
@@ -41,7 +39,7 @@ def missing_keys(warehouse: Warehouse, table: StarTable, limit: int) -> list[Ent
 
 def queue_reports(warehouse: Warehouse, tables: Collection[str] | None = None) -> dict[str, list[Entry]]:
     """Of some tables or all, leaving out those with nothing queued."""
-    # `status` imports this module, and must not wait for the whole loader.
+    # The checks import this module, and need not wait for the whole loader.
     from lateetl_assets.operations.loader import choose_tables
 
     reports = {table.name: queue_report(warehouse, table) for table in choose_tables(warehouse.star, tables)}
@@ -56,9 +54,9 @@ def as_loaded(warehouse: Warehouse) -> Warehouse:
 def csv_text(reports: Mapping[str, Sequence[Entry]]) -> str:
     """Several tables' reports as one. A measure is empty on the rows of a table that lacks it."""
     lines = [{"table": table, **entry} for table, report in reports.items() for entry in report]
-    first = ["table", "reference", "missing_key", "queued_rows", "waiting_since"]
+    columns = dict.fromkeys(["table", *QUEUE_COLUMNS, *(name for each in lines for name in each)])
     file = StringIO()
-    writer = csv.DictWriter(file, list(dict.fromkeys([*first, *(name for each in lines for name in each)])))
+    writer = csv.DictWriter(file, [*columns])
     writer.writeheader()
     writer.writerows({name: _kept_as_text(value) for name, value in each.items()} for each in lines)
     return file.getvalue()

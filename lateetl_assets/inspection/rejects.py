@@ -21,8 +21,9 @@ def standing_rejects(warehouse: Warehouse, table: StarTable) -> Sql:
 
 def by_reason(rejects: Sql) -> Sql:
     """A row for each file and kind of reason, the commonest first. It holds no value of a rejected row."""
-    holes = {"rejects": rejects, "quoted": text(QUOTED), "blanked": text(BLANKED)}
-    return template("inspection/rejects_by_reason", **holes)
+    return template(
+        "inspection/rejects_by_reason", rejects=rejects, quoted=text(QUOTED), blanked=text(BLANKED)
+    )
 
 
 def discards_by_reason(table: StarTable) -> Sql:
@@ -35,9 +36,8 @@ def discards_by_reason(table: StarTable) -> Sql:
 def _deleted(warehouse: Warehouse, table: StarTable, rejects: Sql) -> list[int]:
     """With no landing folder in sight, as on another machine, no file is known to be deleted."""
     landing = warehouse.star.landing
-    if not warehouse.state.of(table.name).totals["rejected"] or not (
-        is_remote(landing) or Path(landing).is_dir()
-    ):
+    is_in_sight = is_remote(landing) or Path(landing).is_dir()
+    if not (is_in_sight and warehouse.state.of(table.name).totals["rejected"]):
         return []
     query = """
         SELECT datafeed_key, source, path FROM $datafeed

@@ -106,11 +106,12 @@ def model_changed(warehouse: Warehouse) -> bool:
 
 
 def behind(table: StarTable, state: State) -> list[str]:
-    """What has changed since the table last loaded."""
+    """What has changed since the table last loaded. With no rows, it has nothing to bring up to date."""
     own = state.of(table.name)
+    if not own.received:
+        return []
     changed = [each.name for each in table.inputs if state.is_behind(table.name, each.name)]
-    # With no rows, there is nothing to bring up to date.
-    return changed + ["the model"] * own.needs_rebuild if own.received else []
+    return changed + ["the model"] * own.needs_rebuild
 
 
 def _of(kind: type[_Kind], table: StarTable, warehouse: Warehouse, now: datetime) -> _Kind:
@@ -142,9 +143,9 @@ def _of(kind: type[_Kind], table: StarTable, warehouse: Warehouse, now: datetime
 
 def _overdue(table: StarTable, warehouse: Warehouse, now: datetime) -> dict[str, datetime]:
     """While a load runs, no table can be read."""
-    deadlines = (
-        {} if warehouse.busy_with else {name: timer.deadline(warehouse) for name, timer in timers(table)}
-    )
+    if warehouse.busy_with:
+        return {}
+    deadlines = {name: timer.deadline(warehouse) for name, timer in timers(table)}
     return {name: deadline for name, deadline in deadlines.items() if deadline and deadline < now}
 
 

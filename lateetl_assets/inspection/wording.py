@@ -18,7 +18,7 @@ def percent(rate: float) -> str:
     return "<0.01%" if 0 < rate < 0.0001 else ">99.9%" if 0.999 < rate < 1 else f"{rate * 100:.3g}%"
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str = "row") -> str:
     """
     >>> counted(1, "row"), counted(1200, "row")
     ('1 row', '1,200 rows')

@@ -18,10 +18,11 @@ from lateetl_assets.cli.output import progress, say
 )
 def maintain(model: Path, keep_days: int) -> None:
     """On Trino, compact small files and expire old snapshots."""
+    from lateetl_assets.inspection.wording import counted
     from lateetl_assets.model.reading import read_model
     from lateetl_assets.operations import maintain as maintenance
 
     star = read_model(model)
     with progress("Maintaining"):
         tables = maintenance.maintain(star, timedelta(days=keep_days))
-    say(f"Compacted {len(tables)} tables, and expired their snapshots older than {keep_days} days")
+    say(f"Compacted {len(tables)} tables, and expired their snapshots older than {counted(keep_days, 'day')}")

@@ -22,8 +22,8 @@ def replay(
     """
     from lateetl_assets.audit.execution import Run
     from lateetl_assets.inspection.checks.gate import gated
+    from lateetl_assets.inspection.wording import counted
     from lateetl_assets.loading.replaying import STATES
-    from lateetl_assets.loading.warnings import rows as counted
     from lateetl_assets.model.reading import read_model
     from lateetl_assets.operations import replay as replaying
 

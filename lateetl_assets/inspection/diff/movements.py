@@ -53,9 +53,8 @@ class Movement:
         >>> print(Movement("re-keyed", 1200, Totals(-1200, {}), "to", "silver"))
         1,200 re-keyed, to silver
         """
-        return f"{self.facts:,} {self.cause}" + f", {self.direction} {spelled(self.other)}" * bool(
-            self.direction
-        )
+        told = f"{self.facts:,} {self.cause}"
+        return f"{told}, {self.direction} {spelled(self.other)}" if self.direction else told
 
 
 def summed(fact: FactTable) -> list[str]:

@@ -21,7 +21,7 @@ from lateetl_assets.inspection.explain.reading import (
 )
 from lateetl_assets.inspection.explain.story import Rekeying, RowStory, Story
 from lateetl_assets.inspection.explain.words import in_past, indicators, listed, moment, shown, withdrawal
-from lateetl_assets.loading.warnings import rows as counted
+from lateetl_assets.inspection.wording import counted
 from lateetl_assets.model.change_events import LOG_POSITION
 from lateetl_assets.model.layout import POSITION, SOURCE, VALUE_NAME, Columns
 from lateetl_assets.model.merge import SOURCE_RANK, lacked

@@ -50,8 +50,9 @@ def typed_key(table: StarTable, given: Sequence[object] | Mapping[str, object]) 
     """Values follow the order of the key, unless they are named. Part of a key finds all that share it."""
     columns = searchable(table)
     if isinstance(given, Mapping):
-        for name in given.keys() - columns.keys():
-            raise UsageError(f"{table.name} cannot be searched by {name!r}. {choices(name, columns)}")
+        for name in given:
+            if name not in columns:
+                raise UsageError(f"{table.name} cannot be searched by {name!r}. {choices(name, columns)}")
         pairs = [(columns[name], value) for name, value in given.items()]
     else:
         pairs = _pairs(table, given)

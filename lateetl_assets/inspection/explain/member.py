@@ -35,7 +35,7 @@ from lateetl_assets.inspection.explain.words import (
     withdrawal,
 )
 from lateetl_assets.inspection.selections import links_to, through_bridge, visible_rows
-from lateetl_assets.loading.warnings import rows as counted
+from lateetl_assets.inspection.wording import counted
 from lateetl_assets.model.change_events import TRUNCATED
 from lateetl_assets.model.dimension_table import DimensionTable, Link
 from lateetl_assets.model.lookups import GroupLink

@@ -46,14 +46,14 @@ def explain(
 ) -> Explanation:
     """Explain what has this grain or key, or part of it, or stands on this line of this file."""
     applied = applied_star(warehouse)
-    is_loaded = applied is not None and table in applied.tables
-    [chosen] = choose_tables(applied if applied and is_loaded else warehouse.star, [table])
+    loaded = applied if applied and table in applied.tables else None
+    [chosen] = choose_tables(loaded or warehouse.star, [table])
     wanted = typed_key(chosen, [key] if isinstance(key, str) else key)
     if not (wanted or file) or (line and not file):
         raise UsageError(how_to_ask(chosen))
-    if not (applied and is_loaded):
+    if loaded is None:
         return Explanation(notes=[f"Nothing has been loaded into {table} yet. Run `lateetl load`."])
-    reader = Reader(replace(warehouse, star=applied), now or utc_now())
+    reader = Reader(replace(warehouse, star=loaded), now or utc_now())
     result = _gather(reader, chosen, wanted, _place(reader, file, line) if file else None)
     if not result.stories:
         result.notes += _nothing_found(chosen, wanted, file, line)

@@ -6,10 +6,9 @@ from datetime import datetime, time, timedelta
 
 from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION, Indicator
 from lateetl_assets.dimensions.time import BEGINNING, END
-from lateetl_assets.loading.warnings import rows as counted
+from lateetl_assets.inspection.wording import spoken
 
 _LONGEST_VALUE = 200
-_UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 # The story has whole sentences for the others.
 _OF_VALUES = (
     Indicator.is_out_of_bounds
@@ -63,12 +62,7 @@ def duration(length: timedelta) -> str:
     >>> duration(timedelta(hours=51, seconds=5)), duration(timedelta())
     ('2 days 3 hours', 'less than a second')
     """
-    left, parts = max(int(length.total_seconds()), 0), []
-    for unit, seconds in _UNITS.items():
-        count, left = divmod(left, seconds)
-        if count:
-            parts.append(counted(count, unit))
-    return " ".join(parts[:2]) or "less than a second"
+    return spoken(length) if length >= timedelta(seconds=1) else "less than a second"
 
 
 def period(valid_from: datetime, valid_to: datetime) -> str:

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import accumulate
 from math import ceil
 
 from lateetl_assets.dimensions.aliases import resolved_entries
@@ -33,7 +32,6 @@ MIN_LATE_MEMBERS = 5
 
 @dataclass(frozen=True)
 class Lateness:
-    dimension: str
     on_time: int
     # How many members came with each delay, and how many of those that are still missing have each age.
     delays: Counter[timedelta]
@@ -43,13 +41,12 @@ class Lateness:
 
     def percentile(self, share: float) -> timedelta | None:
         """The shortest wait within which this share of the late members came."""
-        needed = share * self.delays.total()
-        return next((delay for delay, so_far in self.cumulative if so_far >= needed), None)
-
-    @property
-    def cumulative(self) -> list[tuple[timedelta, int]]:
-        delays = sorted(self.delays)
-        return list(zip(delays, accumulate(self.delays[delay] for delay in delays), strict=True))
+        left = share * self.delays.total()
+        for delay, members in sorted(self.delays.items()):
+            left -= members
+            if left <= 0:
+                return delay
+        return None
 
     @property
     def suggested_wait(self) -> timedelta | None:
@@ -90,7 +87,7 @@ def lateness(warehouse: Warehouse, dimension: DimensionTable, now: datetime) -> 
     waits = {
         f"{table.name}.{link.name}": link.policy.max_wait for table, link in links if link.policy.max_wait
     }
-    return Lateness(dimension.name, on_time, delays, missing, waits)
+    return Lateness(on_time, delays, missing, waits)
 
 
 def _needs(table: StarTable, link: Link, parts: list[str]) -> Sql:

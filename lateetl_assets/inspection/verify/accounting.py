@@ -55,7 +55,7 @@ def _places_of_facts(fact: FactTable) -> dict[str, Value]:
 
 def _places_of_records(dimension: DimensionTable) -> dict[str, Value]:
     return {
-        # A deletion that a snapshot implies was never received, and a place stands for a row set aside.
+        # Line 0 is a deletion that a snapshot implies. Rows in those three states are counted below.
         "records": where(
             dimension.records, "_line <> 0 AND _state NOT IN ('rejected', 'filtered', 'circular')"
         ),

@@ -51,7 +51,7 @@ def _arrived(fact: FactTable, lookup: Lookup, state: State) -> Sql:
 def _supplied(fact: FactTable, lookup: Lookup, arrived: Sql) -> Sql:
     """The rows that go without something although it is there."""
     if isinstance(lookup, Link):
-        # A row with a -1 that is never repaired keeps that mark when another lookup sends it back to wait.
+        # Without `repair`, a row stays marked as missing its member while it waits for another lookup.
         is_lacking = """
             (_state = 'queued' AND $missing AND ($repair OR NOT any_of($other_missing)))
             OR ($repair AND $is_loaded AND coalesce($key, -1) = -1)

@@ -137,14 +137,17 @@ def _bridge_rules(dimension: DimensionTable) -> Iterator[Rule]:
 
 def _hierarchy_rules(dimension: DimensionTable) -> Iterator[Rule]:
     name, table, key = dimension.name, dimension.table, dimension.surrogate_key
+    spelled = spelled_key(dimension.key)
     for bridge, link in dimension.hierarchies.items():
         yield from (finds_one(name, bridge, bridge, each, table, key) for each in (key, "ancestor_key"))
-        holes: dict[str, Value] = {
-            "bridge": bridge,
-            "dimension": table,
-            "spelled": spelled_key(dimension.key),
-        }
-        wrong = template("inspection/wrong_ancestors", places=places(link), key=key, **holes)
+        wrong = template(
+            "inspection/wrong_ancestors",
+            places=places(link),
+            key=key,
+            bridge=bridge,
+            dimension=table,
+            spelled=spelled,
+        )
         yield Rule(name, "ancestors", f"rows that {bridge} lacks, or should not have", wrong)
 
 

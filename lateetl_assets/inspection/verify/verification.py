@@ -42,8 +42,9 @@ def verify(
 ) -> Verification:
     """Check some tables or all, by the rules of some names (such as `accounting`) or all."""
     names = {table.name for table in choose_tables(warehouse.star, tables)}
-    for name in set(rules or ()) - set(RULES):
-        raise UsageError(f"{name!r} is not a rule. {choices(name, RULES)}")
+    for name in rules or ():
+        if name not in RULES:
+            raise UsageError(f"{name!r} is not a rule. {choices(name, RULES)}")
     if (applied := applied_star(warehouse)) is None:
         return Verification(skipped="nothing has been loaded yet")
     result = Verification(model_changed=model_changed(warehouse))
