@@ -27,7 +27,7 @@ class Cadence(Enum):
 def cadences(keys: Mapping[Profile, Key]) -> dict[Profile, Cadence]:
     """Where one file has months of events, all the files of its date are taken for one whole export.
 
-    If that is wrong, `max_deleted` refuses the next files. The other mistake would pass unseen.
+    If the next files have only what is new, `max_deleted` refuses them. Missed deletions would pass unseen.
     """
     exports = {source.found.dates[0] for source in keys if _has_old_events(source)}
 

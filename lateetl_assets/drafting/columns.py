@@ -19,7 +19,7 @@ from lateetl_assets.model.feed import FeedField
 from lateetl_assets.model.layout import VERSION_COLUMNS
 from lateetl_assets.model.types import BOOLEAN, DATE, DOUBLE, INTEGER, TEXT, TIMESTAMP, ColumnType
 from lateetl_assets.warehouse.relations import is_in
-from lateetl_assets.warehouse.sql import Sql, cast, select, sql, template, text, union_all
+from lateetl_assets.warehouse.sql import Hole, Sql, cast, select, sql, template, text, union_all
 
 MONEY = ColumnType("decimal", 18, 2)
 
@@ -104,6 +104,11 @@ class Profile:
     def change_time(self) -> Column | None:
         return next((each for each in self.times if names.is_change_time(each.name)), None)
 
+    def holds(self, condition: str, rows: Sql | None = None, **holes: Hole) -> bool:
+        """Whether an aggregate of its text, or of other rows, is true."""
+        query = sql("SELECT $condition FROM $rows", condition=sql(condition, **holes), rows=rows or self.rows)
+        return self.space.rows(query) == [(True,)]
+
     @property
     def date_parts(self) -> list[str]:
         """The columns with a year, its month and its day, as far as every row has them."""
@@ -111,10 +116,8 @@ class Profile:
         whole = [each for each in self.columns if each.type == INTEGER and self.is_complete(each)]
         for unit, (low, high) in {"year": (1000, 2999), "month": (1, 12), "day": (1, 31)}.items():
             name = next((each.name for each in whole if names.without_id(each.name) == unit), None)
-            fits = "SELECT bool_and(TRY_CAST($name AS DOUBLE) BETWEEN $low AND $high) FROM $rows"
-            if not name or self.space.rows(sql(fits, name=name, low=low, high=high, rows=self.rows)) != [
-                (True,)
-            ]:
+            fits = "bool_and(TRY_CAST($name AS DOUBLE) BETWEEN $low AND $high)"
+            if not (name and self.holds(fits, name=name, low=low, high=high)):
                 break
             parts.append(name)
         return parts
@@ -250,8 +253,8 @@ def _field(column: Column) -> FeedField:
 def _narrow(source: Profile, typed: dict[Column, Sql]) -> list[Column]:
     """Times with no clock are dates, and numbers with two decimals are kept exactly."""
     narrower = {
-        TIMESTAMP: (DATE, "$column = CAST($column AS DATE)"),
-        DOUBLE: (MONEY, "$column = round($column, 2) AND abs($column) < 1e13"),
+        TIMESTAMP: (DATE, "bool_and($column = CAST($column AS DATE))"),
+        DOUBLE: (MONEY, "bool_and($column = round($column, 2) AND abs($column) < 1e13)"),
     }
     narrowed = []
     for column, rows in typed.items():
@@ -260,15 +263,11 @@ def _narrow(source: Profile, typed: dict[Column, Sql]) -> list[Column]:
             column.earliest = dict(source.space.rows(sql(earliest, column=column.name, rows=rows)))
         if column.type in narrower and not (column.type == TIMESTAMP and _has_clock(source, column)):
             column_type, condition = narrower[column.type]
-            fits = sql(
-                "SELECT bool_and($fits) FROM $rows", fits=sql(condition, column=column.name), rows=rows
-            )
-            if source.space.rows(fits) == [(True,)]:
+            if source.holds(condition, rows, column=column.name):
                 column.type = column_type
                 narrowed.append(column)
     return narrowed
 
 
 def _has_clock(source: Profile, column: Column) -> bool:
-    query = "SELECT bool_or(contains($column, ':')) FROM $rows"
-    return source.space.rows(sql(query, column=column.name, rows=source.rows)) == [(True,)]
+    return source.holds("bool_or(contains($column, ':'))", column=column.name)

@@ -14,7 +14,6 @@ from lateetl_assets.drafting.database.catalog import ANY_NUMBER, ForeignKey, Tab
 from lateetl_assets.drafting.database.star import DatabaseStar
 from lateetl_assets.drafting.landed import Found, Landing
 from lateetl_assets.drafting.paths import family
-from lateetl_assets.drafting.yaml_text import yaml_line
 from lateetl_assets.errors import UsageError
 from lateetl_assets.intake.batch import Batch, Refusal
 from lateetl_assets.intake.formats.debezium import Contents, EventSpool
@@ -26,7 +25,6 @@ from lateetl_assets.intake.sources.landing import list_landed
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.workspace import Workspace
 from lateetl_assets.model.source import Source
-from lateetl_assets.model.variables import overridable
 from lateetl_assets.warehouse.duckdb.engine import connect
 from lateetl_assets.warehouse.sql import template
 
@@ -63,10 +61,7 @@ class EventStar(DatabaseStar):
         super().__init__([*files])
         self._files = files
 
-    def _places(self, place: str) -> str:
-        return super()._places(place) + yaml_line("landing", overridable("LATEETL_LANDING", place))
-
-    def _source(self, table: Table, place: str) -> dict[str, object]:
+    def _source(self, table: Table, url: str | None) -> dict[str, object]:
         is_own_folder = self._files[table] == (self._sources[table],)
         return {"format": "debezium"} | ({} if is_own_folder else {"files": [*self._files[table]]})
 
@@ -105,7 +100,7 @@ def draft_from_events(folder: Path, landing: str) -> EventDraft | None:
     _link([*files])
     star = EventStar(files)
     warnings += [f"Left out {path}: {reason}" for path, reason in left_out.items()]
-    return EventDraft(star.text(landing), star, warnings)
+    return EventDraft(star.text(landing=landing), star, warnings)
 
 
 def _has_events(folder: Path, path: str) -> bool:
@@ -128,10 +123,8 @@ def _spooled(space: Workspace, folder: Path, paths: list[str], left_out: dict[st
 
 def _by_table(files: Mapping[int, Contents], left_out: dict[str, str]) -> dict[str, list[int]]:
     """A file of nothing but tombstones goes with its neighbours, so that a pattern can name them all."""
-    keys, nearby = (
-        defaultdict(list),
-        {family(each.path): each.tables for each in files.values() if each.tables},
-    )
+    nearby = {family(each.path): each.tables for each in files.values() if each.tables}
+    keys = defaultdict(list)
     for key, each in files.items():
         tables = each.tables if each.tables or each.has_other_lines else nearby.get(family(each.path), {})
         if len(tables) == 1:

@@ -44,7 +44,7 @@ def find_key(source: Profile, others: Sequence[Profile]) -> Key:
     if key := next((key for key in likely if _identifies(source, key)), ()):
         return key
     key = next((key for key in _beyond_chance(source) if _identifies(source, key)), ())
-    # What is rare may not be in these files, such as one manager of two teams. A wider key loses no row.
+    # These files may lack a rare case, such as one manager of two teams. A wider key loses no row.
     ids = (each for each in usable if each in strangers or names.is_id(each.name))
     wider = {*key, *(each for each in ids if each in source.columns[:_MOST_CANDIDATES])}
     return tuple(each for each in source.columns if key and each in wider)
@@ -58,10 +58,9 @@ def unique_by_chance(source: Profile, candidates: Sequence[Column]) -> Key:
 
 
 def is_unique(source: Profile, columns: Sequence[Column], *, within: str | None = None) -> bool:
-    # The 0 makes a tuple of even one column, so that each row counts as one value.
-    query = "SELECT count(*) = count(DISTINCT ($column, 0)) FROM $rows"
     parts = [each.name for each in columns] + ([within] if within else [])
-    return source.space.rows(sql(query, column=parts, rows=source.rows)) == [(True,)]
+    # The 0 makes a tuple of even one column, so that each row counts as one value.
+    return source.holds("count(*) = count(DISTINCT ($column, 0))", column=parts)
 
 
 def overlap(source: Profile, columns: Sequence[Column]) -> float:
@@ -78,7 +77,7 @@ def varies(source: Profile, key: Key, column: Column) -> bool:
 
 
 def _identifies(source: Profile, key: Sequence[Column]) -> bool:
-    """In all the files, or on each date. There it must not come again for another event."""
+    """Unique in all the files, or unique on each date and not used again for another event."""
     if len(source.found.dates) < 2 or not is_unique(source, key, within="_turn"):
         return is_unique(source, key)
     time = source.own_time

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from lateetl_assets.drafting import names
 from lateetl_assets.drafting.cadence import Cadence, cadences, figures
-from lateetl_assets.drafting.columns import Column, Profile
+from lateetl_assets.drafting.columns import Profile
 from lateetl_assets.drafting.keys import Key, find_key, is_own_id, is_unique
 from lateetl_assets.drafting.matches import Match, find_matches
+from lateetl_assets.drafting.table_names import TableNames
 from lateetl_assets.model.reference import WhenMissing
-from lateetl_assets.model.star import BUILT_IN_DIMENSIONS
 from lateetl_assets.model.types import TEXT
 
 
@@ -55,8 +55,7 @@ class Outline:
         self._matches = {source: list(find_matches(source, self._keys)) for source in sources}
         self._headers = {source: match for source in sources if (match := self._header(source))}
         self._agree_on_types()
-        self._taken = {*BUILT_IN_DIMENSIONS, "metadata"}
-        self._roles: dict[tuple[str, str], str] = {}
+        self._names = TableNames()
         self.dimensions = {
             each: self._table(each.entity, each) for each in sources if self._is_dimension(each)
         }
@@ -141,14 +140,12 @@ class Outline:
             match.column.type = self._keys[match.target][0].type
 
     def _table(self, name: str, source: Profile) -> Table:
-        name = names.unused(name, self._taken)
-        self._taken.add(f"{name}_history")
         key, cadence = self._keys[source], self.cadences[source]
         if not key and cadence is Cadence.EDITIONS:
-            # A log cannot be sent again whole. In a snapshot, a row that changes can as well be a new one.
+            # A snapshot needs a grain. The whole row will do: a change is then a deletion and a new row.
             whole_row = tuple(filter(source.is_complete, source.columns))
             key = whole_row if whole_row and is_unique(source, whole_row, within="_turn") else ()
-        return Table(name, source, key, cadence)
+        return Table(self._names.table(name), source, key, cadence)
 
     def _closes_circle(self, match: Match, table: Table) -> bool:
         target = self.dimensions[match.target]
@@ -158,15 +155,12 @@ class Outline:
         for match in sorted(matches, key=lambda match: (not match.is_named_for_it, len(match.column.name))):
             dimension = self.dimensions[match.target].name
             is_first = all(each.role != dimension for each in table.references)
-            has_no_role = match.is_named_for_it or not names.without_id(match.column.name)
-            role = dimension if is_first and has_no_role else self._role(match.column, dimension)
+            stem = names.without_id(match.column.name)
+            if is_first and (match.is_named_for_it or not stem):
+                role = dimension
+            else:
+                role = self._names.role(match.column.name, dimension)
             table.references.append(Reference(role, dimension, match))
-
-    def _role(self, column: Column, dimension: str) -> str:
-        if (column.name, dimension) not in self._roles:
-            role = names.table_name(names.without_id(column.name) or dimension)
-            self._roles[column.name, dimension] = names.unused(role, self._taken)
-        return self._roles[column.name, dimension]
 
 
 def _fact_name(source: Profile) -> str:

@@ -9,12 +9,11 @@ from lateetl_assets.drafting.columns import Column, Profile
 from lateetl_assets.drafting.keys import is_unique, unique_by_chance, varies
 from lateetl_assets.drafting.outline import Outline, Reference, Table
 from lateetl_assets.drafting.paths import DAY_FIRST
-from lateetl_assets.drafting.yaml_text import yaml_block, yaml_line
+from lateetl_assets.drafting.yaml_text import left_out_lines, model_yaml, yaml_block, yaml_line
 from lateetl_assets.inspection.wording import counted
 from lateetl_assets.intake.values.headers import header_key
 from lateetl_assets.model.column import FROM_PATH
 from lateetl_assets.model.types import BOOLEAN
-from lateetl_assets.model.variables import overridable
 
 _PREFACE = """\
 # Drafted by `lateetl init` from the files in the landing folder. Check each key and grain before the
@@ -29,16 +28,12 @@ _PREFACE = """\
 
 
 def model_text(outline: Outline, landing: str) -> str:
-    places = {"warehouse": "warehouse.duckdb", "landing": landing}
-    top = [yaml_line(key, overridable(f"LATEETL_{key.upper()}", place)) for key, place in places.items()]
-    top.append(yaml_line("timezone", "UTC", "of times that have no offset, and of the calendar"))
     sections = {
         "sources": [line for each in outline.sources for line in _source(each, outline.cadences[each])],
         "dimensions": [yaml_block(each.name, _dimension(each)) for each in outline.dimensions.values()],
         "facts": [yaml_block(each.name, _fact(each)) for each in outline.facts.values()],
     }
-    blocks = [yaml_block(name, lines) for name, lines in sections.items() if lines]
-    return "\n".join([_PREFACE, "".join(top), *blocks])
+    return model_yaml(_PREFACE, landing, sections)
 
 
 def orphan_rate(table: Table, reference: Reference) -> str:
@@ -64,7 +59,7 @@ def _source(source: Profile, cadence: Cadence) -> Iterator[str]:
         "encoding": "a guess, since it is not Unicode. Check that its accents load rightly",
         "date_format": f"the dates in its paths seem to have the {first} first",
         "nulls": "they stand for nothing in its numbers, and are taken to do so in its text",
-        "when_gone": "keep if old rows drop out, or remove. Until it is set, a file that loses rows is refused",
+        "when_gone": "keep if old rows drop out, or remove. Until then, a file that loses rows is refused",
     }
     if settings:
         yield yaml_block(
@@ -138,7 +133,7 @@ def _log(table: Table) -> Iterator[str]:
 
 
 def _grain(table: Table, dates: list[str]) -> Iterator[str]:
-    source, time, is_whole = table.source, table.source.change_time, table.cadence is Cadence.EDITIONS
+    source, time, is_whole = table.source, table.source.change_time, table.is_snapshot
     remark = "a later row with the same values is a correction"
     if not (time or dates or is_whole or is_unique(source, table.key)):
         remark += ". Some occur in several files: check that they are"
@@ -175,8 +170,7 @@ def _columns(table: Table, changing: list[Column]) -> Iterator[str]:
             renamed = "it seems to have been renamed" * (len(column.headers) > 1)
             remark = column.remark or (renamed if column.filled else "empty so far")
             yield yaml_line(column.name, details if len(details) > 1 else details["type"], remark)
-    for header, reason in table.source.left_out.items():
-        yield f"# {header!r} is left out, because {reason}\n"
+    yield from left_out_lines(table.source.left_out)
 
 
 def _references(table: Table) -> Iterator[str]:

@@ -86,8 +86,8 @@ def _draft(folder: Path, model: Path, encoding: str, ask: bool) -> str:
     drafted = draft(folder, landing, encoding, _ask_for_policies if ask else _tell_of_default)
     for warning in drafted.warnings:
         warn(warning)
-    kinds = drafted.outline.dimensions, drafted.outline.facts
-    _tell_of_tables(*((table.name for table in tables.values()) for tables in kinds))
+    dimensions, facts = drafted.outline.dimensions.values(), drafted.outline.facts.values()
+    _tell_of_tables((each.name for each in dimensions), (each.name for each in facts))
     if whole := [table.name for table in drafted.outline.tables if table.is_snapshot]:
         say(f"Taken for whole tables, so a row that the next file lacks is removed: {', '.join(whole)}")
     return drafted.text

@@ -102,12 +102,14 @@ def _ask(database: Database, question: str) -> list[tuple[Any, ...]]:
 
 def _tables(database: Database) -> dict[str, Table]:
     tables: dict[str, Table] = {}
-    places: dict[Column, int] = {}
+    keys: dict[Table, dict[int, Column]] = defaultdict(dict)
     for spelling, name, header, declared, is_required, place in _ask(database, "columns"):
         table = tables.setdefault(spelling, Table(spelling, names.table_name(name)))
-        if column := table.add(header, declared, is_required=bool(is_required), is_key=bool(place)):
-            places[column] = place
-            table.key = sorted(filter(places.__getitem__, table.columns.values()), key=places.__getitem__)
+        column = table.add(header, declared, is_required=bool(is_required), is_key=bool(place))
+        if column and place:
+            keys[table][place] = column
+    for table, by_place in keys.items():
+        table.key = [by_place[place] for place in sorted(by_place)]
     return tables
 
 

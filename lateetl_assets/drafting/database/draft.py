@@ -40,7 +40,7 @@ def draft_from_database(url: str, home: Path) -> DatabaseDraft:
     if not tables:
         raise UsageError(f"{address} has no table that this user may read")
     star, written = DatabaseStar(tables), _as_variable(address, home)
-    return DatabaseDraft(star.text(written or f"${{{VARIABLE}}}"), star, needs_variable=not written)
+    return DatabaseDraft(star.text(url=written or f"${{{VARIABLE}}}"), star, needs_variable=not written)
 
 
 def _as_variable(address: Address, home: Path) -> str | None:

@@ -5,10 +5,9 @@ from datetime import date
 
 from lateetl_assets.drafting import names
 from lateetl_assets.drafting.database.catalog import ANY_NUMBER, Column, ForeignKey, Table
-from lateetl_assets.drafting.yaml_text import yaml_block, yaml_line
-from lateetl_assets.model.star import BUILT_IN_DIMENSIONS
+from lateetl_assets.drafting.table_names import TableNames
+from lateetl_assets.drafting.yaml_text import left_out_lines, model_yaml, yaml_block, yaml_line
 from lateetl_assets.model.types import TIMESTAMP
-from lateetl_assets.model.variables import overridable
 
 _PREFACE = """\
 # Drafted by `lateetl init` from a database's types and keys. Remove the tables that you do not need, and
@@ -22,15 +21,16 @@ class DatabaseStar:
     preface = _PREFACE
 
     def __init__(self, tables: list[Table]) -> None:
-        self._tables, self._taken = tables, {*BUILT_IN_DIMENSIONS, "metadata"}
+        self._tables, self._names = tables, TableNames()
         self._referred_to = {
             key.target for each in tables for key in each.foreign_keys if key.target is not each
         }
-        self._roles: dict[tuple[str, Table], str] = {}
         sources: set[str] = set()
         self._sources = {each: names.unused(each.name, sources) for each in tables}
-        self.dimensions = {each: self._name(_entity(each)) for each in tables if not self._is_fact(each)}
-        self.facts = {each: self._name(each.name) for each in tables if self._is_fact(each)}
+        self.dimensions = {
+            each: self._names.table(_entity(each)) for each in tables if not self._is_fact(each)
+        }
+        self.facts = {each: self._names.table(each.name) for each in tables if self._is_fact(each)}
         self._references: dict[Table, list[ForeignKey]] = {each: [] for each in tables}
         for table in tables:
             for key in (each for each in table.foreign_keys if each.target in self.dimensions):
@@ -38,27 +38,19 @@ class DatabaseStar:
                 if is_hierarchy or not self._leads_to(key.target, table):
                     self._references[table].append(key)
 
-    def text(self, place: str) -> str:
-        top = self._places(place) + yaml_line(
-            "timezone", "UTC", "of times that have no offset, and of the calendar"
-        )
+    def text(self, *, url: str | None = None, landing: str | None = None) -> str:
         sections = {
-            "sources": [yaml_line(name, self._source(each, place)) for each, name in self._sources.items()],
+            "sources": [yaml_line(name, self._source(each, url)) for each, name in self._sources.items()],
             "dimensions": [yaml_block(name, self._dimension(each)) for each, name in self.dimensions.items()],
             "facts": [yaml_block(name, self._fact(each)) for each, name in self.facts.items()],
         }
-        return "\n".join(
-            [self.preface, top, *(yaml_block(name, lines) for name, lines in sections.items() if lines)]
-        )
+        return model_yaml(self.preface, landing, sections)
 
-    def _places(self, place: str) -> str:
-        return yaml_line("warehouse", overridable("LATEETL_WAREHOUSE", "warehouse.duckdb"))
-
-    def _source(self, table: Table, place: str) -> dict[str, object]:
+    def _source(self, table: Table, url: str | None) -> dict[str, object]:
         times = (each for each in table.columns.values() if each.type == TIMESTAMP)
         cursors = [each.header for each in times if names.is_write_time(each.name)] if table.key else []
         cursor = {"cursor": cursors[0]} if cursors else {}
-        return {"url": place, "table": table.spelling.replace("${", "$${"), **cursor, "when_gone": None}
+        return {"url": url, "table": table.spelling.replace("${", "$${"), **cursor, "when_gone": None}
 
     def _is_fact(self, table: Table) -> bool:
         """People and things have a name. Events have a time, and links between members only their keys."""
@@ -70,11 +62,6 @@ class DatabaseStar:
             return bool(table.foreign_keys or _event_time(table))
         time = _event_time(table)
         return bool(table.foreign_keys and time and _is_event(table, time))
-
-    def _name(self, wanted: str) -> str:
-        name = names.unused(wanted, self._taken)
-        self._taken.add(f"{name}_history")
-        return name
 
     def _leads_to(self, start: Table, end: Table) -> bool:
         onward = (each.target for each in self._references[start] if each.target is not start)
@@ -125,16 +112,11 @@ class DatabaseStar:
             stem = names.without_id(key.columns[-1].name)
             is_named = len(key.columns) == 1 and stem not in ("", dimension, key.target.name)
             if is_named or role in references or key.target is table:
-                role = self._role(stem or dimension, key.target)
+                role = self._names.role(key.columns[-1].name, dimension)
             target = {"dimension": dimension} if role != dimension else {}
             references[role] = target | {"key": _names(key.columns), "when_missing": "infer"}
         if references:
             yield yaml_block("references", (yaml_line(*each) for each in references.items()))
-
-    def _role(self, stem: str, target: Table) -> str:
-        if (stem, target) not in self._roles:
-            self._roles[stem, target] = names.unused(names.table_name(stem), self._taken)
-        return self._roles[stem, target]
 
 
 def _entity(table: Table) -> str:
@@ -152,7 +134,7 @@ def _event_time(table: Table) -> Column | None:
 
 
 def _is_event(table: Table, time: Column) -> bool:
-    """Any row may say when it was created, so that alone takes an amount beside it."""
+    """Members have a creation time too, so that marks an event only if the row has an amount."""
     return "creat" not in time.name or any(names.is_sum(each.name) for each in table.columns.values())
 
 
@@ -161,5 +143,4 @@ def _columns(table: Table) -> Iterator[str]:
         kind = str(column.type)
         details = kind if column.name == column.header else {"type": kind, "from": column.header}
         yield yaml_line(column.name, details, "check that its digits fit" * (column.type == ANY_NUMBER))
-    for header, reason in table.left_out.items():
-        yield f"# {header!r} is left out, because {reason}\n"
+    yield from left_out_lines(table.left_out)
