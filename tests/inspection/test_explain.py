@@ -195,3 +195,18 @@ def test_absence_from_a_snapshot(ask):
     assert story.headline == "store store_id S2 is deleted."
     assert story.rows[-1].origin == Origin("stores/2024-02-01.csv", None, SECOND)
     assert "The member is missing from this snapshot." in story.rows[-1].notes
+
+
+@pytest.mark.parametrize("header", ["Store ID", "branch"])
+def test_a_reject_is_found_under_any_header_that_a_load_would_read(project, header):
+    project.model("""
+        dimensions:
+          store:
+            source: stores
+            key: [id]
+            columns: {id: {type: integer, from: [store_id, branch]}, opened: date}
+    """)
+    project.deliver("stores/1.csv", f"{header},opened\n7,someday\n")
+    project.run("load")
+    told = project.run("explain store 7")
+    assert "stores/1.csv, line 2" in told and "someday" in told

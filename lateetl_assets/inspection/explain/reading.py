@@ -11,6 +11,7 @@ from lateetl_assets.audit.absences import absences, absences_that_matter
 from lateetl_assets.audit.ledger import DATAFEED, SET_ASIDE
 from lateetl_assets.inspection.explain.story import Origin, RowStory
 from lateetl_assets.inspection.explain.words import listed, moment
+from lateetl_assets.intake.values.headers import header_key
 from lateetl_assets.intake.values.raw import SPELLING_KEY, TEXT_KEY
 from lateetl_assets.model.layout import POSITION
 from lateetl_assets.model.merge import lacked
@@ -139,7 +140,7 @@ def _json_pattern(value: str) -> str:
 
 
 def _spells(table: StarTable, raw: Mapping[str, object], key: Key) -> bool:
-    written = {header.strip().lower(): str(value).strip() for header, value in raw.items()}
+    written = {header_key(header): str(value).strip() for header, value in raw.items()}
     return all(
         any(_is_same(written.get(header, ""), str(value), column) for header in _headers(table, column))
         for column, value in key.items()
@@ -152,4 +153,4 @@ def _is_same(written: str, wanted: str, column: TableColumn) -> bool:
 
 def _headers(table: StarTable, column: TableColumn) -> Iterator[str]:
     fields = (field for feed in table.feeds for field in feed.fields)
-    return (field.header.lower() for field in fields if field.name == column.name and field.header)
+    return (header_key(header) for field in fields if field.name == column.name for header in field.headers)
