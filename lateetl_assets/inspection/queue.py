@@ -8,6 +8,7 @@ from io import StringIO
 from lateetl_assets.inspection.missing import MissingKeys
 from lateetl_assets.inspection.selections import Entry, entries
 from lateetl_assets.model.tables import StarTable
+from lateetl_assets.operations.loader import choose_tables
 from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.schema.waiting import waiting
 from lateetl_assets.warehouse.opening import Warehouse
@@ -39,9 +40,6 @@ def missing_keys(warehouse: Warehouse, table: StarTable, limit: int) -> list[Ent
 
 def queue_reports(warehouse: Warehouse, tables: Collection[str] | None = None) -> dict[str, list[Entry]]:
     """Of some tables or all, leaving out those with nothing queued."""
-    # The checks import this module, and need not wait for the whole loader.
-    from lateetl_assets.operations.loader import choose_tables
-
     reports = {table.name: queue_report(warehouse, table) for table in choose_tables(warehouse.star, tables)}
     return {name: report for name, report in reports.items() if report}
 
