@@ -65,6 +65,15 @@ def test_a_schema_may_change_within_a_file_and_a_reject_is_replayed_as_decoded(p
     assert dict(project.rows("SELECT id, price FROM dim_thing WHERE id > 0")) == prices
 
 
+def test_decimals_are_decoded_in_files_of_two_shapes_beside_numbers_in_text(project):
+    declare(project, {"price": "decimal(12,2)", "size": "integer"})
+    topic, row = Topic(schema={"price": decimal(2)}), {"price": Decimal("1.5"), "size": "+7"}
+    project.deliver("log/1.jsonl", topic.line("c", {"id": 1, **row}, 1))
+    project.deliver("log/2.jsonl", topic.line("c", {"id": 2, **row, "added": "x"}, 2))
+    project.run("load")
+    assert project.rows("SELECT price, size FROM dim_thing WHERE id > 0") == [(Decimal("1.5"), 7)] * 2
+
+
 def test_what_cannot_be_read_for_certain_is_refused(project):
     declare(project, {"price": "decimal(12,2)", "at": "timestamp", "on": "date"})
     good = {"id": 1, "price": "12.50", "at": NOON, "on": NOON.date()}

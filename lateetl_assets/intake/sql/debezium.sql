@@ -42,7 +42,7 @@ CREATE OR REPLACE TEMPORARY MACRO twos_complement(digits) AS
 CREATE OR REPLACE TEMPORARY MACRO unscaled(digits) AS
     CASE WHEN length(digits) BETWEEN 2 AND 32 THEN twos_complement(lpad(digits, 32, if(digits >= '8', 'F', '0'))) END;
 
-CREATE OR REPLACE TEMPORARY MACRO with_point(digits, scale) AS CASE
+CREATE OR REPLACE TEMPORARY MACRO at_scale(digits, scale) AS CASE
     WHEN scale <= 0 THEN digits || repeat('0', -scale)
     ELSE regexp_replace(
         coalesce(nullif(left(digits, -scale), ''), '0') || '.' || right(repeat('0', scale) || digits, scale), '\.0+$', ''
@@ -51,7 +51,7 @@ CREATE OR REPLACE TEMPORARY MACRO with_point(digits, scale) AS CASE
 -- The list names the number, which is otherwise worked out anew wherever it is used.
 CREATE OR REPLACE TEMPORARY MACRO base64_decimal(written, scale) AS list_transform(
     list_transform([hex(TRY(from_base64(written)))], lambda digits: unscaled(digits)),
-    lambda whole: if(whole < 0, '-', '') || with_point(ltrim(CAST(whole AS VARCHAR), '-'), scale)
+    lambda whole: if(whole < 0, '-', '') || at_scale(ltrim(CAST(whole AS VARCHAR), '-'), scale)
 )[1];
 
 -- A number with no fixed scale brings its own, so it needs no schema.
