@@ -11,8 +11,8 @@ from lateetl_assets.model.feed import Feed, FeedField, name_in
 from lateetl_assets.model.merge import SOURCE_RANK
 from lateetl_assets.model.types import TEXT
 
-_SPELLING = ("header", "encoding", "nulls", "date_format", "decimal")
-# With others of these, a file has other rows.
+_SPELLING = ("header", "encoding", "escape", "nulls", "date_format", "decimal")
+# A change to one of these cuts a file into other rows.
 _CUTTING = ("format", "delimiter", "sheet")
 
 

@@ -391,3 +391,15 @@ def test_stored_rows_keep_their_source_when_a_fact_gains_another(project):
     project.deliver("till/2.csv", "id,at\n1,2024-03-03")
     project.run("load")
     assert project.rows("SELECT date_key FROM fact_sales ORDER BY 1") == [(20240302,), (20240303,)]
+
+
+def test_a_new_escape_applies_to_stored_rows(project):
+    model = """
+        sources: {notes: {escape: %s}}
+        facts: {note: {source: notes, grain: [id], columns: {id: integer, body: text}}}
+    """
+    project.deliver("notes/2024-03-01.tsv", "id\tbody\n1\ta\\tb\n2\t\\N\n")
+    for escape, bodies in (("none", ["a\\tb", "\\N"]), ("backslash", ["a\tb", None])):
+        project.model(model % escape)
+        project.run("load")
+        assert [body for (body,) in project.rows("SELECT body FROM fact_note ORDER BY id")] == bodies
