@@ -6,23 +6,15 @@ from functools import partial
 from sqlglot import exp
 
 from lateetl_assets.audit.indicators import Indicator, flags
+from lateetl_assets.intake.values.cells import text_unless_empty
+from lateetl_assets.intake.values.formulas import boxed, is_close, zone_of_result
 from lateetl_assets.model.feed import FeedField
 from lateetl_assets.model.layout import TAKEN_FLAGS
 from lateetl_assets.model.merge import Formula, Merge, awaited, lacked
 from lateetl_assets.model.types import BOOLEAN, DATE, DOUBLE, INTEGER, TEXT, TIMESTAMP
 from lateetl_assets.warehouse.constants import is_out_of_bounds, typed_constant
 from lateetl_assets.warehouse.relations import Transform, chain
-from lateetl_assets.warehouse.sql import (
-    Sql,
-    Value,
-    cast,
-    numbered,
-    select,
-    sql,
-    template,
-    text,
-    try_cast,
-)
+from lateetl_assets.warehouse.sql import Sql, Value, cast, numbered, select, sql, template, text, try_cast
 from lateetl_assets.warehouse.text import normalised
 
 # Why a formula gives nothing for the merged row, or NULL.
@@ -104,8 +96,7 @@ def _formulas(merge: Merge, names: list[str]) -> Iterator[Transform]:
         return partial(select, {name: values.get(name, name) for name in names})
 
     def evaluating(formula: Formula) -> Transform:
-        # Inside a list, a NULL result can be told from a failure.
-        return partial(select, {"_boxed": sql("TRY([$it])", it=_portable(formula))}, keep_all=True)
+        return partial(select, {"_boxed": boxed(_portable(formula))}, keep_all=True)
 
     for field, formula in merge.derived:
         yield evaluating(formula)
@@ -140,11 +131,9 @@ def _derived(field: FeedField, formula: Formula, timezone: str) -> dict[str, Val
     result, own = sql("_boxed[1]"), has_own(field.name)
     value = try_cast(result, field.type)
     fits = sql("coalesce($result IS NULL OR $it, false)", result=result, it=_is_exact(field, result, value))
-    # Columns are in UTC already. A time that is put together from text is local.
-    is_local = timezone != "UTC" and all(each.type != TIMESTAMP for each in formula.inputs)
     if field.type == TEXT:
-        value = sql("nullif($text, '')", text=normalised(value))
-    elif field.type == TIMESTAMP and is_local:
+        value = text_unless_empty(normalised(value), field.nulls)
+    elif field.type == TIMESTAMP and zone_of_result(formula.inputs, timezone) != "UTC":
         value = sql("to_utc($time, $zone)", time=value, zone=text(timezone))
     filled = "CASE WHEN $own THEN $column WHEN $fits THEN coalesce($value, $default) END"
     default = typed_constant(field.default, field.type, timezone)
@@ -177,9 +166,7 @@ def _is_exact(field: FeedField, result: Sql, value: Sql) -> Sql:
         return sql("$value IS NOT NULL", value=value)
     if field.type == DATE:
         return sql("$value = $time", value=cast(value, TIMESTAMP), time=try_cast(result, TIMESTAMP))
-    # 0.1 + 0.2 is 0.3: a float's last bits are noise.
-    close = "abs($value - $number) <= abs($number) * 5e-16"
-    return sql(close, value=cast(value, DOUBLE), number=try_cast(result, DOUBLE))
+    return is_close(value, try_cast(result, DOUBLE))
 
 
 def _failure(has_failed: Sql, why: str) -> Sql:

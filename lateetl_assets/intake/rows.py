@@ -7,9 +7,8 @@ from sqlglot import exp
 
 from lateetl_assets.audit.indicators import Indicator, flags
 from lateetl_assets.intake.values.fields import Fields
-from lateetl_assets.intake.values.lacks import Faults
 from lateetl_assets.intake.values.layers import Layers
-from lateetl_assets.intake.values.reading import first_reason
+from lateetl_assets.intake.values.reading import Faults, first_reason
 from lateetl_assets.model.types import DOUBLE, INTEGER, TEXT, table_columns
 from lateetl_assets.warehouse.engine import values
 from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text

@@ -306,3 +306,22 @@ def test_an_adopted_version_is_whole(project):
 def test_what_cannot_be_merged_is_refused(project, old, new, complaint):
     project.model(MILESTONES.replace(old, new))
     assert complaint in " ".join(project.run("load", exit_code=2).split())
+
+
+def test_a_value_derived_from_merged_rows_is_read_as_one_from_a_whole_row(project):
+    project.model("""
+        dimensions:
+          part:
+            source: parts
+            partial: true
+            key: [id]
+            columns:
+              id: integer
+              a: text
+              b: text
+              code: {type: text, derive: a || b, nulls: [NA], default: none}
+    """)
+    records = ({"id": 1, "a": "N", "b": "A"}, {"id": 2, "a": "N"}, {"id": 2, "b": "A"})
+    project.deliver("parts/1.jsonl", "\n".join(map(json.dumps, records)))
+    project.run("load")
+    assert project.rows("SELECT code FROM dim_part WHERE id > 0") == [("none",)] * 2

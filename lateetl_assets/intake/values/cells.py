@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from lateetl_assets.intake.batch import SourceColumn
+from lateetl_assets.intake.values.formulas import is_close
 from lateetl_assets.model.types import ColumnType
 from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text, try_cast
 from lateetl_assets.warehouse.text import normalised
@@ -70,10 +71,10 @@ class Cells:
         return sql("CAST($name AS VARCHAR)", name=name)
 
     def unless_empty(self, trimmed: Value) -> Sql:
-        is_listed = exp.In(this=node(trimmed), expressions=[text(word) for word in ("", *self.nulls)])
         if self.type.kind == "text":
-            return sql("CASE WHEN NOT $is_listed THEN $text END", is_listed=is_listed, text=trimmed)
-        is_word = exp.In(this=exp.Lower(this=node(trimmed)), expressions=list(map(text, EMPTY_WORDS)))
+            return text_unless_empty(trimmed, self.nulls)
+        is_listed = _is_listed(trimmed, ("", *self.nulls))
+        is_word = _is_listed(exp.Lower(this=node(trimmed)), EMPTY_WORDS)
         return sql("CASE WHEN NOT ($a OR $b) THEN $text END", a=is_listed, b=is_word, text=trimmed)
 
     def is_plain(self, *, is_utc: bool) -> Sql:
@@ -91,7 +92,7 @@ class Cells:
             is_plain = self._is_plain_text(written, is_utc)
         if not self.nulls:
             return is_plain
-        is_listed = exp.In(this=written, expressions=list(map(text, self.nulls)))
+        is_listed = _is_listed(written, self.nulls)
         return sql("$is_plain AND NOT $is_listed", is_plain=is_plain, is_listed=is_listed)
 
     def plain_value(self) -> Sql:
@@ -109,8 +110,7 @@ class Cells:
         if held == "DOUBLE" and self.type.kind == "integer":
             return sql("$value = $name AND abs($name) <= 9007199254740992", value=value, name=name)
         if held == "DOUBLE":
-            # 0.1 + 0.2 is 0.3: a float's last bits are noise.
-            return sql("abs(CAST($value AS DOUBLE) - $name) <= abs($name) * 5e-16", value=value, name=name)
+            return is_close(value, name)
         if self.type.kind == "double":
             return sql("TRUE")
         back = exp.TryCast(this=node(value), to=exp.DataType.build(held, dialect="duckdb"))
@@ -148,6 +148,15 @@ class Cells:
 def trimmed(written: Value) -> Sql:
     tidied = "CASE WHEN $is_tidy THEN $text ELSE $normal END"
     return sql(tidied, is_tidy=_is_tidy(written), text=written, normal=normalised(written))
+
+
+def text_unless_empty(trimmed: Value, nulls: tuple[str, ...]) -> Sql:
+    is_listed = _is_listed(trimmed, ("", *nulls))
+    return sql("CASE WHEN NOT $is_listed THEN $text END", is_listed=is_listed, text=trimmed)
+
+
+def _is_listed(written: Value, words: tuple[str, ...]) -> Sql:
+    return exp.In(this=node(written), expressions=[*map(text, words)])
 
 
 def _is_tidy(written: Value) -> Sql:

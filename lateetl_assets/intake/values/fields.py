@@ -10,10 +10,11 @@ from sqlglot import exp
 from lateetl_assets.audit.indicators import Indicator
 from lateetl_assets.intake.batch import Refusal, SourceColumn
 from lateetl_assets.intake.values.cells import Cells
+from lateetl_assets.intake.values.formulas import boxed, zone_of_result
 from lateetl_assets.intake.values.lacks import Lacks
 from lateetl_assets.intake.values.layers import Layers
 from lateetl_assets.intake.values.layout import Layout
-from lateetl_assets.intake.values.reading import LOST_DIGITS, Reading, reason
+from lateetl_assets.intake.values.reading import LOST_DIGITS, Faults, Reading, reason
 from lateetl_assets.model.column import FROM_PATH
 from lateetl_assets.model.feed import FeedField, name_in
 from lateetl_assets.model.merge import lacked
@@ -30,9 +31,9 @@ NO_PATH_DATE += "For one such as 01-03-2024, set `date_format` for the source"
 class Field:
     value: Value
     # The value could not be read.
-    faults: list[tuple[Sql, Sql]]
+    faults: Faults
     # It could be read, and the model does not accept it.
-    breaches: list[tuple[Sql, Sql]]
+    breaches: Faults
     flags: list[tuple[Indicator, Value]]
 
 
@@ -85,9 +86,8 @@ class Fields(ABC):
             cells = self.layout.in_expressions[name_in(part)]
             return node(self.layers.let("$value", value=self.read(cells).value if cells else text("")))
 
-        # Inside a list, a NULL result can be told from a failure.
-        boxed = self.layers.let("TRY([$expression])", expression=expression.transform(bound))
-        return self.layers.let("$boxed[1]", boxed=boxed), sql("$boxed IS NULL", boxed=boxed)
+        box = self.layers.let("$boxed", boxed=boxed(expression.transform(bound)))
+        return self.layers.let("$box[1]", box=box), sql("$box IS NULL", box=box)
 
     def _lacked(self, name: str) -> Value:
         return self[lacked(name)].value if lacked(name) in self.declared else None
@@ -146,10 +146,9 @@ class Fields(ABC):
         result, has_failed = self.evaluate(expression, field.name)
         sql_type = self.type_of(self.layers.select("SELECT $result FROM layers", result=result))
         cells = Cells(SourceColumn(field.name, result, sql_type), field.type, field.nulls, field.split)
-        # Fields are in UTC already. A time that is put together from text is in the source's zone.
         inputs = self.wanted.fields_in(expression, field.name)
-        is_utc = any(self.declared[name].type == TIMESTAMP for name in inputs)
-        reading = self.read_in(cells, "UTC" if is_utc else self.feed.timezone, field.round)
+        zone = zone_of_result((self.declared[name] for name in inputs), self.feed.timezone)
+        reading = self.read_in(cells, zone, field.round)
         failure = has_failed, text(f"{field.name}: `{field.derive}` fails on this row")
         inherited = [fault for name in inputs for fault in self[name].faults]
         is_empty = sql("$is_empty AND NOT $has_failed", is_empty=reading.is_empty, has_failed=has_failed)
@@ -177,7 +176,7 @@ def _flags_of_default(field: FeedField) -> list[Indicator]:
     return [Indicator.is_adjusted] if field.header or field.derive else []
 
 
-def _lost_digits(field: FeedField, value: Value) -> list[tuple[Sql, Sql]]:
+def _lost_digits(field: FeedField, value: Value) -> Faults:
     """Long keys that a spreadsheet has saved as 1.23457E+11 would be taken for one and the same."""
     if not field.identifies or field.type != TEXT or field.split:
         return []
@@ -185,7 +184,7 @@ def _lost_digits(field: FeedField, value: Value) -> list[tuple[Sql, Sql]]:
     return [(sql(is_cut, key=value), reason(field.header or field.name, value, LOST_DIGITS))]
 
 
-def _before_history(field: FeedField, value: Value) -> list[tuple[Sql, Sql]]:
+def _before_history(field: FeedField, value: Value) -> Faults:
     """Versions start from 1900, so earlier ones would merge. Systems write the excepted days for "always"."""
     is_early = """$time >= DATE '0001-01-02' AND $time < DATE '1899-12-29'
         AND NOT $time BETWEEN DATE '1752-12-31' AND DATE '1753-01-02'"""

@@ -6,11 +6,10 @@ from sqlglot import exp
 
 from lateetl_assets.intake.values.cells import Cells
 from lateetl_assets.intake.values.layout import Layout
+from lateetl_assets.intake.values.reading import Faults
 from lateetl_assets.model.feed import FeedField, name_in
 from lateetl_assets.model.merge import Formula
 from lateetl_assets.warehouse.sql import Sql, Value, sql, text
-
-Faults = list[tuple[Sql, Sql]]
 
 
 class Lacks:

@@ -16,6 +16,9 @@ TRUE_WORDS = r"true|t|yes|y|1(\.0)?|on|x|wahr|ja|vrai|oui|verdadero|s[ií]"
 FALSE_WORDS = r"false|f|no?|0(\.0)?|off|falsch|nein|faux|non|falso"
 LOST_DIGITS = "has lost digits, as when a spreadsheet saves a long number. Export the column as text"
 
+# Conditions, each with the reason that it gives for rejecting the row.
+Faults = list[tuple[Sql, Sql]]
+
 _NOUNS = {"integer": "a whole number", "boolean": "true or false", "date": "a date", "timestamp": "a time"}
 _OPEN_END = "CASE lower($written) WHEN 'infinity' THEN '9999-12-31' WHEN '-infinity' THEN '0001-01-01' END"
 _TO_ROUND = "Mend it, change the type, or set `round: true`"
@@ -28,8 +31,7 @@ class Reading:
     value: Value
     # None where no row can be empty.
     is_empty: Value = None
-    # Conditions, each with the reason that it gives for rejecting the row.
-    faults: list[tuple[Sql, Sql]] = field(default_factory=list)
+    faults: Faults = field(default_factory=list)
     # It was rounded, or is a local time that the clocks skipped.
     is_adjusted: Value = None
 
@@ -228,7 +230,7 @@ def reason(label: str, written: Value, why: str) -> Sql:
     return sql(quoted, label=text(f"{label}: '"), written=written, why=text(f"' {why}"))
 
 
-def first_reason(faults: list[tuple[Sql, Sql]]) -> Sql:
+def first_reason(faults: Faults) -> Sql:
     if not faults:
         return sql("CAST(NULL AS VARCHAR)")
     return exp.Case(ifs=[exp.If(this=is_faulty.copy(), true=why.copy()) for is_faulty, why in faults])

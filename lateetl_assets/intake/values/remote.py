@@ -8,13 +8,13 @@ from lateetl_assets.errors import WarehouseError
 from lateetl_assets.intake.batch import Batch, Refusal, SourceColumn
 from lateetl_assets.intake.contract import Staged
 from lateetl_assets.intake.rows import staged_rows
-from lateetl_assets.intake.values.cells import Cells
+from lateetl_assets.intake.values.cells import Cells, text_unless_empty
 from lateetl_assets.intake.values.fields import Fields
 from lateetl_assets.intake.values.headers import Wanted
 from lateetl_assets.intake.values.layout import Layout
 from lateetl_assets.intake.values.reading import Reading, reason
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.types import DOUBLE, TEXT, TIMESTAMP
+from lateetl_assets.model.types import DOUBLE, TIMESTAMP
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.sql import Sql, Value, cast, node, sql, text, try_cast
 from lateetl_assets.warehouse.text import normalised
@@ -61,7 +61,7 @@ class _RemoteFields(Fields):
         kind, held = cells.type, _kind(cells.column)
         if cells.split:
             return self._list(cells)
-        written = self.layers.let("$text", text=_unless_empty(_written(cells.column), cells))
+        written = self.layers.let("$text", text=text_unless_empty(_written(cells.column), cells.nulls))
         is_empty = sql("$written IS NULL", written=written)
         if kind.kind == "text":
             return Reading(written, is_empty)
@@ -98,7 +98,7 @@ class _RemoteFields(Fields):
         items = sql(
             "list_transform($parts, lambda part: $item)",
             parts=parts,
-            item=_unless_empty(normalised("part"), cells),
+            item=text_unless_empty(normalised("part"), cells.nulls),
         )
         kept = self.layers.let("list_filter($items, lambda item: item IS NOT NULL)", items=items)
         value = sql("CASE WHEN array_length($kept) > 0 THEN $kept END", kept=kept)
@@ -148,10 +148,6 @@ def _written(column: SourceColumn) -> Sql:
     if kind == "number":
         return _call("regexp_replace", written, text(r"\.0+$"), text(""))
     return normalised(written)
-
-
-def _unless_empty(written: Sql, cells: Cells) -> Sql:
-    return replace(cells, type=TEXT).unless_empty(written)
 
 
 def _as_json(column: SourceColumn) -> Sql:
