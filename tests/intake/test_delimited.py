@@ -43,6 +43,8 @@ SAVINGS = {
     "keys as formulas": CLEAN.replace("01", '="01"').replace("02", '"=""02"""'),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16 with no mark": CLEAN.encode("utf-16-le"),
+    "utf-32": CLEAN.encode("utf-32"),
 }
 
 
@@ -63,9 +65,10 @@ def test_a_code_page_is_never_guessed(dock, encoding, name):
         assert dock.read(file.encode(saved_as), COLUMNS, source={"encoding": encoding})["name"] == ["a", name]
 
 
-def test_utf16_with_no_mark_is_read_when_the_model_says_so(dock):
-    file = "item_id,name,n\n1,a,1\n".encode("utf-16-le")
-    assert dock.read(file, COLUMNS, source={"encoding": "UTF-16LE"}).good == [("1", "a", 1)]
+@pytest.mark.parametrize("encoding", ["UTF-16LE", "iso2022_jp"])
+def test_text_that_passes_for_utf8_is_read_as_the_model_says(dock, encoding):
+    file = "名前,item_id,name,n\n,1,名前,1\n".encode(encoding)
+    assert dock.read(file, COLUMNS, source={"encoding": encoding}).good == [("1", "名前", 1)]
 
 
 @pytest.mark.parametrize("good_rows", [0, 500])
@@ -74,7 +77,7 @@ def test_one_stray_byte_does_not_garble_a_utf8_file(dock, good_rows):
     assert f"line {good_rows + 4} is not UTF-8" in dock.read(file, COLUMNS).refusal
 
 
-@pytest.mark.parametrize("content", [CLEAN.encode("utf-16-le"), CLEAN.encode("utf-32"), b"PK\3\4\xff\0\x90"])
+@pytest.mark.parametrize("content", [b"\0" * 64, b"PK\3\4\xff\0\x90"])
 def test_bytes_in_no_known_encoding_are_refused(dock, content):
     assert "`encoding`" in dock.read(content, COLUMNS).refusal
 

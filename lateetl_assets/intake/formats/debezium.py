@@ -17,7 +17,7 @@ from lateetl_assets.intake.formats.debezium_values import (
     typed_cells,
 )
 from lateetl_assets.intake.formats.parquet import File
-from lateetl_assets.intake.formats.text import blocks_of, count_lines, encoding_of
+from lateetl_assets.intake.formats.text import blocks_of, count_lines
 from lateetl_assets.intake.limits import MAX_LINE, check_width
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.cells import ZONED
@@ -70,7 +70,7 @@ class EventSpool:
 
     def add(self, file: File) -> None:
         """Keep all of a file's lines, or none if reading fails."""
-        encoding, first = encoding_of(file.local, self._staging.feed.source.encoding), 1
+        encoding, first = self._staging.feed.source.encoding, 1
         with self._file.open("a", encoding="utf-8", newline="") as spool:
             start = spool.tell()
             try:

@@ -14,7 +14,7 @@ from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.formats.grid import FOOTER_ROWS, Table, width_of
 from lateetl_assets.intake.formats.parquet import File
 from lateetl_assets.intake.formats.spool import Record, Regular, Shape, Spool
-from lateetl_assets.intake.formats.text import Lines, blocks_of, encoding_of
+from lateetl_assets.intake.formats.text import Lines, blocks_of
 from lateetl_assets.intake.limits import MAX_LINE, ROWS_ABOVE_HEADER
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.headers import Wanted
@@ -38,10 +38,9 @@ class _HasEscapes(Exception):
 
 def spool_delimited(staging: Staging, spool: Spool, file: File, *, is_tsv: bool) -> None:
     source = staging.feed.source
-    encoding = encoding_of(file.local, source.encoding)
 
     def read(escape: str | None) -> None:
-        blocks = blocks_of(file.local, encoding)
+        blocks = blocks_of(file.local, source.encoding)
         top = next(blocks, "")
         if "\0" in top[:100].partition("\n")[0]:
             raise Refusal("it is not text. Set `format` for the source, or `encoding` for unmarked UTF-16")

@@ -9,7 +9,7 @@ from typing import Any
 from lateetl_assets.intake.batch import LACKED, Refusal
 from lateetl_assets.intake.formats.parquet import File
 from lateetl_assets.intake.formats.spool import Record, Shape, Spool
-from lateetl_assets.intake.formats.text import Lines, blocks_of, encoding_of
+from lateetl_assets.intake.formats.text import Lines, blocks_of, open_text
 from lateetl_assets.intake.limits import MAX_IN_MEMORY, MAX_JSON_DEPTH, MAX_LINE, check_width
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.headers import Wanted, header_key
@@ -40,8 +40,8 @@ def decode(written: str) -> Any:
 
 def spool_json(staging: Staging, spool: Spool, file: File, *, has_lines: bool) -> None:
     """Every key of any record is a column, so the records are gone through twice."""
-    wanted, encoding = staging.wanted, encoding_of(file.local, staging.feed.source.encoding)
-    with file.local.open(encoding=encoding) as text:
+    wanted, encoding = staging.wanted, staging.feed.source.encoding
+    with open_text(file.local, encoding) as text:
         top = text.read(2 * MAX_LINE).removeprefix("\ufeff")
         # Many tools write JSON Lines under the name .json, and some do the reverse.
         has_lines = bool(_TWO_LINES.match(top)) or (has_lines and not top.lstrip().startswith("["))

@@ -1,42 +1,54 @@
 """A file's bytes as lines of text."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.limits import MAX_LINE
 
 _CHUNK = 1 << 20
+# Text in these can be valid UTF-8 too, with another meaning.
+_PASS_FOR_UTF8 = ("iso2022", "utf-7", "utf-16-")
 _LINE = re.compile(r"[^\r\n]*+\r?\n?")
 _BLANK_LINES = re.compile(r"(?:\s*[\r\n])?")
 
 
-def encoding_of(file: Path, declared: str | None) -> str:
+@contextmanager
+def open_text(file: Path, declared: str | None, newline: str | None = None) -> Iterator[TextIO]:
     """Unicode, or else the source's own encoding. Code pages cannot be told apart, so none is guessed."""
-    own = [codecs.lookup(declared).name] if declared else []
-    # Text in these can be valid UTF-8 too, with another meaning. Plain utf-16 demands a byte-order mark.
-    for name in (*(name for name in own if name.startswith(("utf", "iso2022"))), "utf-16", "utf-8", *own):
-        try:
-            with file.open(encoding=name) as text:
-                while text.read(_CHUNK):
-                    pass
-        except UnicodeError:
-            continue
-        return name
-    with file.open(encoding=declared or "utf-8", errors="replace") as text:
-        line = next((n for n, line in enumerate(text, 1) if "\ufffd" in line), 1)
-    raise Refusal(
-        f"line {line} is not {declared or 'UTF-8'} text. Set `encoding` for the source, such as cp1252 "
-        "for Western Windows, or save the file as UTF-8"
-    )
+    with file.open("rb") as start:
+        unicode = json.detect_encoding(start.read(4))
+    encoding = declared if declared and not _is_unicode(file, unicode, declared) else unicode
+    try:
+        with file.open(encoding=encoding, newline=newline) as text:
+            yield text
+    except UnicodeDecodeError:
+        with file.open(encoding=encoding, errors="replace") as text:
+            line = next((n for n, line in enumerate(text, 1) if "\ufffd" in line), 1)
+        raise Refusal(
+            f"line {line} is not {declared or 'UTF-8'} text. Set `encoding` for the source, such as cp1252 "
+            "for Western Windows, or save the file as UTF-8"
+        ) from None
 
 
-def blocks_of(file: Path, encoding: str) -> Iterator[str]:
+def _is_unicode(file: Path, unicode: str, declared: str) -> bool:
+    """A supplier may change to Unicode unannounced, and a code page would garble that with no error."""
+    with suppress(UnicodeError), file.open(encoding=unicode) as text:
+        while text.read(_CHUNK):
+            pass
+        return not codecs.lookup(declared).name.startswith(_PASS_FOR_UTF8)
+    return False
+
+
+def blocks_of(file: Path, declared: str | None) -> Iterator[str]:
     """The text, in pieces that end where a line does."""
     lines = 0
-    with file.open(encoding=encoding, newline="") as text:
+    with open_text(file, declared, newline="") as text:
         while block := text.read(_CHUNK):
             last = max(block.rfind("\n"), block.rfind("\r")) + 1
             block += text.readline(MAX_LINE + 1)
