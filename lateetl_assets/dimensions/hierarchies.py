@@ -53,9 +53,7 @@ def bridge_inferred(dimension: DimensionTable, above_key: int, execution: Execut
 
 def in_circles(bridge: str, link: Link) -> Sql:
     """The current versions that are above their own parent."""
-    dimension = link.target
-    holes = {"dimension": dimension.table, "key": dimension.surrogate_key, "link_key": link.surrogate_key}
-    return template("dimensions/in_circles", bridge=bridge, **holes)
+    return template("dimensions/in_circles", bridge=bridge, **_holes(link))
 
 
 def count_circles(dimension: DimensionTable, engine: Engine) -> dict[str, int]:
@@ -71,9 +69,11 @@ def _on_level_0(dimension: DimensionTable, rows: Sql, key: str, current_key: str
 
 def _climb(link: Link, paths: str, engine: Engine) -> None:
     """Add one level at a time, because not every engine has a recursive query."""
-    dimension = link.target
-    holes = {"dimension": dimension.table, "key": dimension.surrogate_key, "link_key": link.surrogate_key}
     for depth in count():
-        above = template("dimensions/next_level", paths=paths, depth=depth, **holes)
-        if not engine.insert(paths, bridge_columns(dimension), above):
+        above = template("dimensions/next_level", paths=paths, depth=depth, **_holes(link))
+        if not engine.insert(paths, bridge_columns(link.target), above):
             return
+
+
+def _holes(link: Link) -> dict[str, str]:
+    return {"dimension": link.target.table, "key": link.target.surrogate_key, "link_key": link.surrogate_key}

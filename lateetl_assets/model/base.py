@@ -25,12 +25,7 @@ _UNITS = {"w": "weeks", "d": "days", "h": "hours", "m": "minutes", "s": "seconds
 class Declaration(BaseModel):
     """A part of the model. An unknown key is an error, because it is most often a typo."""
 
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        populate_by_name=True,
-        defer_build=True,
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True, defer_build=True)
 
 
 class Mistake(ValueError):
@@ -69,7 +64,7 @@ def _duration(value: object) -> object:
     return sum((timedelta(**{_UNITS[unit]: int(count)}) for count, unit in parts), timedelta())
 
 
-def _time_zone(name: str) -> str:
+def time_zone(name: str) -> str:
     try:
         ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -99,7 +94,7 @@ Description = Annotated[
     Prose, PlainValidator(_prose), WithJsonSchema({"type": "string"}), Field(exclude=True)
 ]
 Duration = Annotated[timedelta, BeforeValidator(_duration), WithJsonSchema({"type": "string"})]
-TimeZone = Annotated[str, AfterValidator(_time_zone)]
+TimeZone = Annotated[str, AfterValidator(time_zone)]
 TableName = Annotated[str, AfterValidator(_table_name)]
 Headers = str | Annotated[tuple[str, ...], Field(min_length=1)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]

@@ -29,6 +29,8 @@ from lateetl_assets.model.variables import WithPlaces
 from lateetl_assets.model.warehouse import Warehouse
 
 DEFAULT_LANDING = "landing"
+# The keys that declare tables. The others say where things are, and an address may hold credentials.
+TABLE_KEYS = {"timezone", "sources", "dimensions", "facts", "codesets", "calendar"}
 
 
 class OneSource(Declaration):
@@ -180,6 +182,19 @@ class Fact(Table):
         if self.replace_by == "snapshot" and self.version_at:
             raise Mistake("a snapshot's version is the date in its path, so it takes no other", "version_at")
         return self
+
+    @property
+    def set_by(self) -> tuple[str, ...]:
+        """The columns whose rows are replaced together."""
+        return self.replace_by if isinstance(self.replace_by, tuple) else ()
+
+    @property
+    def header_key(self) -> tuple[str, ...]:
+        return self.parent.key if self.parent else ()
+
+    @property
+    def inherited(self) -> tuple[str, ...]:
+        return self.parent.inherit if self.parent else ()
 
     @property
     def clash_with_partial(self) -> str | None:

@@ -13,7 +13,6 @@ from lateetl_assets.model.layout import VALID_FROM
 from lateetl_assets.model.merge import SOURCE_RANK, Merge, partial_fields
 from lateetl_assets.model.reference import AS_OF_CURRENT, DimensionReference, Reference
 from lateetl_assets.model.rules import (
-    TIME_KINDS,
     check_kind,
     check_names_are_free,
     check_same_type,
@@ -23,7 +22,7 @@ from lateetl_assets.model.rules import (
     within,
 )
 from lateetl_assets.model.source import Source
-from lateetl_assets.model.types import TEXT, TIMESTAMP, TableColumn
+from lateetl_assets.model.types import TIME_KINDS, TIMESTAMP, TableColumn
 
 # No source gives it. It is the time of the first snapshot that had the row.
 SNAPSHOT_AT = FeedField("_snapshot_at", TIMESTAMP, header=None, identifies=True)
@@ -80,7 +79,8 @@ def plan_dimension(
             dimension = _with_key_columns(dimension, reference, target)
             links.append(_link(role, dimension.references[role], target))
     _check_columns(dimension)
-    own_names = [column for column in dimension.columns if (column, dimension.deleted) != ("is_deleted",) * 2]
+    # A deletion flag named is_deleted simply is that column of the dimension.
+    own_names = [each for each in dimension.columns if not each == dimension.deleted == "is_deleted"]
     fields = _fields(dimension)
     if reads_events(model, dimension.source):
         dimension, fields = following_the_log(dimension, fields, [dimension.ends_at])
@@ -190,6 +190,5 @@ def _link(role: str, reference: DimensionReference, target: DimensionTable) -> L
 def key_like(names: tuple[str, ...], target: DimensionTable) -> tuple[TableColumn, ...]:
     """Columns of these names that compare as the dimension's key does."""
     return tuple(
-        TableColumn(name, part.type, part.ignore_case and part.type == TEXT)
-        for name, part in zip(names, target.key, strict=True)
+        TableColumn(name, part.type, part.ignore_case) for name, part in zip(names, target.key, strict=True)
     )

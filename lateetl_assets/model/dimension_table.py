@@ -6,12 +6,7 @@ from typing import Protocol
 
 from lateetl_assets.model.declarations import Dimension
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.layout import (
-    VERSION_COLUMNS,
-    Columns,
-    keys_named,
-    suffixed,
-)
+from lateetl_assets.model.layout import VERSION_COLUMNS, Columns, keys_named, suffixed
 from lateetl_assets.model.merge import SOURCE_RANK, Merge
 from lateetl_assets.model.reference import Policy, WhenEmpty
 from lateetl_assets.model.types import TEXT, TableColumn
@@ -108,7 +103,7 @@ class DimensionTable:
     feeds: tuple[Feed, ...]
     # The zone in which a date, as opposed to a timestamp, starts.
     timezone: str
-    # As planned, when this table did not exist yet for a reference to itself. Read `links`.
+    # Here a reference to the table itself still points to a stand-in. `links` has the real one.
     planned_links: tuple[Link, ...] = ()
     merge: Merge | None = None
     aliases: "AliasTable | None" = None

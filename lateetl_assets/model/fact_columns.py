@@ -81,7 +81,7 @@ def _quality(name: str, column_type: ColumnType, given: str | float | FromColumn
 def _shared(fact: Fact, columns: Mapping[str, FactColumn]) -> list[str]:
     """The columns that tie a line to its header, or to the lines that it shares an amount with."""
     allocated = (name for each in columns.values() if each.allocate for name in each.allocate.over)
-    return [*(fact.parent.key if fact.parent else ()), *allocated]
+    return [*fact.header_key, *allocated]
 
 
 def never_lacked(fact: Fact, columns: Mapping[str, FactColumn]) -> list[str]:
@@ -90,11 +90,10 @@ def never_lacked(fact: Fact, columns: Mapping[str, FactColumn]) -> list[str]:
 
 def row_fields(fact: Fact, columns: Mapping[str, FactColumn], *, is_dated: bool) -> dict[str, FeedField]:
     """The fields that are stored, by the name of the column that each is for."""
-    inherited = fact.parent.inherit if fact.parent else ()
-    identifying = {*fact.grain, *(fact.replace_by if isinstance(fact.replace_by, tuple) else ())}
+    identifying = {*fact.grain, *fact.set_by}
     fields = {}
     for name, column in columns.items():
-        if name not in inherited:
+        if name not in fact.inherited:
             required = name in (*identifying, *_shared(fact, columns), fact.event_at)
             fields[name] = replace(
                 FeedField.of(name, column),
@@ -104,9 +103,9 @@ def row_fields(fact: Fact, columns: Mapping[str, FactColumn], *, is_dated: bool)
                 identifies=name in (*identifying, *fact.version_at),
                 dates_the_row=name == fact.event_at,
             )
-    implied = [DATED_BY_PATH] * (is_dated and not fact.event_at) + [SNAPSHOT_AT] * (
-        fact.replace_by == "snapshot"
-    )
+    implied = [DATED_BY_PATH] if is_dated and not fact.event_at else []
+    if fact.replace_by == "snapshot":
+        implied.append(SNAPSHOT_AT)
     if fact.partial:
         merging = partial_fields([*fields.values()], never_lacked(fact, columns), fact.sources)
         fields, added = dict(zip(fields, merging, strict=False)), merging[len(fields) :]
@@ -133,8 +132,7 @@ def plan_feeds(
 def _read_together(fact: Fact, fields: Mapping[str, FeedField]) -> tuple[str, ...]:
     """Equal rows of a log can only be told from resent ones by their number."""
     is_gathered = any(each.across_rows for each in fact.references.values())
-    set_by = fact.replace_by if isinstance(fact.replace_by, tuple) else ()
-    names = [*fields] if fact.append_only else set_by or fact.grain * is_gathered
+    names = [*fields] if fact.append_only else fact.set_by or fact.grain * is_gathered
     return tuple(fields[name].name for name in names)
 
 

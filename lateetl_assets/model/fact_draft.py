@@ -16,16 +16,9 @@ from lateetl_assets.model.fact_columns import (
     row_fields,
 )
 from lateetl_assets.model.merge import SOURCE_RANK
-from lateetl_assets.model.rules import (
-    TIME_KINDS,
-    check_kind,
-    check_same_type,
-    check_versions,
-    declared,
-    within,
-)
+from lateetl_assets.model.rules import check_kind, check_same_type, check_versions, declared, within
 from lateetl_assets.model.tables import FactTable
-from lateetl_assets.model.types import TableColumn
+from lateetl_assets.model.types import TIME_KINDS, TableColumn
 
 
 class FactDraft:
@@ -41,8 +34,6 @@ class FactDraft:
         """A fact that is dated but has no `event_at` takes its time from its path."""
         self.model, self.fact, self.dimensions, self.header = model, fact, dimensions, header
         self.columns = all_columns(fact, dimensions)
-        self.inherited = fact.parent.inherit if fact.parent else ()
-        self.set_by = fact.replace_by if isinstance(fact.replace_by, tuple) else ()
         self.targets = {role: dimensions[each.dimension or role] for role, each in fact.references.items()}
         self._add_header_key()
         self._check_columns()
@@ -89,9 +80,8 @@ class FactDraft:
 
     def _check_columns(self) -> None:
         fact = self.fact
-        own = {name: each for name, each in self.columns.items() if name not in self.inherited}
-        parent_key = fact.parent.key if fact.parent else ()
-        for key, names in (("grain", fact.grain), ("replace_by", self.set_by), ("parent", parent_key)):
+        own = {name: each for name, each in self.columns.items() if name not in fact.inherited}
+        for key, names in (("grain", fact.grain), ("replace_by", fact.set_by), ("parent", fact.header_key)):
             for name in names:
                 declared(name, own, "column or reference key of this source", key)
         check_kind(fact.event_at, self.columns, TIME_KINDS, "event_at")

@@ -10,9 +10,9 @@ from lateetl_assets.model.fact_draft import FactDraft
 from lateetl_assets.model.layout import POSITION, SOURCE, VALUE_COLUMNS, VALUE_NAME, Columns
 from lateetl_assets.model.lookup_plan import LookupPlan
 from lateetl_assets.model.merge import Merge
-from lateetl_assets.model.rules import NUMBER_KINDS, check_kind, check_names_are_free, declared, within
+from lateetl_assets.model.rules import check_kind, check_names_are_free, declared, within
 from lateetl_assets.model.tables import Editions, FactTable, Share
-from lateetl_assets.model.types import DOUBLE, TEXT, TableColumn, table_columns
+from lateetl_assets.model.types import DOUBLE, NUMBER_KINDS, TEXT, TableColumn, table_columns
 from lateetl_assets.model.vocabularies import values_by_source
 
 _VALUE_SHOWN = table_columns(value_number=DOUBLE, value_text=TEXT, value_original=TEXT)
@@ -23,9 +23,7 @@ _VIEW_COLUMNS = ("data_state", "data_state_key")
 def plan_fact(name: str, draft: FactDraft) -> FactTable:
     fact, lookups = draft.fact, LookupPlan(draft)
     values, translations = lookups.values, tuple(lookups.translations.values())
-    shares = tuple(
-        _share(draft, name, each.allocate) for name, each in draft.columns.items() if each.allocate
-    )
+    shares = tuple(_share(draft, own, each.allocate) for own, each in draft.columns.items() if each.allocate)
     entries = {
         role: [field for _, fields in entry_fields(role, each, draft.targets[role]) for field in fields]
         for role, each in fact.references.items()
@@ -88,7 +86,7 @@ def _per_source(draft: FactDraft) -> Columns:
 def _row_grain(draft: FactDraft) -> Columns:
     if draft.fact.append_only:
         return POSITION
-    return (*_per_source(draft), *map(draft.incoming, dict.fromkeys((*draft.set_by, *draft.fact.grain))))
+    return (*_per_source(draft), *map(draft.incoming, dict.fromkeys((*draft.fact.set_by, *draft.fact.grain))))
 
 
 def _editions(draft: FactDraft) -> Editions | None:
@@ -97,13 +95,15 @@ def _editions(draft: FactDraft) -> Editions | None:
         if draft.fact.replace_by not in ((), "file"):
             raise Mistake("wide values can be replaced by file, but not by set or snapshot", "replace_by")
         return Editions(_row_grain(draft), (*version, *POSITION))
-    if draft.set_by:
-        return Editions((*_per_source(draft), *map(draft.incoming, draft.set_by)), version or POSITION[:1])
+    if draft.fact.set_by:
+        return Editions(
+            (*_per_source(draft), *map(draft.incoming, draft.fact.set_by)), version or POSITION[:1]
+        )
     return None
 
 
 def _share(draft: FactDraft, name: str, allocation: Allocation) -> Share:
-    over = allocation.over or (draft.fact.parent.key if draft.fact.parent else ())
+    over = allocation.over or draft.fact.header_key
     with within("columns", name, "allocate"):
         check_kind(name, draft.columns, ("decimal", "integer"))
         check_kind(allocation.by, draft.columns, NUMBER_KINDS, "by")
@@ -122,8 +122,8 @@ def _recoverable(draft: FactDraft, links: tuple[Link, ...], shares: tuple[Share,
         [
             *fact.columns,
             *fact.grain,
-            *draft.set_by,
-            *(fact.parent.key if fact.parent else ()),
+            *fact.set_by,
+            *fact.header_key,
             *(column.name for share in shares for column in share.over),
             *(name for link in links for name in link.carry.values()),
             *(part.name for link in links for part in link.named),

@@ -11,9 +11,9 @@ from lateetl_assets.model.fact_draft import FactDraft
 from lateetl_assets.model.layout import SOURCE, VALUE_NAME
 from lateetl_assets.model.lookups import GroupLink, ObservedValues, Translation
 from lateetl_assets.model.reference import AS_OF_CURRENT, FactReference
-from lateetl_assets.model.rules import TIME_KINDS, check_kind, declared
+from lateetl_assets.model.rules import check_kind, declared
 from lateetl_assets.model.tables import HeaderLink
-from lateetl_assets.model.types import TEXT, TableColumn
+from lateetl_assets.model.types import TEXT, TIME_KINDS, TableColumn
 from lateetl_assets.model.vocabularies import values_by_source
 
 
@@ -111,7 +111,7 @@ class LookupPlan:
         draft = self._draft
         names, target = reference.key, draft.targets[role]
         suppliers: list[Lookup] = [self.translations[name] for name in names if name in self.translations]
-        if self.header and any(name in draft.inherited for name in names):
+        if self.header and any(name in draft.fact.inherited for name in names):
             suppliers.append(self.header)
         if reference.fallback == "value_kind":
             if self.values is None:

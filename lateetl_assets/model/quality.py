@@ -96,7 +96,7 @@ class Limit(Declaration):
 
     @property
     def is_gate(self) -> bool:
-        """An error by default is a fault that the load reports anyway, or that costs a scan to look for."""
+        """Only if the model says so. The default errors fail a load anyway, or would cost it a scan."""
         return self.severity == "error" and "severity" in self.model_fields_set
 
 

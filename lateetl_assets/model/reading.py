@@ -48,10 +48,8 @@ class _TextLoader(yaml.SafeLoader):
             inside = [
                 (1, 1) if part.id == "scalar" else self._extents.get(part, (0, _MAX_DEPTH)) for part in parts
             ]
-            size, depth = (
-                sum(size for size, _ in inside) + 1,
-                max((depth for _, depth in inside), default=0) + 1,
-            )
+            size = sum(size for size, _ in inside) + 1
+            depth = max((depth for _, depth in inside), default=0) + 1
             if size > _MAX_VALUES or depth > _MAX_DEPTH:
                 too_large = f"the model has over {_MAX_VALUES:,} values with its aliases, which is the limit"
                 problem = too_deep if depth > _MAX_DEPTH else too_large

@@ -7,12 +7,9 @@ from typing import TypeVar
 from lateetl_assets.model.base import Mistake, choices
 from lateetl_assets.model.column import Column
 from lateetl_assets.model.dimension_table import DimensionTable
-from lateetl_assets.model.types import ColumnType
+from lateetl_assets.model.types import NUMBER_KINDS, TIME_KINDS, ColumnType
 
 T = TypeVar("T")
-
-TIME_KINDS = ("timestamp", "date")
-NUMBER_KINDS = ("integer", "decimal", "double")
 
 
 @contextmanager

@@ -27,7 +27,7 @@ WhenGone = Literal["keep", "remove"]
 
 SQLITE = "sqlite:///"
 POSTGRESQL = ("postgresql://", "postgres://")
-# All that is remembered of a url. So its secret is never stored, and a database may move.
+# What is stored in place of a url, so that its secret is not, and the database may move.
 _SOME_DATABASE = "database://"
 
 _DIRECTIVE = r"%-?[dmyHIMSj]|%[aAbBYfgnpzZ%]"
@@ -139,10 +139,7 @@ class Source(WithPlaces):
             raise Mistake("url needs a table or a query", "url")
         for key in _KEYS_OF_FILES:
             if getattr(self, key) and not self.is_files:
-                raise Mistake(
-                    f"{key} is for files, and this source is a table or a query",
-                    key,
-                )
+                raise Mistake(f"{key} is for files, and this source is a table or a query", key)
         if self.cursor and self.is_files:
             raise Mistake("cursor is for a table or a query", "cursor")
         for key in ("look_back", "reconcile"):

@@ -1,7 +1,7 @@
 """A whole model, checked, as the tables to load and the order to load them in."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -13,7 +13,7 @@ from lateetl_assets.model.address import Address, DefaultFolder
 from lateetl_assets.model.aliases import plan_aliases
 from lateetl_assets.model.base import Mistake
 from lateetl_assets.model.calendar import plan_own_days
-from lateetl_assets.model.declarations import DEFAULT_LANDING, Fact, Model
+from lateetl_assets.model.declarations import DEFAULT_LANDING, TABLE_KEYS, Fact, Model
 from lateetl_assets.model.dimension_plan import plan_dimension
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.fact_columns import all_columns
@@ -104,17 +104,13 @@ class Star:
         landing = Address(self.model.landing)
         if landing.is_remote:
             return landing
-        return (DefaultFolder if landing == DEFAULT_LANDING else Address)(
-            str(self.folder / Path(landing).expanduser())
-        )
+        folder = str(self.folder / Path(landing).expanduser())
+        return DefaultFolder(folder) if landing == DEFAULT_LANDING else Address(folder)
 
     @property
     def version(self) -> str:
         """Changes when the declarations of the tables do. It leaves out where they are kept."""
-        meaning = self.model.model_dump_json(
-            include={"timezone", "sources", "dimensions", "facts", "codesets", "calendar"},
-            exclude_defaults=True,
-        )
+        meaning = self.model.model_dump_json(include=TABLE_KEYS, exclude_defaults=True)
         return xxhash.xxh3_64_hexdigest(meaning.encode())
 
     @property
@@ -180,10 +176,10 @@ class Star:
         return "dimensions" if name in self.dimensions else "facts"
 
 
-def _in_order(needs: Mapping[str, list[str]], section: str) -> Iterator[str]:
+def _in_order(needs: Mapping[str, list[str]], section: str) -> list[str]:
     known = {name: [each for each in needed if each in needs] for name, needed in needs.items()}
     try:
-        return iter(list(TopologicalSorter(known).static_order()))
+        return list(TopologicalSorter(known).static_order())
     except CycleError as error:
         circle = error.args[1]
         raise Mistake(f"these refer to each other: {' -> '.join(circle)}", section, circle[0]) from None
@@ -200,9 +196,9 @@ def _plan_dimensions(model: Model) -> dict[str, DimensionTable]:
     }
     needs = {
         name: [
-            each.dimension or role
+            target
             for role, each in dimension.references.items()
-            if (each.dimension or role) != name
+            if (target := each.dimension or role) != name
         ]
         for name, dimension in model.dimensions.items()
     }

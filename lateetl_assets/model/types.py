@@ -17,6 +17,8 @@ _SQL_NAMES = {
     "timestamp": "TIMESTAMP",
 }
 MAX_PRECISION = 38
+TIME_KINDS = ("timestamp", "date")
+NUMBER_KINDS = ("integer", "decimal", "double")
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,11 @@ class ColumnType:
 
     @property
     def is_number(self) -> bool:
-        return self.kind in ("integer", "decimal", "double")
+        return self.kind in NUMBER_KINDS
 
     @property
     def is_time(self) -> bool:
-        return self.kind in ("date", "timestamp")
+        return self.kind in TIME_KINDS
 
 
 TEXT, INTEGER, DOUBLE, BOOLEAN, DATE, TIMESTAMP = map(ColumnType, _SQL_NAMES)
@@ -76,6 +78,15 @@ class TableColumn:
     name: str
     type: ColumnType
     ignore_case: bool = False
+
+    @property
+    def declared_name(self) -> str:
+        """The model's name for it. An allocated amount and a group are stored under names of ours."""
+        return re.sub(r"^_(.*)_(whole|list)$", r"\1", self.name)
+
+    @property
+    def is_declared(self) -> bool:
+        return not self.declared_name.startswith("_")
 
 
 def table_columns(**types: ColumnType) -> tuple[TableColumn, ...]:

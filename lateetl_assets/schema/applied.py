@@ -3,13 +3,10 @@
 import json
 from datetime import timedelta
 
-from lateetl_assets.model.declarations import Model
+from lateetl_assets.model.declarations import TABLE_KEYS, Model
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.variables import Variables
 from lateetl_assets.warehouse.opening import Warehouse
-
-# The other keys say where things are, and an address may hold credentials.
-_KEPT = {"timezone", "sources", "dimensions", "facts", "codesets", "calendar"}
 
 
 def applied_star(warehouse: Warehouse) -> Star | None:
@@ -20,14 +17,13 @@ def applied_star(warehouse: Warehouse) -> Star | None:
     if (declarations := state.get("model")) is None:
         return None
     stored = Model.model_validate(declarations, context=Variables(star.folder, may_be_unset=True))
-    return Star.planned(
-        star.model.model_copy(update={key: getattr(stored, key) for key in _KEPT}), star.folder
-    )
+    model = star.model.model_copy(update={key: getattr(stored, key) for key in TABLE_KEYS})
+    return Star.planned(model, star.folder)
 
 
 def remember_model(warehouse: Warehouse) -> None:
     star = warehouse.star
-    declarations = star.model.model_dump(include=_KEPT, exclude_defaults=True, by_alias=True)
+    declarations = star.model.model_dump(include=TABLE_KEYS, exclude_defaults=True, by_alias=True)
     warehouse.state.set("model", json.loads(json.dumps(declarations, default=_as_written)))
     warehouse.state.set("model version", star.version)
 

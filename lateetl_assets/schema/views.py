@@ -91,10 +91,10 @@ def discarded_by_policy(table: StarTable) -> Sql:
 
 def _stored(table: StarTable, state: str) -> tuple[Sql, Value]:
     """The stored rows in a state, and what gives each one's reason."""
+    rows = where(table.stored, "_state = $state", state=text(state))
     if isinstance(table, FactTable):
-        return where(table.rows, "_state = $state", state=text(state)), "_reason"
-    reason = text(f"its {' or '.join(link.name for link in table.links)} is missing")
-    return where(table.records, "_state = $state", state=text(state)), reason
+        return rows, "_reason"
+    return rows, text(f"its {' or '.join(link.name for link in table.links)} is missing")
 
 
 def _held(table: StarTable, state: str, **more: Value) -> Sql:
@@ -134,17 +134,15 @@ def _with_circular(aliases: AliasTable) -> Sql:
 def _unknowns(fact: FactTable) -> Sql:
     """One row for each -1 on an active fact."""
     rows = where(fact.rows, "_state = 'active'")
+
+    def shown(rows: Sql, reference: str, natural_key: Sql) -> Sql:
+        about: dict[str, Value] = {"reference": text(reference), "natural_key": natural_key}
+        return _placed(_as_given(fact), rows, about | {"received_at": "_received_at"})
+
     each_link = [
-        _placed(
-            _as_given(fact),
-            recall(fact, where(rows, "$key = -1", key=link.surrogate_key)),
-            {
-                "reference": text(link.name),
-                "natural_key": spelled_key(link.key),
-                "received_at": "_received_at",
-            },
+        shown(
+            recall(fact, where(rows, "$key = -1", key=link.surrogate_key)), link.name, spelled_key(link.key)
         )
         for link in fact.links
     ]
-    about: dict[str, Value] = {"reference": text(""), "natural_key": text(""), "received_at": "_received_at"}
-    return union_all(each_link or [_placed(_as_given(fact), where(rows, "false"), about)])
+    return union_all(each_link or [shown(where(rows, "false"), "", text(""))])

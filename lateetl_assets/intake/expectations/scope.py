@@ -83,11 +83,5 @@ def columns_seen(expectation: Expectation, feed: Feed) -> dict[str, TableColumn]
 
 
 def _by_declared_name(feed: Feed) -> dict[str, TableColumn]:
-    """The loader's own fields begin with an underscore, and are left out."""
-    named = {_declared_name(field.name): TableColumn(field.name, field.type) for field in feed.fields}
-    return {name: column for name, column in named.items() if not name.startswith("_")}
-
-
-def _declared_name(field: str) -> str:
-    """An allocated amount is staged as its whole."""
-    return field[1 : -len("_whole")] if field.startswith("_") and field.endswith("_whole") else field
+    columns = (TableColumn(field.name, field.type) for field in feed.fields)
+    return {each.declared_name: each for each in columns if each.is_declared}

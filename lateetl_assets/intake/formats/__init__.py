@@ -1,1 +1,1 @@
-"""One module for each kind of source. Each hands batches of untyped rows to the staging."""
+"""The readers of file formats. Each hands batches of untyped rows to the staging."""

@@ -17,7 +17,7 @@ from lateetl_assets.intake.formats.debezium_values import (
     typed_cells,
 )
 from lateetl_assets.intake.formats.parquet import File
-from lateetl_assets.intake.formats.text import blocks_of, count_lines
+from lateetl_assets.intake.formats.text import BYTES_PER_CHARACTER, blocks_of, count_lines
 from lateetl_assets.intake.limits import MAX_LINE, check_width
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.cells import ZONED
@@ -29,7 +29,6 @@ from lateetl_assets.warehouse.sql import Value, select, sql, template, text
 
 # JSON cannot hold it unescaped, so no event loses anything by it.
 _MARK = "\x1f"
-_BYTES_PER_CHARACTER = 4
 _READ = r"""SELECT * FROM read_csv(
     $file, columns := {'datafeed_key': 'BIGINT', '_line': 'BIGINT', 'written': 'VARCHAR'}, delim := $mark,
     quote := '', escape := '', new_line := '\n', header := FALSE, auto_detect := FALSE,
@@ -102,7 +101,7 @@ class EventSpool:
     def opened(self) -> Batch:
         """The events with their rows still in JSON. It also finds what each file has."""
         self._space.define("debezium")
-        longest, size = self._longest * _BYTES_PER_CHARACTER, self._file.stat().st_size
+        longest, size = self._longest * BYTES_PER_CHARACTER, self._file.stat().st_size
         lines = sql(_READ, file=file_name(self._file), mark=text(_MARK), longest=longest, buffer=longest * 2)
         events = self._space.keep(template("intake/change_events", lines=lines), is_large=size > LARGE)
         for key, op, table, fields, headers, line in self._space.rows(sql(_SHAPES, events=events)):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 
@@ -41,13 +41,22 @@ _DECODERS = {
 }
 _WITHOUT_SCHEMA = {"date": "date_cell($cell)", "timestamp": "timestamp_cell($cell, 1000)"}
 
+
+class _Doubt(NamedTuple):
+    """How a value with no schema can be ambiguous, and the connector's setting that prevents it."""
+
+    is_doubtful: str
+    clears_column: str
+    cause: str
+    setting: str
+
+
 _TO_SEND_ALL = "Set the table's REPLICA IDENTITY to FULL"
 _UNIT_UNKNOWN = "is a time whose unit only the schema tells", "time.precision.mode=isostring"
-# By declared type: a value that is in doubt, one that clears its column of doubt, the cause and the fix.
 _DOUBTS = {
-    "date": ("NOT is_day($cell)", "FALSE", *_UNIT_UNKNOWN),
-    "timestamp": ("NOT is_microseconds($cell)", "FALSE", *_UNIT_UNKNOWN),
-    "number": (
+    "date": _Doubt("NOT is_day($cell)", "FALSE", *_UNIT_UNKNOWN),
+    "timestamp": _Doubt("NOT is_microseconds($cell)", "FALSE", *_UNIT_UNKNOWN),
+    "number": _Doubt(
         "is_json_string($cell) AND may_be_base64($cell)",
         "is_json_string($cell) AND NOT may_be_base64($cell)",
         "may be a decimal in base64, whose scale only the schema tells",
@@ -128,23 +137,23 @@ def doubts(
 ) -> Iterator[tuple[int, str]]:
     """The deliveries whose events have no schema and need one, and why."""
     kinds = [(c, "number" if kind.is_number else kind.kind) for c, kind in declared.items() if kind]
-    checked = [(column, *_DOUBTS[kind]) for column, kind in kinds if kind in _DOUBTS]
+    checked = [(column, _DOUBTS[kind]) for column, kind in kinds if kind in _DOUBTS]
     queries = [
         sql(
             _FIRST_DOUBT,
             rows=rows,
             place=n,
-            cell=c.name,
-            doubt=sql(a, cell=c.name),
-            proof=sql(b, cell=c.name),
+            cell=column.name,
+            doubt=sql(doubt.is_doubtful, cell=column.name),
+            proof=sql(doubt.clears_column, cell=column.name),
         )
-        for n, (c, a, b, _, _) in enumerate(checked)
+        for n, (column, doubt) in enumerate(checked)
     ]
     found = space.rows(union_all(queries)) if queries else []
     for key, place, line, value in sorted(found, reverse=True):
-        column, _, _, cause, setting = checked[place]
-        fix = f"Set `value.converter.schemas.enable=true` or `{setting}` for the connector"
-        yield key, f"on line {line}, {column.header}: {value[:100]!r} {cause}. {fix}"
+        column, doubt = checked[place]
+        fix = f"Set `value.converter.schemas.enable=true` or `{doubt.setting}` for the connector"
+        yield key, f"on line {line}, {column.header}: {value[:100]!r} {doubt.cause}. {fix}"
 
 
 def _by_schema(values: Mapping[str, Sql]) -> Sql:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from lateetl_assets.intake.batch import LACKED, Batch, text_columns
-from lateetl_assets.intake.formats.text import count_lines
+from lateetl_assets.intake.formats.text import BYTES_PER_CHARACTER, count_lines
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.workspace import file_name
 from lateetl_assets.warehouse.sql import sql, text
@@ -17,7 +17,6 @@ from lateetl_assets.warehouse.sql import sql, text
 _OWN_COLUMNS = dict.fromkeys(("datafeed_key", "_line"), "BIGINT") | dict.fromkeys(
     ("_typed", "_fault", "_text"), "VARCHAR"
 )
-_BYTES_PER_CHARACTER = 4
 # Nothing is sniffed, because DuckDB's sniffer drops rows that it does not expect.
 _READ = """SELECT * FROM read_csv(
     $file, columns := $columns, delim := $delimiter, quote := '"', escape := '"', new_line := '\\n',
@@ -109,7 +108,7 @@ class Spool:
 
 
 def _batch(shape: Shape, part: _Part) -> Batch:
-    columns, longest = text_columns(shape.headers), part.longest * _BYTES_PER_CHARACTER
+    columns, longest = text_columns(shape.headers), part.longest * BYTES_PER_CHARACTER
     types = _OWN_COLUMNS | {column.name: column.sql_type for column in columns}
     pairs = [exp.PropertyEQ(this=text(name), expression=text(kind)) for name, kind in types.items()]
     rows = sql(

@@ -11,6 +11,9 @@ from typing import TextIO
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.limits import MAX_LINE
 
+# At the most, in UTF-8.
+BYTES_PER_CHARACTER = 4
+
 _CHUNK = 1 << 20
 # Text in these can be valid UTF-8 too, with another meaning.
 _PASS_FOR_UTF8 = ("iso2022", "utf-7", "utf-16-")
