@@ -18,7 +18,7 @@ from lateetl_assets.evolution.backfill import Backfill
 from lateetl_assets.evolution.diff import TableChange, profile_layout
 from lateetl_assets.evolution.pasts import CarriedPast, keep_what_is_emptied
 from lateetl_assets.evolution.plan import Consent, Plan, make_plan
-from lateetl_assets.evolution.removed_codes import mark_unlisted
+from lateetl_assets.evolution.removed_codes import mark_removed_codes
 from lateetl_assets.evolution.reshaping import carried_over
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.schema.applied import remember_model
@@ -148,10 +148,9 @@ class _Migration:
 
     def _leave_to_next_load(self, change: TableChange) -> None:
         state, backfill = replace(change.state), self.backfills.get(change.new.name)
-        has_other_codes = mark_unlisted(change, self.star, self.engine)
-        state.needs_rebuild |= (
-            has_other_codes or change.needs_rebuild or bool(backfill and backfill.has_set_aside)
-        )
+        has_set_aside = bool(backfill and backfill.has_set_aside)
+        has_other_codes = mark_removed_codes(change, self.star, self.engine)
+        state.needs_rebuild |= has_other_codes or change.needs_rebuild or has_set_aside
         state.is_doubted |= change.compares_differently
         if change.needs_replay:
             state.replay_before = self.execution.key

@@ -3,17 +3,19 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from lateetl_assets.audit.absences import absences
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.indicators import OF_DELIVERY, Indicator, flags_of
 from lateetl_assets.audit.ledger import SET_ASIDE, SET_ASIDE_COLUMNS, Ledger, Receipt
 from lateetl_assets.errors import ModelError
-from lateetl_assets.evolution.diff import TableChange, declared_name, is_declared
+from lateetl_assets.evolution.diff import TableChange
 from lateetl_assets.evolution.readings import Reading, lenient
 from lateetl_assets.intake.batch import Batch, SourceColumn
 from lateetl_assets.intake.contract import Delivery, Landed, Staged
 from lateetl_assets.intake.intake import Intake
+from lateetl_assets.intake.values.cells import ZONED
 from lateetl_assets.loading.replaying import still_there
 from lateetl_assets.loading.stores import store_of
 from lateetl_assets.loading.succession import keys_of, of_deliveries
@@ -41,6 +43,15 @@ _VERDICT = ("_flags", "_rejection", "_raw", "_is_filtered")
 _IS_GOOD = "_line <> 0 AND _state NOT IN ('rejected', 'filtered')"
 
 
+class _Changed(NamedTuple):
+    """Files and tables that have changed since they were delivered, as each model reads them."""
+
+    by_old_model: Staged
+    by_new_model: Staged
+    # Each delivery's datafeed key, and the one under which what is now at its path is staged.
+    keys: list[tuple[int, int]]
+
+
 @dataclass
 class _Evidence:
     """One source's rows, staged as the new model reads them."""
@@ -49,8 +60,7 @@ class _Evidence:
     keys: set[int]
     # Files that are as they were delivered, whose lines are the stored lines.
     same: Staged | None = None
-    # Files and tables that have changed, as the old and the new model read them, and their deliveries.
-    changed: tuple[Staged, Staged, list[tuple[int, int]]] | None = None
+    changed: _Changed | None = None
     stored: Staged | None = None
 
 
@@ -69,7 +79,10 @@ class Backfill:
     def out_of_reach(self) -> Iterator[tuple[int, str]]:
         """How many stored rows lack what, with no file to give it."""
         for evidence in self._evidence:
-            read = [self._positions(each) for each in self._from_files(evidence, [])]
+            read = [
+                select({each.name: each for each in POSITION}, rows)
+                for rows in self._from_files(evidence, [])
+            ]
             stored = self._good_rows(evidence.keys)
             unread = not_among(stored, POSITION, union_all(read)) if read else stored
             if (lacking := evidence.reading.out_of_reach) and (count := self._engine.count(unread)):
@@ -83,26 +96,22 @@ class Backfill:
         """Stored rows, in their new columns, with their new values. Those that turn bad are set aside."""
         change, engine = self._change, self._engine
         if not (found := [each for evidence in self._evidence for each in self._readings(evidence)]):
-            found = [self._shaped(where(stored, "false"), {}, is_from_file=False, verdict=False)]
-        readings = engine.work_table(
-            "readings", template("evolution/best_reading", readings=union_all(found))
-        ).name
+            found = [self._shaped(where(stored, "false"), {}, is_from_file=False, has_verdict=False)]
+        best = template("evolution/best_reading", readings=union_all(found))
+        readings = engine.work_table("readings", best).name
         self._warn_of_gaps(readings)
         is_learned = any(isinstance(field.bounds, str) for feed in change.new.feeds for field in feed.fields)
-        reread = OF_DELIVERY & ~(Indicator.failed_expectation | Indicator.is_out_of_bounds * is_learned)
+        renewed = OF_DELIVERY & ~(Indicator.failed_expectation | Indicator.is_out_of_bounds * is_learned)
+        written = {"_state", "audit_key", *(each.name for each in change.backfilled)}
         rows = template(
-            "evolution/fill_reread",
+            "evolution/backfill",
             stored=stored,
             readings=readings,
-            kept=[
-                each
-                for each in columns
-                if each not in change.reread and each.name not in ("_state", "audit_key")
-            ],
-            wanted=change.reread,
-            value=[self._value(each) for each in change.reread],
+            kept=[each for each in columns if each.name not in written],
+            wanted=change.backfilled,
+            value=[self._value(each) for each in change.backfilled],
             stored_flags=flags_of("audit_key"),
-            kept_flags=flags_of("audit_key", ~Indicator(reread)),
+            kept_flags=flags_of("audit_key", ~Indicator(renewed)),
             first_key=self._execution.key,
         )
         bad = where(readings, "_rejection IS NOT NULL OR _is_filtered")
@@ -117,31 +126,25 @@ class Backfill:
         receipts = [each for each in loaded if not each.is_adopted]
         evidence, feed = _Evidence(reading, keys_of(receipts)), reading.of_files
         if reading.has_same_rows and receipts:
-            # Format 1 gave the rows that a retraction handed on no true lines.
-            retracted = {each.home for each in self._ledger.receipts(self._change.old.name, "retracted")}
-            lined = [
-                each
-                for each in receipts
-                if feed.source.is_files and (each.stamp or each.home not in retracted)
-            ]
-            if same := still_there(feed, lined, self._ledger, self._intake):
+            if same := still_there(feed, self._with_true_lines(feed, receipts), self._ledger, self._intake):
                 evidence.same = self._stage(feed, same)
-                receipts = [
-                    each
-                    for each in receipts
-                    if each.datafeed_key not in same.keys() - evidence.same.refusals.keys()
-                ]
-            evidence.changed = self._stage_changed(
-                reading, [each for each in receipts if each.datafeed_key not in same]
-            )
+                read = same.keys() - evidence.same.refusals.keys()
+                receipts = [each for each in receipts if each.datafeed_key not in read]
+            others = [each for each in receipts if each.datafeed_key not in same]
+            evidence.changed = self._stage_changed(reading, others)
         if reading.needs_stored_rows and receipts:
             evidence.stored = self._stage_stored(reading, keys_of(receipts))
         return evidence
 
-    def _stage_changed(
-        self, reading: Reading, receipts: Sequence[Receipt]
-    ) -> tuple[Staged, Staged, list[tuple[int, int]]] | None:
-        """What is at a series' path now still has some of its rows, which the old model can recognise."""
+    def _with_true_lines(self, feed: Feed, receipts: Sequence[Receipt]) -> list[Receipt]:
+        """A table has no lines. In format 1, which kept no stamp, a retraction moved rows to other lines."""
+        retracted = {each.home for each in self._ledger.receipts(self._change.old.name, "retracted")}
+        return [
+            each for each in receipts if feed.source.is_files and (each.stamp or each.home not in retracted)
+        ]
+
+    def _stage_changed(self, reading: Reading, receipts: Sequence[Receipt]) -> _Changed | None:
+        """The file that is now at a path may still have stored rows, and the old model can recognise them."""
         old, retracted = lenient(reading.old), self._ledger.receipts(self._change.old.name, "retracted")
         last = {each.home: each.datafeed_key for each in receipts}
         wrong = still_there(reading.of_files, retracted, self._ledger, self._intake).values()
@@ -153,7 +156,7 @@ class Backfill:
             if not (files := {key: offered[home] for home, key in last.items() if home in offered}):
                 return None
             staged.append(self._stage(feed, files))
-        return staged[0], staged[1], [(each.datafeed_key, last[each.home]) for each in receipts]
+        return _Changed(staged[0], staged[1], [(each.datafeed_key, last[each.home]) for each in receipts])
 
     def _stage(self, feed: Feed, files: Mapping[int, Landed]) -> Staged:
         deliveries = [Delivery(key, landed, "") for key, landed in files.items()]
@@ -169,19 +172,15 @@ class Backfill:
         columns, values = [], {each.name: node(each) for each in POSITION}
         for number, (header, name) in enumerate(names.items()):
             is_time = given[name].type == TIMESTAMP
-            columns.append(
-                SourceColumn(header, f"c{number}", given[name].type.sql + " WITH TIME ZONE" * is_time)
-            )
+            columns.append(SourceColumn(header, f"c{number}", ZONED if is_time else given[name].type.sql))
             values[f"c{number}"] = sql("$time AT TIME ZONE 'UTC'", time=name) if is_time else node(name)
         rows = sql("SELECT DISTINCT * FROM $rows AS stored", rows=select(values, self._good_rows(keys)))
-        batch = Batch(
-            rows, tuple(columns), {key: self._ledger.datafeeds[key].path for key in sorted(keys)}, 0
+        paths = {key: self._ledger.datafeeds[key].path for key in sorted(keys)}
+        staged = self._stack.enter_context(
+            self._intake.stage_stored(feed, Batch(rows, (*columns,), paths, 0))
         )
-        staged = self._stack.enter_context(self._intake.stage_stored(feed, batch))
-        if staged.refusals:
-            raise ModelError(
-                f"{feed.table}: its stored rows cannot follow the model: {min(staged.refusals.values())}"
-            )
+        if why := min(staged.refusals.values(), default=None):
+            raise ModelError(f"{feed.table}: its stored rows cannot follow the model: {why}")
         return staged
 
     def _good_rows(self, keys: set[int]) -> Sql:
@@ -189,7 +188,7 @@ class Backfill:
         return store_of(old, self._execution).as_given(where(of_deliveries(old.stored, keys), _IS_GOOD))
 
     def _readings(self, evidence: _Evidence) -> Iterator[Sql]:
-        yield from self._from_files(evidence, self._change.reread)
+        yield from self._from_files(evidence, self._change.backfilled)
         if evidence.stored and (rows := self._rows(evidence.stored, [])):
             fields = {field.name for field in evidence.reading.of_stored_rows[0].fields}
             yield self._shaped(rows, fields, is_from_file=False)
@@ -214,7 +213,7 @@ class Backfill:
                 if (each.header or each.derive) and not each.is_entry
             ]
             matched = template(
-                "evolution/match_reread",
+                "evolution/match_lines",
                 stored=stored,
                 files=self._engine.listed(_FILE_COLUMNS, files),
                 absences=absences(old),
@@ -232,18 +231,16 @@ class Backfill:
         rows = store_of(self._change.new, self._execution).completed(staged.rows) if wanted else staged.rows
         return self._engine.from_local(rows) if staged.is_local else rows
 
-    def _shaped(self, rows: Sql, has: Collection[str], *, is_from_file: bool, verdict: bool = True) -> Sql:
+    def _shaped(
+        self, rows: Sql, has: Collection[str], *, is_from_file: bool, has_verdict: bool = True
+    ) -> Sql:
         columns: dict[str, Value] = {each.name: each for each in POSITION}
         columns |= {
-            each.name: cast(each if each.name in has else None, each.type) for each in self._change.reread
+            each.name: cast(each if each.name in has else None, each.type) for each in self._change.backfilled
         }
         blank = (0, cast(None, TEXT), cast(None, TEXT), False)
-        columns |= dict(zip(_VERDICT, _VERDICT if verdict else blank, strict=True))
+        columns |= dict(zip(_VERDICT, _VERDICT if has_verdict else blank, strict=True))
         return select(columns | {"_is_from_file": is_from_file}, rows)
-
-    @staticmethod
-    def _positions(rows: Sql) -> Sql:
-        return select({each.name: each for each in POSITION}, rows)
 
     def _value(self, column: TableColumn) -> Sql:
         if any(field.name == column.name for field in self._change.new.feeds[-1].fields):
@@ -254,43 +251,26 @@ class Backfill:
         )
 
     def _warn_of_gaps(self, readings: str) -> None:
+        declared = [each for each in self._change.backfilled if each.is_declared]
         for evidence in self._evidence:
-            reading = evidence.reading
-            lacking = [
-                each
-                for each in self._change.reread
-                if each.name not in reading.computed and is_declared(each)
-            ]
+            lacking = [each for each in declared if each.name not in evidence.reading.computed]
             unread = not_among(self._good_rows(evidence.keys), POSITION, where(readings, "_is_from_file"))
             if lacking and (left := self._engine.count(unread)):
-                names = ", ".join(map(declared_name, lacking))
+                names = ", ".join(each.declared_name for each in lacking)
                 self.warnings.append(
                     f"{names} could not be read for {counted(left)} that no file has any more"
                 )
 
     def _with_places(self, rows: Sql, columns: Sequence[TableColumn]) -> Sql:
-        """A line that is set aside holds one place, if it has a grain or a key, and counts once."""
-        table = self._change.new
+        """A line that is now set aside keeps one stored row, for its grain or key, or none if it has none."""
+        table, first_key = self._change.new, self._execution.key
         unit = store_of(table, self._execution).likeness.placed_by
         values: dict[str, Value] = {each.name: each for each in columns}
         kept = self._engine.work_table("backfilled", rows).name
-        is_aside = sql("_state IN ('rejected', 'filtered')")
-        bad = where(
-            kept, "$is_aside AND audit_key >= $first_key", is_aside=is_aside, first_key=self._execution.key
-        )
+        bad = where(kept, "_state IN ('rejected', 'filtered') AND audit_key >= $key", key=first_key)
         places = where(bad, "$has_units AND all_of($part IS NOT NULL)", has_units=bool(unit), part=unit)
         if VALUE_COLUMNS[0] in table.given:
-            surplus = (
-                "SELECT datafeed_key, count(*) - count(DISTINCT _line) FROM $bad AS bad GROUP BY datafeed_key"
-            )
-            fewer: dict[int, int] = dict(self._engine.rows(sql(surplus, bad=bad)))
-            loaded = (
-                each for each in self._ledger.receipts(table.name, "loaded") if fewer.get(each.datafeed_key)
-            )
-            self._ledger.write_receipts(
-                table.name,
-                [replace(each, received=each.received - fewer[each.datafeed_key]) for each in loaded],
-            )
+            self._count_lines_once(bad)
             first = """
                 SELECT *, row_number() OVER (PARTITION BY datafeed_key, _line ORDER BY _name) AS _turn
                 FROM $it AS line
@@ -298,6 +278,17 @@ class Backfill:
             blank = {"_name": text(""), **{each.name: cast(None, each.type) for each in VALUE_COLUMNS[1:]}}
             places = select(values | blank, where(sql(first, it=places), "_turn = 1"))
         return union_all(select(values, each) for each in (not_among(kept, POSITION, bad), places))
+
+    def _count_lines_once(self, bad: Sql) -> None:
+        """A line was counted as received once for each of its values. A bad one counts once."""
+        counting = (
+            "SELECT datafeed_key, count(*) - count(DISTINCT _line) FROM $bad AS bad GROUP BY datafeed_key"
+        )
+        surplus: dict[int, int] = dict(self._engine.rows(sql(counting, bad=bad)))
+        name = self._change.new.name
+        loaded = (each for each in self._ledger.receipts(name, "loaded") if surplus.get(each.datafeed_key))
+        fewer = [replace(each, received=each.received - surplus[each.datafeed_key]) for each in loaded]
+        self._ledger.write_receipts(name, fewer)
 
 
 def _moved(old: Feed, new: Feed) -> Source:

@@ -2,23 +2,23 @@
 
 from collections.abc import Collection, Iterator
 
-from lateetl_assets.evolution.diff import TableChange, can_convert, declared_name
+from lateetl_assets.evolution.diff import TableChange, can_convert
 from lateetl_assets.model.types import TIMESTAMP, TableColumn
 from lateetl_assets.warehouse.engine import Engine
-from lateetl_assets.warehouse.sql import Value, data_type, sql
+from lateetl_assets.warehouse.sql import sql, try_cast
 
 
-def objections(change: TableChange, drop: Collection[str], engine: Engine) -> Iterator[str]:
+def breaking_changes(change: TableChange, drop: Collection[str], engine: Engine) -> Iterator[str]:
     """Each with its way forward. `drop` has the tables and columns that the user has agreed to lose."""
     name = change.new.name
-    for column in map(declared_name, change.removed):
+    for column in (each.declared_name for each in change.removed):
         if f"{name}.{column}" not in drop:
             yield (
                 f"the column {column} has gone from the model, and its values would be lost. "
                 f"To rename it, give the new column `from: {column}`. "
                 f"To lose them, run `lateetl migrate --drop {name}.{column}`"
             )
-    for cause in (*change.objections(engine), *_of_meaning(change), *_of_types(change, engine)):
+    for cause in (*change.breaking_changes(engine), *_of_meaning(change), *_of_types(change, engine)):
         yield (
             f"{cause}. Undo that, or add the new table under another name, "
             f"or run `lateetl migrate --drop {name}` to empty it and load the files that are still there"
@@ -48,21 +48,18 @@ def _of_time_zones(change: TableChange) -> Iterator[str]:
 
 def _of_types(change: TableChange, engine: Engine) -> Iterator[str]:
     for column, origin in change.retyped.items():
-        conversion = f"{declared_name(column)} would change from {origin.type} to {column.type}"
+        conversion = f"{column.declared_name} would change from {origin.type} to {column.type}"
         if not can_convert(origin.type, column.type):
             yield f"{conversion}, which is not a widening"
-        elif (
-            column.type.is_number
-            and (misfit := _misfit(change.stored_values(origin), origin, column, engine)) is not None
-        ):
+        elif column.type.is_number and (misfit := _misfit(change, origin, column, engine)) is not None:
             yield f"{conversion}, and the stored value {misfit} does not fit that"
 
 
-def _misfit(stored: list[Value], origin: TableColumn, column: TableColumn, engine: Engine) -> object:
-    there = sql("TRY_CAST($value AS BIGINT)", value=origin)
-    there.set("to", data_type(column.type))
-    back = sql("TRY_CAST($value AS BIGINT)", value=there)
-    back.set("to", data_type(origin.type))
+def _misfit(change: TableChange, origin: TableColumn, column: TableColumn, engine: Engine) -> object:
+    """A stored value that does not come back from the new type as it was."""
+    back = try_cast(try_cast(origin, column.type), origin.type)
     query = "SELECT min($value) FROM $rows AS stored WHERE $back IS DISTINCT FROM $value"
-    found = (engine.value(sql(query, value=origin, rows=rows, back=back)) for rows in stored)
+    found = (
+        engine.value(sql(query, value=origin, rows=rows, back=back)) for rows in change.stored_values(origin)
+    )
     return next((value for value in found if value is not None), None)

@@ -1,6 +1,5 @@
 """How one table differs between the applied model and the new one, and what follows from that."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -62,7 +61,7 @@ class TableChange(ABC):
 
     @property
     def removed(self) -> Columns:
-        """Apart from a fact's date from its path, which the ledger still has, and partial rows' marks."""
+        """Not a date from a path, which the ledger still has, nor the marks of partial rows."""
         kept = {DATED_BY_PATH.name, *(origin.name for origin in self.origins.values())}
         return tuple(column for column in self.old.given if column.name not in kept | _of_merging(self.old))
 
@@ -74,12 +73,10 @@ class TableChange(ABC):
     def sources(self) -> dict[str, str]:
         """What each old source is called now. One that is in the same place, or the only one, was renamed."""
         old, new = ({feed.source_name: feed for feed in each.feeds} for each in (self.old, self.new))
-        gone, come = (
-            [feed for name, feed in a.items() if name not in b] for a, b in ((old, new), (new, old))
-        )
+        gone, come = [name for name in old if name not in new], [name for name in new if name not in old]
         is_only = len(old) == len(new) == 1
         renamed = {
-            a.source_name: b.source_name for a in gone for b in come if is_only or _place(a) == _place(b)
+            was: now for was in gone for now in come if is_only or _place(old[was]) == _place(new[now])
         }
         return {name: name for name in old if name in new} | renamed
 
@@ -95,7 +92,7 @@ class TableChange(ABC):
         return [Reading(old, now, origins) for old, now in pairs if now]
 
     @cached_property
-    def reread(self) -> Columns:
+    def backfilled(self) -> Columns:
         """The columns to which stored rows may now give other values. A group is read whole."""
         changed = {name for each in self.readings for name in each.changed}
         groups = (link for link in self.new.lookups if isinstance(link, GroupLink))
@@ -104,14 +101,13 @@ class TableChange(ABC):
 
     @property
     def reads_differently(self) -> bool:
-        """Apart from reading more."""
-        return any(each in self.origins for each in self.reread) or any(
-            each.has_new_filter for each in self.readings
-        )
+        """Whether a stored value, or the filter's verdict, may change. A new column alone changes neither."""
+        has_new_filter = any(each.has_new_filter for each in self.readings)
+        return has_new_filter or any(each in self.origins for each in self.backfilled)
 
     @property
     def needs_backfill(self) -> bool:
-        return bool(self.state.received and (self.reread or self.reads_differently))
+        return bool(self.state.received and (self.backfilled or self.reads_differently))
 
     @property
     def needs_replay(self) -> bool:
@@ -147,10 +143,8 @@ class TableChange(ABC):
         old = next((each for each in self.old.lookups if each.name == lookup.name), None)
         if old is None or type(old) is not type(lookup) or lookup.target.name in self.dropped:
             return None
-        has_same_key = [part.name for part in old.named] == [
-            self.old_name(part.name) for part in lookup.named
-        ]
-        return old if has_same_key and old.target.name == lookup.target.name else None
+        was, now = [part.name for part in old.named], [self.old_name(part.name) for part in lookup.named]
+        return old if was == now and old.target.name == lookup.target.name else None
 
     @property
     def new_lookups(self) -> list[Lookup]:
@@ -160,7 +154,7 @@ class TableChange(ABC):
     def has_new_meaning(self) -> bool:
         """Whether stored rows now stand for other times, states or keys."""
         return self.meanings[0] != self.meanings[1] or any(
-            _meaning_of_lookup(old) != _meaning_of_lookup(lookup)
+            meaning_of(old) != meaning_of(lookup)
             for lookup in self.new.lookups
             if (old := self.old_lookup(lookup))
         )
@@ -176,11 +170,11 @@ class TableChange(ABC):
     @property
     def with_new_policy(self) -> list[Lookup]:
         pairs = ((self.old_lookup(new), new) for new in self.new.lookups)
-        return [new for old, new in pairs if old and _policy(old) != _policy(new)]
+        return [new for old, new in pairs if old and policy_of(old) != policy_of(new)]
 
     @property
     def meanings(self) -> tuple[dict[str, object], dict[str, object]]:
-        """Before and after, by the names that `plan` shows. It shows none that starts with _."""
+        """What decides times, states and keys, before and after. `plan` shows no name that starts with _."""
         return _meaning(self.old), _meaning(self.new)
 
     @property
@@ -188,18 +182,13 @@ class TableChange(ABC):
     def identity(self) -> Columns:
         """The new key or grain."""
 
-    @property
-    @abstractmethod
-    def rebuilding(self) -> str:
-        """What a rebuild does, in words."""
-
     @abstractmethod
     def stored_values(self, column: TableColumn) -> list[Value]:
         """The relations that have values of an old column."""
 
     @abstractmethod
-    def objections(self, engine: Engine) -> Iterator[str]:
-        """What the stored rows of this kind of table cannot follow."""
+    def breaking_changes(self, engine: Engine) -> Iterator[str]:
+        """Those that only this kind of table can have."""
 
     @property
     @abstractmethod
@@ -215,41 +204,8 @@ class TableChange(ABC):
         """Each table to write again, with its rows. `filled` gives converted rows with their new values."""
 
     def lost_keys(self, engine: Engine) -> Iterator[str]:
+        """The adopted surrogate keys that would be lost, in words."""
         yield from ()
-
-    def descriptions(self) -> Iterator[str]:
-        yield from (f"add the column {declared_name(column)}" for column in self.added if is_declared(column))
-        yield from (f"drop the column {declared_name(column)}" for column in self.removed)
-        for column, origin in self.origins.items():
-            if is_declared(column) and declared_name(column) != declared_name(origin):
-                yield f"rename {declared_name(origin)} to {declared_name(column)}"
-            if column.type != origin.type:
-                yield f"change {declared_name(column)} from {origin.type} to {column.type}"
-        yield from self._describe_lookups()
-        old, new = self.meanings
-        for key in (key for key in new if key in old and key[0] != "_" and old[key] != new[key]):
-            yield f"change {key} from {_shown(old[key])} to {_shown(new[key])}"
-        yield from (f"know the source {old} as {new}" for old, new in self.renamed_sources.items())
-        if reread := [
-            declared_name(each) for each in self.reread if each in self.origins and is_declared(each)
-        ]:
-            yield f"read {', '.join(reread)} differently, in stored rows too"
-        if any(each.old.filter != each.new.filter for each in self.readings):
-            yield "change the filter, for stored rows too"
-        if self.old.feeds[0].inline != self.new.feeds[0].inline:
-            yield "load the entries that the model now lists"
-
-    def _describe_lookups(self) -> Iterator[str]:
-        names = {lookup.name for lookup in self.new.lookups}
-        yield from (f"stop looking up {each.name}" for each in self.old.lookups if each.name not in names)
-        for lookup in self.new.lookups:
-            if (old := self.old_lookup(lookup)) is None:
-                yield f"look up {lookup.name} in {lookup.target.name}"
-            elif old.policy.when_missing != lookup.policy.when_missing:
-                was, now = old.policy.when_missing, lookup.policy.when_missing
-                yield f"change when_missing of {lookup.name} from {was} to {now}"
-            elif (_policy(old), _meaning_of_lookup(old)) != (_policy(lookup), _meaning_of_lookup(lookup)):
-                yield f"change how {lookup.name} is looked up"
 
 
 def profile_layout(table: DimensionTable) -> tuple[Columns, Columns] | None:
@@ -265,15 +221,6 @@ def can_convert(old: ColumnType, new: ColumnType) -> bool:
     return (
         old == new or (old.is_number and new.is_number) or (old, new) == (DATE, TIMESTAMP) or is_spelled_alike
     )
-
-
-def declared_name(column: TableColumn) -> str:
-    """The name in the model of a column, or a group, that is stored under another."""
-    return re.sub(r"^_(.*)_(whole|list)$", r"\1", column.name)
-
-
-def is_declared(column: TableColumn) -> bool:
-    return not declared_name(column).startswith("_")
 
 
 def _read_from(table: StarTable, column: TableColumn) -> object:
@@ -303,12 +250,12 @@ def _meaning(table: StarTable) -> dict[str, object]:
     return meaning | {f"when_gone of {feed.source_name}": feed.source.when_gone for feed in table.feeds}
 
 
-def _policy(lookup: Lookup) -> object:
+def policy_of(lookup: Lookup) -> object:
     policy = lookup.policy
     return policy.when_missing, policy.max_wait, policy.then, isinstance(lookup, Link) and lookup.repair
 
 
-def _meaning_of_lookup(lookup: Lookup) -> object:
+def meaning_of(lookup: Lookup) -> object:
     folding = [part.ignore_case for part in lookup.key]
     if isinstance(lookup, HeaderLink):
         return folding, lookup.inherited
@@ -317,11 +264,3 @@ def _meaning_of_lookup(lookup: Lookup) -> object:
     is_gathered = isinstance(lookup, GroupLink) and lookup.across_rows
     how = lookup.as_of, lookup.when_empty, lookup.carry, lookup.absent_from, is_gathered, bool(lookup.aliases)
     return folding, how
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, dict | list | tuple):
-        return ", ".join(f"{k}: {value[k]}" if isinstance(value, dict) else k for k in value) or "none"
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "none" if value is None else str(value)

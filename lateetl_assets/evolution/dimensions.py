@@ -44,15 +44,11 @@ class DimensionChange(TableChange):
     def needs_rebuild(self) -> bool:
         return super().needs_rebuild or bool(self.with_new_policy) or self.old.given != self.new.given
 
-    @property
-    def rebuilding(self) -> str:
-        return "work out every version again from the kept records, and re-key the facts that this moves"
-
     def stored_values(self, column: TableColumn) -> list[Value]:
         """An inferred member's key is stored nowhere but in the dimension and its facts."""
         return [self.old.records, *[self.old.table] * (column in self.old.key)]
 
-    def objections(self, engine: Engine) -> Iterator[str]:
+    def breaking_changes(self, engine: Engine) -> Iterator[str]:
         old, new = self.old.declared, self.new.declared
         if (*map(self.old_name, new.key),) != old.key:
             yield f"the key would change from [{', '.join(old.key)}] to [{', '.join(new.key)}]"
@@ -72,7 +68,7 @@ class DimensionChange(TableChange):
 
     def rewrites(self, filled: Callable[[], Sql], execution: Execution) -> Iterator[tuple[str, Sql]]:
         if self.needs_rebuild:
-            yield self.new.records, self._finished(filled(), self._times(execution.engine))
+            yield self.new.records, self._records(filled(), self._times(execution.engine))
             yield self.new.table, self._versions()
             execution.stamped(execution.stamps_on(self.new.table, "updated_audit_key"))
 
@@ -102,7 +98,7 @@ class DimensionChange(TableChange):
             named = some_of([f"{key} of {member}" for key, member, _ in lost], lost[0][2])
             yield f"it would lose {counted(lost[0][2], 'adopted key')}, whose versions would merge: {named}"
 
-    def _finished(self, rows: Sql, times: Sql) -> Sql:
+    def _records(self, rows: Sql, times: Sql) -> Sql:
         """Each record's times, and whether it is a deletion, as the model now has them.
 
         `times` has the time that each delivery speaks for.
@@ -146,7 +142,7 @@ class DimensionChange(TableChange):
         is_undated = sql("$needs_dates AND $stated IS NULL", needs_dates=new.needs_dates, stated=stated)
         own = flags_of(audit_key)
         is_redated = old.declared.effective_at != new.declared.effective_at or any(
-            each.name == new.declared.effective_at for each in self.reread
+            each.name == new.declared.effective_at for each in self.backfilled
         )
         loaded_at = "_as_of" if is_redated else "_effective_at"
         return {

@@ -36,32 +36,20 @@ class FactChange(TableChange):
     def needs_rebuild(self) -> bool:
         counts = self.state.counts
         # Other columns can make equal rows differ, or differing rows equal.
-        has_rivals = counts.get("duplicate") or counts.get("superseded")
+        has_repeated_grains = counts.get("duplicate") or counts.get("superseded")
         return (
             super().needs_rebuild
             or any(each.name in self.dropped for each in self.new.inputs)
             or any(counts.get(lookup.missing) for lookup in self.with_new_policy)
-            or bool(self.new.merge and (self.reread or self.removed or self.retyped))
-            or bool(has_rivals and (self.reread or self.removed))
+            or bool(self.new.merge and (self.backfilled or self.removed or self.retyped))
+            or bool(has_repeated_grains and (self.backfilled or self.removed))
             or any((column.type, origin.type) == (TIMESTAMP, DATE) for column, origin in self.retyped.items())
         )
-
-    @property
-    def rebuilding(self) -> str:
-        return "work out the state and keys of every row again"
-
-    def descriptions(self) -> Iterator[str]:
-        """A fact keeps a reference's key columns whether or not it declares them."""
-        yield from super().descriptions()
-        for column, origin in self.origins.items():
-            is_shown = column.name in self.new.shown
-            if column.name == origin.name and is_shown != (origin.name in self.old.shown):
-                yield f"{'show' if is_shown else 'hide'} the column {column.name}"
 
     def stored_values(self, column: TableColumn) -> list[Value]:
         return [recall(self.old, self.old.rows)]
 
-    def objections(self, engine: Engine) -> Iterator[str]:
+    def breaking_changes(self, engine: Engine) -> Iterator[str]:
         old, new = self.old, self.new
         before, after = ([column.name for column in _grain(each)] for each in (old, new))
         if {*map(self.old_name, after)} != {*before}:
@@ -114,8 +102,8 @@ class FactChange(TableChange):
         values |= {lookup.missing: is_loaded for lookup in self.new_lookups}
         for name, link in fact.recoverable.items():
             # A key that reads differently, or was an alias, is not that of the row's member.
-            was, reread = self.old_lookup(link), {each.name for each in self.reread}
-            if isinstance(was, Link) and not (was.aliases or reread & {part.name for part in link.key}):
+            was, changed = self.old_lookup(link), {each.name for each in self.backfilled}
+            if isinstance(was, Link) and not (was.aliases or changed & {part.name for part in link.key}):
                 values[name] = unless_recoverable(name, link, is_loaded)
         return select(values, rows)
 

@@ -7,7 +7,7 @@ from lateetl_assets.audit.absences import absences
 from lateetl_assets.audit.execution import Execution, Run
 from lateetl_assets.audit.ledger import Ledger
 from lateetl_assets.evolution.backfill import Backfill
-from lateetl_assets.evolution.diff import TableChange, declared_name
+from lateetl_assets.evolution.diff import TableChange
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.loading.landing import landing_of
 from lateetl_assets.loading.replaying import still_there
@@ -23,15 +23,12 @@ from lateetl_assets.warehouse.sql import sql, union_all
 
 def out_of_reach(change: TableChange, warehouse: Warehouse) -> list[str]:
     """The stored rows to which a changed formula or filter cannot be applied."""
-    if not (
-        change.needs_backfill
-        and (change.needed_of_deletions or any(each.out_of_reach for each in change.readings))
-    ):
+    needs_files = change.needed_of_deletions or any(each.out_of_reach for each in change.readings)
+    if not (change.needs_backfill and needs_files):
         return []
+    intake = Intake(warehouse.engine, landing_of(warehouse))
     with ExitStack() as stack:
-        backfill = Backfill(
-            change, _reader(warehouse), Intake(warehouse.engine, landing_of(warehouse)), stack
-        )
+        backfill = Backfill(change, _reader(warehouse), intake, stack)
         with warehouse.engine.transaction():
             found = [*backfill.out_of_reach()]
     return [f"for {rows(count)}, what {what} needs is neither stored nor in a file" for count, what in found]
@@ -41,7 +38,7 @@ def lost_values(change: TableChange, warehouse: Warehouse) -> Iterator[str]:
     stored = store_of(change.old, _reader(warehouse)).as_given(change.old.stored)
     for column in change.removed:
         if count := warehouse.engine.count(where(stored, "$column IS NOT NULL", column=column)):
-            yield f"lose the {declared_name(column)} of {rows(count)}"
+            yield f"lose the {column.declared_name} of {rows(count)}"
 
 
 def lost_with(old: StarTable, new: StarTable | None, warehouse: Warehouse) -> Iterator[str]:
@@ -64,11 +61,8 @@ def lost_with(old: StarTable, new: StarTable | None, warehouse: Warehouse) -> It
     if counts := warehouse.engine.rows(sql(counting, lost=union_all(lost))):
         paths = [*dict.fromkeys(ledger.datafeeds[key].path for key, _ in counts)]
         total = rows(sum(count for _, count in counts))
-        yield (
-            f"lose {total} that no file has any more, from {some_of(paths, len(paths))}"
-            if new
-            else f"lose {total}"
-        )
+        which = f" that no file has any more, from {some_of(paths, len(paths))}" if new else ""
+        yield f"lose {total}{which}"
     if keys := warehouse.state.of(old.name).counts.get("versions"):
         yield f"lose {rows(keys, 'surrogate key')}"
 

@@ -1,6 +1,6 @@
-"""A change of model gives a table's past the new columns, and is itself a change to the rows that it alters.
+"""A change of model gives a table's past the new columns, and adds to it the rows that it alters.
 
-It makes whole tables anew, so the statements alone do not show which rows those are.
+Tables are rewritten whole, so those rows are found by comparing the old table with the new.
 """
 
 from collections.abc import Collection, Mapping
@@ -18,7 +18,7 @@ from lateetl_assets.warehouse.sql import Sql, Value, node, select, template
 
 
 def keep_what_is_emptied(applied: Star, emptied: Collection[str], execution: Execution) -> None:
-    """Every row of these tables is replaced, if the table itself stays."""
+    """The rows of a table that starts afresh become its past. One that leaves the model keeps none."""
     star, engine = execution.warehouse.star, execution.engine
     for name, old in applied.tables.items():
         if (new := star.tables.get(name)) and Past.of(old).present in emptied:
@@ -43,15 +43,15 @@ class CarriedPast:
         self._keep(self._former_rows())
 
     def replace_with(self, rows: Sql) -> Sql:
-        """Keep the rows that these differ from. Gives these, with a new audit key where they differ."""
+        """Keep the old rows that differ from `rows`. Gives `rows`, with a new audit key on those."""
         past, key = self._new, self._execution.key
         compared = [
             *past.public_columns.values(),
             *(each for each in past.table.columns if each.name == "_state"),
         ]
-        holes = {"identity": past.identity}
+        former = self._former_rows()
         self._keep(
-            template("evolution/altered", former=self._former_rows(), rows=rows, value=compared, **holes)
+            template("evolution/altered", former=former, rows=rows, value=compared, identity=past.identity)
         )
         return template(
             "evolution/restamped",
@@ -60,7 +60,7 @@ class CarriedPast:
             kept=[column for column in past.table.columns if column.name != past.stamp],
             stamp=past.stamp,
             fresh=restamped(past.stamp, key),
-            **holes,
+            identity=past.identity,
         )
 
     def _former_rows(self) -> Sql:

@@ -4,18 +4,21 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from lateetl_assets.errors import UsageError
-from lateetl_assets.evolution.breaking_changes import objections
-from lateetl_assets.evolution.diff import TableChange, declared_name, is_declared
+from lateetl_assets.evolution.breaking_changes import breaking_changes
+from lateetl_assets.evolution.descriptions import consequences, differences
+from lateetl_assets.evolution.diff import TableChange
 from lateetl_assets.evolution.dimensions import DimensionChange
 from lateetl_assets.evolution.facts import FactChange
 from lateetl_assets.evolution.losses import lost_values, lost_with, out_of_reach
-from lateetl_assets.evolution.removed_codes import unlisted
+from lateetl_assets.evolution.removed_codes import removed_codes
 from lateetl_assets.loading.warnings import rows
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.star import Star
 from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.schema.tables import owned_names, table_definitions
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
+
+_TO_REACH = "Put their files back, or run `lateetl migrate --forward-only` to leave them as they are"
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ def _plan_change(found: Plan, name: str, warehouse: Warehouse, consent: Consent)
     assert found.applied
     state = warehouse.state.of(name)
     if change := _change_of(name, found.applied, warehouse, found.dropped):
-        refusals = list(objections(change, consent.drop, warehouse.engine))
+        refusals = list(breaking_changes(change, consent.drop, warehouse.engine))
     else:
         refusals = [f"it would be another kind of table. Rename it, or run `lateetl migrate --drop {name}`"]
     if refusals and not state.received:
@@ -103,32 +106,15 @@ def _plan_change(found: Plan, name: str, warehouse: Warehouse, consent: Consent)
         found.refusals += [Step(name, refusal) for refusal in refusals]
     elif change:
         found.changes[name] = change
-        withdrawals = (f"withdraw {entry}" for entry in unlisted(change, warehouse.star))
-        steps = (
-            *change.descriptions(),
-            *withdrawals,
-            *_consequences(change),
-            *lost_values(change, warehouse),
-        )
+        withdrawals = (f"withdraw {entry}" for entry in removed_codes(change, warehouse.star))
+        steps = (*differences(change), *withdrawals, *consequences(change), *lost_values(change, warehouse))
         found.steps += [Step(name, text) for text in steps]
         found.losses += [Step(name, text) for text in change.lost_keys(warehouse.engine)]
         for lack in out_of_reach(change, warehouse):
             if consent.forward_only:
                 found.steps.append(Step(name, f"{lack}, so they stay as they are"))
             else:
-                way = (
-                    "Put their files back, or run `lateetl migrate --forward-only` to leave them as they are"
-                )
-                found.refusals.append(Step(name, f"{lack}. {way}"))
-
-
-def _consequences(change: TableChange) -> Iterator[str]:
-    if not change.state.received:
-        return
-    if names := ", ".join(declared_name(each) for each in change.reread if is_declared(each)):
-        yield f"fill {names} from the delivered files that are still there"
-    if change.needs_rebuild:
-        yield change.rebuilding
+                found.refusals.append(Step(name, f"{lack}. {_TO_REACH}"))
 
 
 def _change_of(name: str, applied: Star, warehouse: Warehouse, dropped: frozenset[str]) -> TableChange | None:
@@ -142,9 +128,9 @@ def _change_of(name: str, applied: Star, warehouse: Warehouse, dropped: frozense
 
 def _check_drops(found: Plan, drop: Collection[str]) -> None:
     tables = found.applied.tables if found.applied else {}
-    columns = {f"{name}.{declared_name(column)}" for name, table in tables.items() for column in table.given}
+    columns = {f"{name}.{column.declared_name}" for name, table in tables.items() for column in table.given}
     still_read = {
-        f"{name}.{declared_name(origin)}"
+        f"{name}.{origin.declared_name}"
         for name, change in found.changes.items()
         for origin in change.origins.values()
     }

@@ -55,9 +55,8 @@ class Reading:
     @property
     def computed(self) -> set[str]:
         """The fields whose values stored rows can give without a file."""
-        return {field.name for field in self.new.fields if self._is_known(field.name)} - {
-            field.name for field in self.new.fields if field.name in self.changed and not field.derive
-        }
+        fields = (field for field in self.new.fields if field.derive or field.name not in self.changed)
+        return {field.name for field in fields if self._is_known(field.name)}
 
     @property
     def needs_stored_rows(self) -> bool:
@@ -67,7 +66,7 @@ class Reading:
     def of_files(self) -> Feed:
         """An old file may lack a new column, and a row that has loaded is not rejected for an empty one."""
 
-        def lenient(field: FeedField) -> FeedField:
+        def relaxed(field: FeedField) -> FeedField:
             old = self._origin(field)
             is_needed = old is not None and field.name in self.changed and not field.optional
             is_stricter = field.when_empty == "reject" and (old is None or old.when_empty != "reject")
@@ -75,7 +74,7 @@ class Reading:
                 field, optional=not is_needed, when_empty=None if is_stricter else field.when_empty
             )
 
-        return unscreened(replace(self.new, fields=tuple(map(lenient, self.new.fields))))
+        return unscreened(replace(self.new, fields=tuple(map(relaxed, self.new.fields))))
 
     @cached_property
     def of_stored_rows(self) -> tuple[Feed, dict[str, str]]:
@@ -125,9 +124,8 @@ class Reading:
         if field and field.lack_of:
             return field.lack_of in self.changed and self._can_compute(field.lack_of)
         if field and not field.derive:
-            is_constant = (
-                self._origin(field) is None or name == SOURCE_RANK.name
-            ) and field.default is not None
+            is_new = self._origin(field) is None or name == SOURCE_RANK.name
+            is_constant = is_new and field.default is not None
             return name in self._kept and (is_constant or any(map(self._is_stored, field.headers)))
         if (expression := self._expression(name)) is None:
             return True
@@ -146,9 +144,8 @@ class Reading:
         """A plain column keeps its stored values where it cannot be read again."""
         field = next(each for each in self.new.fields if each.name == name)
         is_kept = not field.derive and self._origin(field) is not None
-        return is_kept or (
-            self._can_compute(name) and bool(field.derive or any(map(self._is_stored, field.headers)))
-        )
+        has_inputs = bool(field.derive) or any(map(self._is_stored, field.headers))
+        return is_kept or (has_inputs and self._can_compute(name))
 
     def _is_stored(self, header: str, *, as_text: bool = False) -> bool:
         """A time does not keep the spelling that a formula would take apart. A partial row may lack any."""
@@ -191,7 +188,7 @@ def unscreened(feed: Feed) -> Feed:
 
 
 def lenient(feed: Feed) -> Feed:
-    """It gives the fields that can be read, of any row."""
+    """The feed with no demands, so that any row gives the fields that can be read."""
     fields = tuple(replace(field, optional=True, bounds=None) for field in feed.fields)
     return replace(unscreened(feed), fields=fields, filter=None, adjusted=None)
 

@@ -13,7 +13,7 @@ from lateetl_assets.warehouse.relations import among, is_in, not_among, where
 from lateetl_assets.warehouse.sql import Value, select, sql, text, union_all
 
 
-def unlisted(change: TableChange, star: Star) -> list[str]:
+def removed_codes(change: TableChange, star: Star) -> list[str]:
     """The entries that this change takes out, in words."""
     if not _has_other_entries(change, star):
         return []
@@ -25,7 +25,7 @@ def unlisted(change: TableChange, star: Star) -> list[str]:
     ]
 
 
-def mark_unlisted(change: TableChange, star: Star, engine: Engine) -> bool:
+def mark_removed_codes(change: TableChange, star: Star, engine: Engine) -> bool:
     """Such a record is marked as replaced by its own delivery. Says whether any mark was set or cleared."""
     table = change.new
     if not (isinstance(table, DimensionTable) and _has_other_entries(change, star)):
@@ -39,7 +39,7 @@ def mark_unlisted(change: TableChange, star: Star, engine: Engine) -> bool:
     returning = where(among(records, table.key, listed), "_replaced_by IS NOT NULL")
     columns: dict[str, Value] = {column.name: column for column in record_columns(table)}
     columns["_replaced_by"] = sql("CASE WHEN _replaced_by IS NULL THEN datafeed_key END")
-    if marked := engine.work_table("unlisted", select(columns, union_all([going, returning]))):
+    if marked := engine.work_table("removed_codes", select(columns, union_all([going, returning]))):
         engine.replace(table.records, record_columns(table), POSITION, marked.name)
     return bool(marked)
 
