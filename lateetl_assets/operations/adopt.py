@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from zoneinfo import available_timezones
 
 import duckdb
 
@@ -23,7 +22,7 @@ from lateetl_assets.loading.results import LoadResult
 from lateetl_assets.loading.revision import Rows
 from lateetl_assets.loading.stores import store_of
 from lateetl_assets.loading.table_load import conclude
-from lateetl_assets.model.base import choices
+from lateetl_assets.model.base import choices, time_zone
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.expression import parse_table
 from lateetl_assets.model.feed import Feed
@@ -50,8 +49,10 @@ class History:
     timezone: str | None = None
 
     def __post_init__(self) -> None:
-        if self.timezone is not None and self.timezone not in available_timezones():
-            raise UsageError(f"{self.timezone!r} is not a time zone. Write it like UTC or Europe/Paris")
+        try:
+            time_zone("UTC" if self.timezone is None else self.timezone)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,8 @@ def adopt(
 
 def _take_in(dimension: DimensionTable, feed: Feed, intake: Intake, loader: Loader, merge: bool) -> Adoption:
     [landed] = intake.offered(feed)
-    delivery = Delivery(
-        max(loader.ledger.datafeeds, default=0) + 1, landed, intake.fingerprint(feed, landed).checksum
-    )
+    key = max(loader.ledger.datafeeds, default=0) + 1
+    delivery = Delivery(key, landed, intake.fingerprint(feed, landed).checksum)
     execution = loader.execution(dimension)
     with intake.stage(feed, [delivery]) as staged, loader.warehouse.transaction():
         old = OldVersions(dimension, _sound_rows(dimension, staged, execution), feed.timezone, execution)

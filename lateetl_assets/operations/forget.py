@@ -13,10 +13,10 @@ from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.operations.amending import amend
 from lateetl_assets.operations.forgetting.merged_members import other_keys
-from lateetl_assets.operations.forgetting.personal_data import exposures
+from lateetl_assets.operations.forgetting.personal_data import locations
 from lateetl_assets.operations.forgetting.redaction import (
     NEEDS_PURGE,
-    Blanking,
+    Redaction,
     blank_companions,
     blank_records,
     blank_unrecorded_versions,
@@ -57,52 +57,39 @@ class _Forgetting:
         self.others = other_keys(request, self.warehouse)
         subjects = subjects_of([request, *self.others], self.warehouse.star)
         self.subjects = {each.dimension.name: each for each in subjects}
-        self.exposures = [
-            each for own in self.subjects.values() for each in exposures(self.warehouse.star, own)
+        self.locations = [
+            each for own in self.subjects.values() for each in locations(self.warehouse.star, own)
         ]
-        self.blanking = Blanking(self.warehouse, self.exposures)
+        self.redaction = Redaction(self.warehouse, self.locations)
 
     def carry_out(self) -> LoadResult:
-        tables, name = [each.name for each in self.blanking.tables()], self.request.dimension
-        unknown = (
-            None if tables or self._is_stored() else f"{name} has no member {', '.join(self.request.key)!r}"
+        tables, name = [each.name for each in self.redaction.tables()], self.request.dimension
+        is_known, unknown = (
+            tables or self._is_stored(),
+            f"{name} has no member {', '.join(self.request.key)!r}",
         )
         # Storage keeps what was retracted or dropped until it is purged.
-        if unknown and not self.warehouse.engine.has_rows(
-            where(AUDIT, "operation IN ('retract', 'migrate')")
-        ):
+        removals = where(AUDIT, "operation IN ('retract', 'migrate')")
+        if not (is_known or self.warehouse.engine.has_rows(removals)):
             raise UsageError(f"{unknown}, so nothing was forgotten")
-        result = amend(
-            self.loader,
-            {each: partial(self._blank, each) for each in (*self.subjects, *tables)},
-            self._clean_up,
-        )
-        if unknown and name in result.tables:
-            result.tables[name].warnings.append(
-                f"{unknown} now. Check the key. What was stored of it earlier is erased"
-            )
+        amendments = {each: partial(self._blank, each) for each in (*self.subjects, *tables)}
+        result = amend(self.loader, amendments, self._clean_up)
+        warnings = result.tables[name].warnings if name in result.tables else []
+        if not is_known:
+            warnings.append(f"{unknown} now. Check the key. What was stored of it earlier is erased")
         if others := "; ".join(", ".join(each.key) for each in self.others):
-            result.tables[name].warnings.append(
-                f"aliases make these keys the same member, so they are forgotten too: {others}"
-            )
+            warnings.append(f"aliases make these keys the same member, so they are forgotten too: {others}")
         return result
 
     def _is_stored(self) -> bool:
-        places = [
-            (each.table.stored, each.key, each.subjects)
-            for each in self.exposures
-            if each.key and not each.alias
-        ]
+        keyed = (each for each in self.locations if each.key and not each.stand_in)
+        places = [(each.table.stored, each.key, each.subjects) for each in keyed]
         places += [(each.dimension.table, each.key, each) for each in self.subjects.values()]
-        return any(
-            self.warehouse.engine.has_rows(
-                among(table, key, values(subjects.key, subjects.members), subjects.key)
-            )
-            for table, key, subjects in places
-        )
+        found = (among(table, key, values(own.key, own.members), own.key) for table, key, own in places)
+        return any(map(self.warehouse.engine.has_rows, found))
 
     def _blank(self, name: str, execution: Execution) -> None:
-        execution.touched += self.blanking.blank(self.warehouse.star.tables[name])
+        execution.touched += self.redaction.blank(self.warehouse.star.tables[name])
         if subjects := self.subjects.get(name):
             execution.touched.append(blank_records(subjects, self.warehouse))
 
@@ -111,8 +98,8 @@ class _Forgetting:
             blank_unrecorded_versions(subjects, self.warehouse)
             drop_unused_profiles(subjects.dimension, self.warehouse)
             blank_companions(subjects, self.warehouse)
-        self.blanking.blank_pasts()
-        for table in dict.fromkeys(each.table for each in self.exposures):
+        self.redaction.blank_pasts()
+        for table in dict.fromkeys(each.table for each in self.locations):
             self._blank_messages(table)
         for request in (self.request, *self.others):
             request.remember(self.warehouse.state)

@@ -12,7 +12,7 @@ from lateetl_assets.warehouse.sql import Sql, select, sql, template, union_all
 def retire_unused_inferred(
     dimension: DimensionTable, datafeed_keys: Collection[int], warehouse: Warehouse
 ) -> None:
-    """Those that these deliveries caused. The sweep then removes them, with the groups that they are in."""
+    """Only those that were inferred for these deliveries. The sweep then removes them and their groups."""
     state, users = warehouse.state.of(dimension.name), list(_used_members(dimension, warehouse.star))
     if not (users and state.counts.get("inferred")):
         return

@@ -13,7 +13,7 @@ from lateetl_assets.warehouse.opening import open_warehouse
 def migrate(
     star: Star, *, drop: Collection[str] = (), forward_only: bool = False, run: Run | None = None
 ) -> tuple[list[Step], LoadResult]:
-    """`drop` has the tables and `table.column`s that may be lost. One that is declared loads again."""
+    """`drop` has the tables and `table.column`s that may be lost. A table still in the model loads again."""
     with open_warehouse(star) as warehouse:
         loader = Loader(warehouse, run or Run("migrate"))
         steps = loader.follow_model(Consent(drop, forward_only))

@@ -45,8 +45,7 @@ def retract(
 
 def _deliveries(star: Star, path: str, ledger: Ledger) -> list[DeliveryRow]:
     def having(status: str) -> list[DeliveryRow]:
-        keys = {each.datafeed_key for name in star.tables for each in ledger.receipts(name, status)}
-        return [ledger.datafeeds[key] for key in sorted(keys)]
+        return [ledger.datafeeds[key] for key in sorted(_keys_having(status, star, ledger))]
 
     spellings = _spellings(star, path)
     if found := [each for each in having("loaded") if each.path in spellings]:
@@ -57,6 +56,10 @@ def _deliveries(star: Star, path: str, ledger: Ledger) -> list[DeliveryRow]:
     nearest = get_close_matches(path, [each.path for each in having("loaded")], n=1)
     hint = f"Did you mean {nearest[0]}?" if nearest else "dim_datafeed lists the paths"
     raise UsageError(f"nothing was loaded from {path!r}. {hint}")
+
+
+def _keys_having(status: str, star: Star, ledger: Ledger) -> set[int]:
+    return {each.datafeed_key for name in star.tables for each in ledger.receipts(name, status)}
 
 
 def _spellings(star: Star, path: str) -> set[str]:
@@ -105,10 +108,8 @@ def _rebuild_lines(header: StarTable, execution: Execution) -> None:
 
 
 def _clean_up(loader: Loader, amended: Collection[str]) -> None:
-    warehouse, ledger = loader.warehouse, loader.ledger
-    retracted = {
-        each.datafeed_key for name in warehouse.star.tables for each in ledger.receipts(name, "retracted")
-    }
+    warehouse = loader.warehouse
+    retracted = _keys_having("retracted", warehouse.star, loader.ledger)
     for dimension in warehouse.star.dimensions.values():
         retire_unused_inferred(dimension, retracted, warehouse)
         if dimension.name in amended:

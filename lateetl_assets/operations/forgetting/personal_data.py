@@ -16,7 +16,7 @@ from lateetl_assets.warehouse.sql import Value, select, sql, union_all
 
 
 @dataclass(frozen=True)
-class Alias:
+class StandIn:
     """Columns of a fact that stand for the member of one of its links: a code, or the key of a header."""
 
     fact: FactTable
@@ -25,32 +25,34 @@ class Alias:
 
 
 @dataclass(frozen=True)
-class Exposure:
+class Location:
+    """The rows of one table that name the members, and the columns in them that are personal."""
+
     table: StarTable
     subjects: Subjects
     # The table's columns that name the member. With none, only its raw rows can mention one.
     key: Columns
     personal: tuple[str, ...] = ()
-    # Set if `key` holds an alias, and not the member's own key.
-    alias: Alias | None = None
+    # Set if `key` only stands for the member, and is not its own key.
+    stand_in: StandIn | None = None
 
     def names(self, engine: Engine, *, ever: bool = False) -> Sequence[Row]:
         """The values of `key` that name the members now or, with `ever`, once did."""
         members = self.subjects.members
-        if (alias := self.alias) is None:
+        if (stand_in := self.stand_in) is None:
             return members
-        rows, key = recall(alias.fact, alias.fact.rows), alias.link.key
+        rows, key = recall(stand_in.fact, stand_in.fact.rows), stand_in.link.key
         if ever:
-            needed: dict[str, Value] = {each.name: each for each in (*key, *alias.columns)}
-            rows = union_all(select(needed, each) for each in (rows, Past.of(alias.fact).replaced))
+            needed: dict[str, Value] = {each.name: each for each in (*key, *stand_in.columns)}
+            rows = union_all(select(needed, each) for each in (rows, Past.of(stand_in.fact).replaced))
         theirs = among(rows, key, values(key, members))
         listing = "SELECT DISTINCT $column FROM $theirs AS fact WHERE all_of($column IS NOT NULL)"
-        return engine.rows(sql(listing, column=alias.columns, theirs=theirs))
+        return engine.rows(sql(listing, column=stand_in.columns, theirs=theirs))
 
 
-def exposures(star: Star, subjects: Subjects) -> Iterator[Exposure]:
+def locations(star: Star, subjects: Subjects) -> Iterator[Location]:
     dimension = subjects.dimension
-    yield Exposure(dimension, subjects, subjects.key, personal_columns(dimension))
+    yield Location(dimension, subjects, subjects.key, personal_columns(dimension))
     places = [dimension.key.index(part) for part in subjects.key if part in dimension.key]
     sources = {feed.source_name for feed in dimension.feeds}
 
@@ -58,7 +60,7 @@ def exposures(star: Star, subjects: Subjects) -> Iterator[Exposure]:
         return tuple(key[place] for place in places)
 
     if aliases := dimension.aliases:
-        yield from (Exposure(aliases, subjects, parts_of(key)) for key in (aliases.key, aliases.to))
+        yield from (Location(aliases, subjects, parts_of(key)) for key in (aliases.key, aliases.to))
     for table in (each for each in star.tables.values() if each is not dimension):
         links = [
             replace(link, key=parts_of(link.key), unresolved=link.unresolved and parts_of(link.unresolved))
@@ -69,10 +71,10 @@ def exposures(star: Star, subjects: Subjects) -> Iterator[Exposure]:
             if isinstance(table, FactTable):
                 yield from _of_fact(star, table, link, subjects)
             else:
-                yield Exposure(table, subjects, link.key)
+                yield Location(table, subjects, link.key)
         is_grouped = isinstance(table, FactTable) and any(each.target is dimension for each in table.groups)
         if is_grouped or (not links and sources & {feed.source_name for feed in table.feeds}):
-            yield Exposure(table, subjects, ())
+            yield Location(table, subjects, ())
 
 
 def personal_columns(dimension: DimensionTable) -> tuple[str, ...]:
@@ -86,38 +88,38 @@ def personal_columns(dimension: DimensionTable) -> tuple[str, ...]:
     )
 
 
-def _of_fact(star: Star, fact: FactTable, link: Link, subjects: Subjects) -> Iterator[Exposure]:
+def _of_fact(star: Star, fact: FactTable, link: Link, subjects: Subjects) -> Iterator[Location]:
     carried = _expendable(fact, [*link.carry.values()])
-    yield Exposure(fact, subjects, link.named, carried)
+    yield Location(fact, subjects, link.named, carried)
     # A line that only inherits the member, and carries nothing for it, says nothing about it.
     if (link.depends_on or link.aliases) and (carried or fact.header not in link.depends_on):
         given = _as_given(fact, link)
-        yield Exposure(fact, subjects, given, carried, Alias(fact, link, given))
+        yield Location(fact, subjects, given, carried, StandIn(fact, link, given))
     if link.merged:
         # A partial row may say something of a member that only another row of its grain names.
-        yield Exposure(fact, subjects, fact.declared_grain, carried, Alias(fact, link, fact.declared_grain))
+        yield Location(fact, subjects, fact.declared_grain, carried, StandIn(fact, link, fact.declared_grain))
     if fact.header:
         yield from _of_header(fact, fact.header, link, carried, subjects)
     for lines in star.facts.values():
         if lines.header and lines.header.target is fact:
             copies = _expendable(lines, [name for name in carried if name in lines.header.inherited])
             if copies:
-                alias = Alias(fact, link, fact.declared_grain)
-                yield Exposure(lines, subjects, lines.header.key, copies, alias)
+                stand_in = StandIn(fact, link, fact.declared_grain)
+                yield Location(lines, subjects, lines.header.key, copies, stand_in)
 
 
 def _of_header(
     lines: FactTable, header: HeaderLink, link: Link, carried: Sequence[str], subjects: Subjects
-) -> Iterator[Exposure]:
+) -> Iterator[Location]:
     """A source of headers has no references of its own, only the columns that its lines inherit."""
     theirs = {ours.name: name for name, ours in header.inherited.items()}
     personal = tuple(theirs[name] for name in carried if name in theirs)
     if is_named := all(part.name in theirs for part in link.named):
         key = tuple(replace(part, name=theirs[part.name]) for part in link.named)
-        yield Exposure(header.target, subjects, key, personal)
+        yield Location(header.target, subjects, key, personal)
     if (link.aliases or not is_named) and (personal or header in link.depends_on):
-        alias = Alias(lines, link, header.key)
-        yield Exposure(header.target, subjects, header.target.declared_grain, personal, alias)
+        stand_in = StandIn(lines, link, header.key)
+        yield Location(header.target, subjects, header.target.declared_grain, personal, stand_in)
 
 
 def _as_given(fact: FactTable, link: Link) -> Columns:

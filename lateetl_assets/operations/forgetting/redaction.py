@@ -15,12 +15,8 @@ from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.layout import POSITION, Columns
 from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.model.types import BOOLEAN, TableColumn
-from lateetl_assets.operations.forgetting.forgotten import (
-    BLANK_RAW,
-    BLANK_REASON,
-    with_mark,
-)
-from lateetl_assets.operations.forgetting.personal_data import Exposure, exposures, personal_columns
+from lateetl_assets.operations.forgetting.forgotten import BLANK_RAW, BLANK_REASON, with_mark
+from lateetl_assets.operations.forgetting.personal_data import Location, locations, personal_columns
 from lateetl_assets.operations.forgetting.subjects import Subjects, forgotten_subjects
 from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
 from lateetl_assets.warehouse.engine import Engine, Row, values
@@ -44,17 +40,16 @@ NEEDS_PURGE = "needs purge"
 _NAMING = (*POSITION, TableColumn("_is_named", BOOLEAN))
 
 
-class Blanking:
-    def __init__(self, warehouse: Warehouse, places: Iterable[Exposure]) -> None:
+class Redaction:
+    def __init__(self, warehouse: Warehouse, locations: Iterable[Location]) -> None:
         """Stages raw rows, so it is made outside the transaction."""
-        self._warehouse, self._engine, self._places = warehouse, warehouse.engine, [*places]
-        self._named = [(each, names) for each in self._places if (names := each.names(self._engine))]
-        # The positions of the rejected and filtered rows that name a member.
-        # Each also says whether its key is the member's.
+        self._warehouse, self._engine, self._locations = warehouse, warehouse.engine, [*locations]
+        self._named = [(each, names) for each in self._locations if (names := each.names(self._engine))]
+        # Where the rejected and filtered rows that mention a member are, and whether its key is theirs.
         self._raw_rows: dict[StarTable, set[Row]] = {}
-        for exposure, names in self._named:
-            if found := set(self._find_raw_rows(exposure, names)):
-                self._raw_rows.setdefault(exposure.table, set()).update(found)
+        for location, names in self._named:
+            if found := set(self._find_raw_rows(location, names)):
+                self._raw_rows.setdefault(location.table, set()).update(found)
 
     def tables(self) -> list[StarTable]:
         """Those that have raw rows or carried values to blank."""
@@ -65,7 +60,7 @@ class Blanking:
         return list(dict.fromkeys([*self._raw_rows, *carrying]))
 
     def blank(self, table: StarTable) -> list[Value]:
-        """Gives the facts that it changed."""
+        """Gives work tables of the facts that it changed."""
         if positions := sorted(self._raw_rows.get(table, ())):
             self._blank_raw_rows(table, positions)
         if isinstance(table, DimensionTable):
@@ -74,41 +69,39 @@ class Blanking:
 
     def blank_pasts(self) -> None:
         """Call it last, because blanking a row replaces it. A former profile tells as much as its values."""
-        for exposure in self._places:
-            if not isinstance(fact := exposure.table, FactTable):
+        for location in self._locations:
+            if not isinstance(fact := location.table, FactTable):
                 continue
-            own = (each for each in fact.profiled if each.target is exposure.subjects.dimension)
-            blanks: dict[str, Value] = dict.fromkeys(exposure.personal)
+            own = (each for each in fact.profiled if each.target is location.subjects.dimension)
+            blanks: dict[str, Value] = dict.fromkeys(location.personal)
             blanks |= {
-                each.profile_key: UNKNOWN for each in own if exposure.key and {*exposure.key} <= {*each.named}
+                each.profile_key: UNKNOWN for each in own if location.key and {*location.key} <= {*each.named}
             }
             if blanks:
-                _blank_past(
-                    fact, blanks, exposure.key, exposure.names(self._engine, ever=True), self._warehouse
-                )
+                names = location.names(self._engine, ever=True)
+                _blank_past(fact, blanks, location.key, names, self._warehouse)
 
-    def _find_raw_rows(self, exposure: Exposure, names: Sequence[Row]) -> Iterator[Row]:
+    def _find_raw_rows(self, location: Location, names: Sequence[Row]) -> Iterator[Row]:
         """Raw values are typed as a load would type them, so that 007 is the member 7."""
         intake, local = Intake(self._engine, self._warehouse.star.landing), DuckDBEngine(self._engine.local)
         unblanked = where(SET_ASIDE, "raw <> $blank", blank=text(BLANK_RAW))
-        for usual in exposure.table.feeds:
+        for usual in location.table.feeds:
             # A staged row keeps its raw text only if it is set aside, and these may all fit the model by now.
             feed = replace(lenient(usual), filter="false", deleted=None)
             holes = {"set_aside": unblanked, "table": text(feed.table), "source": text(feed.source_name)}
-            if rows := self._engine.rows(
-                template("operations/raw_rows", datafeed=DATAFEED, receipts=RECEIPTS, **holes)
-            ):
+            query = template("operations/raw_rows", datafeed=DATAFEED, receipts=RECEIPTS, **holes)
+            if rows := self._engine.rows(query):
                 with intake.restage(feed, rows) as staged:
                     assert staged.rows is not None
-                    marked = where(with_mark(staged.rows, feed, exposure, names), "_is_forgotten")
+                    marked = where(with_mark(staged.rows, feed, location, names), "_is_forgotten")
                     yield from local.rows(select({each.name: each for each in _NAMING}, marked))
 
     def _carried(self, fact: FactTable) -> Iterator[tuple[Sequence[str], Sql]]:
         """Personal columns, and the members' rows that have a value in one of them."""
-        for exposure, names in self._named:
-            if exposure.table is fact and exposure.personal:
-                filled = where(recall(fact, fact.rows), "any_of($name IS NOT NULL)", name=exposure.personal)
-                yield exposure.personal, among(filled, exposure.key, values(exposure.key, names))
+        for location, names in self._named:
+            if location.table is fact and location.personal:
+                filled = where(recall(fact, fact.rows), "any_of($name IS NOT NULL)", name=location.personal)
+                yield location.personal, among(filled, location.key, values(location.key, names))
 
     def _blank_raw_rows(self, table: StarTable, positions: Sequence[Row]) -> None:
         own = where(SET_ASIDE, "table_name = $name", name=text(table.name))
@@ -135,18 +128,20 @@ class Blanking:
 def blank_new_aliases(warehouse: Warehouse) -> None:
     """That a new code or header stands for a forgotten member shows only once its rows are looked up."""
     for subjects in forgotten_subjects(warehouse.star, warehouse.state):
-        blanking = Blanking(warehouse, (each for each in exposures(warehouse.star, subjects) if each.alias))
-        if tables := blanking.tables():
+        redaction = Redaction(
+            warehouse, (each for each in locations(warehouse.star, subjects) if each.stand_in)
+        )
+        if tables := redaction.tables():
             with warehouse.transaction():
                 for table in tables:
-                    blanking.blank(table)
+                    redaction.blank(table)
                 blank_unrecorded_versions(subjects, warehouse)
-                blanking.blank_pasts()
+                redaction.blank_pasts()
                 warehouse.state.set(NEEDS_PURGE, True)
 
 
 def blank_records(subjects: Subjects, warehouse: Warehouse) -> str:
-    """Gives the keys of their members."""
+    """Gives a work table of the members' keys."""
     dimension, engine = subjects.dimension, warehouse.engine
     is_theirs = _is_one_of(subjects.key, subjects.members)
     theirs = where(dimension.records, "$theirs", theirs=is_theirs)
@@ -160,10 +155,8 @@ def blank_unrecorded_versions(subjects: Subjects, warehouse: Warehouse) -> None:
     dimension = subjects.dimension
     personal = {name + end for name in personal_columns(dimension) for end in ("", "_current", "_previous")}
     shown = [column.name for column in dimension.attributes if column.name in personal]
-    condition = sql(
-        "(is_inferred OR valid_from = valid_to) AND $theirs",
-        theirs=_is_one_of(subjects.key, subjects.members),
-    )
+    is_theirs = _is_one_of(subjects.key, subjects.members)
+    condition = sql("(is_inferred OR valid_from = valid_to) AND $is_theirs", is_theirs=is_theirs)
     # What a version refers to tells as much as its values.
     blanks: dict[str, Value] = dict.fromkeys(shown)
     blanks |= dict.fromkeys(onward_keys(dimension), UNKNOWN)
@@ -203,13 +196,9 @@ def _blank_past(
 ) -> None:
     """A row from before the table started afresh may lack the key, and could then be anyone's."""
     past = Past.of(table)
-    theirs = "$is_named OR (any_of($part IS NULL) AND $identity > 0)"
-    _set(
-        past.replaced,
-        blanks,
-        sql(theirs, is_named=_is_one_of(key, names), part=key, identity=past.identity[0]),
-        warehouse,
-    )
+    condition = "$is_named OR (any_of($part IS NULL) AND $identity > 0)"
+    theirs = sql(condition, is_named=_is_one_of(key, names), part=key, identity=past.identity[0])
+    _set(past.replaced, blanks, theirs, warehouse)
 
 
 def _is_one_of(key: Columns, members: Sequence[Row]) -> Sql:

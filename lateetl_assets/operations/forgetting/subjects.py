@@ -62,10 +62,8 @@ class Request:
         sources = {self.source, own.feeds[-1].source_name if own else None}
         for dimension in star.dimensions.values():
             key = self.columns_in(dimension)
-            if key and (
-                dimension is own
-                or (dimension.feeds[-1].source_name in sources and {*key} <= {*dimension.key})
-            ):
+            is_alike = key and dimension.feeds[-1].source_name in sources and {*key} <= {*dimension.key}
+            if key and (dimension is own or is_alike):
                 # With another type, the column cannot have this value.
                 with suppress(ValueError):
                     yield Subjects(dimension, key, [_typed(key, self.key)])
