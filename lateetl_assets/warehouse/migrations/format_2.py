@@ -11,11 +11,11 @@ from typing import Any
 
 from lateetl_assets.model.clock import in_utc
 from lateetl_assets.model.paths import date_in_path
-from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
+from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, table_columns
 from lateetl_assets.warehouse.engine import Engine, Row
 from lateetl_assets.warehouse.migrations.format_2_changes import start_changes
 from lateetl_assets.warehouse.migrations.format_2_text import normalise_text
-from lateetl_assets.warehouse.migrations.stored import stored_columns
+from lateetl_assets.warehouse.migrations.stored import key_among, next_audit_key, stored_columns
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, template, text, union_all
 from lateetl_assets.warehouse.state import State
@@ -50,6 +50,7 @@ _ABSENCE_COLUMNS = (
 )
 _REPEAT_COLUMNS = (*_POSITION, *table_columns(first_key=INTEGER, first_line=INTEGER, length=INTEGER))
 _SUCCESSOR_COLUMNS = table_columns(datafeed_key=INTEGER, successor_key=INTEGER)
+_SERIES_COLUMNS = table_columns(datafeed_key=INTEGER, series=INTEGER)
 _LEAVING_COLUMNS = table_columns(series=INTEGER, successor_key=INTEGER, low=INTEGER, high=INTEGER)
 _SNAPSHOTS, _EVERY_LINE = 0, 1 << 40
 
@@ -77,22 +78,16 @@ class _Receipt:
         return date_in_path(self.path)
 
     @property
+    def is_adopted(self) -> bool:
+        return self.path.endswith("(adopted)")
+
+    @property
     def row(self) -> Row:
-        content = (
-            "" if self.path.lower().endswith(".gz") or self.path.endswith("(adopted)") else self.checksum
-        )
-        place = (
-            self.table,
-            self.key,
-            self.source,
-            self.path,
-            self.series,
-            self.key,
-            self.received_at,
-            self.dated,
-        )
+        has_content = not (self.path.lower().endswith(".gz") or self.is_adopted)
+        content = self.checksum if has_content else ""
+        place = (self.table, self.key, self.source, self.path, self.series, self.key, self.received_at)
         counts = (self.audit_key, self.status, self.received, self.repeated, self.gone, self.refusal)
-        return (*place, None, self.is_copy, content, self.size, "", *counts)
+        return (*place, self.dated, None, self.is_copy, content, self.size, "", *counts)
 
 
 def upgrade(engine: Engine, state: State) -> None:
@@ -145,12 +140,9 @@ class _Table:
         is_snapshot = self._dimension.get("snapshot") or self._fact.get("replace_by") == "snapshot"
         firsts: dict[tuple[str, str], int] = {}
         for each in self._receipts:
-            is_own_series = not is_snapshot or each.path.endswith("(adopted)")
-            first = (
-                each.key
-                if each.status == "refused"
-                else firsts.setdefault((each.source, each.path), each.key)
-            )
+            is_own_series = not is_snapshot or each.is_adopted
+            path = each.source, each.path
+            first = each.key if each.status == "refused" else firsts.setdefault(path, each.key)
             each.series = first if is_own_series else _SNAPSHOTS
         absences: list[Sql] = []
         if is_snapshot and self._successors:
@@ -174,7 +166,7 @@ class _Table:
         if self._dimension.get("references"):
             self._own["needs_rebuild"] = True
         if self._fact.get("grain") and self._own.get("filtered"):
-            self._own["replay_before"] = (self._state.highest_key("dim_audit") + 1) * 10_000
+            self._own["replay_before"] = next_audit_key(self._state)
         self._own["repeated"] = sum(each.repeated for each in self._loaded)
         self._state.set(f"table {self._name}", self._own)
 
@@ -211,18 +203,9 @@ class _Table:
         """Only differences were stored. Those that restated a member stood on line 0, as deletions do."""
         records, first = f"lateetl_records_{self._name}", self._successors[0][0]
         columns = stored_columns(self._engine, records)
-        folds, names = (
-            self._dimension.get("ignore_case", False),
-            [name.lower() for name in self._dimension["key"]],
-        )
-        key = [
-            TableColumn(each.name, each.type, folds and each.type == TEXT)
-            for each in columns
-            if each.name.lower() in names
-        ]
-        zone = self._model.get("sources", {}).get(first.source, {}).get("timezone") or self._model.get(
-            "timezone", "UTC"
-        )
+        key = key_among(columns, self._dimension["key"], self._dimension.get("ignore_case", False))
+        source = self._model.get("sources", {}).get(first.source, {})
+        zone = source.get("timezone") or self._model.get("timezone", "UTC")
         assert first.dated
         holes: dict[str, Value] = {
             "records": records,
@@ -270,9 +253,7 @@ class _Table:
             table=text(self._name),
             rows=f"lateetl_rows_{self._name}",
             set_aside=self._set_aside,
-            series=self._engine.listed(
-                _RECEIPT_COLUMNS[1:5:3], [(each.key, each.series) for each in editions]
-            ),
+            series=self._engine.listed(_SERIES_COLUMNS, [(each.key, each.series) for each in editions]),
             leaving=self._engine.listed(_LEAVING_COLUMNS, leaving),
         )
 

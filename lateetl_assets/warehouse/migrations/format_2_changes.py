@@ -5,7 +5,7 @@ Format 1 noted only when a fact left the queue or got other keys. Each such move
 
 from lateetl_assets.model.types import INTEGER, TEXT, TableColumn, table_columns
 from lateetl_assets.warehouse.engine import Engine
-from lateetl_assets.warehouse.migrations.stored import stored_columns
+from lateetl_assets.warehouse.migrations.stored import next_audit_key, stored_columns
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Value, cast, select, template, text
 from lateetl_assets.warehouse.state import State
@@ -29,7 +29,7 @@ def start_changes(engine: Engine, state: State) -> None:
         elif table.startswith(_GROUPS):
             _start_log(engine, f"bridge_{table.removeprefix(_GROUPS)}")
     engine.drop_outdated("lateetl_moves")
-    state.set("first change key", (state.highest_key("dim_audit") + 1) * 10_000)
+    state.set("first change key", next_audit_key(state))
 
 
 def _start_log(engine: Engine, table: str) -> None:

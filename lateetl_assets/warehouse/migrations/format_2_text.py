@@ -3,11 +3,11 @@
 What was received is mended here. The next load works out the rest again, and audits what moves.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from lateetl_assets.model.types import TEXT, TableColumn
 from lateetl_assets.warehouse.engine import Engine
-from lateetl_assets.warehouse.migrations.stored import stored_columns
+from lateetl_assets.warehouse.migrations.stored import key_among, next_audit_key, stored_columns
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, sql, template
 from lateetl_assets.warehouse.state import State
@@ -18,14 +18,21 @@ _RECEIVED = (_RECORDS, _ROWS, "lateetl_entry_lists_")
 _SPANS = "lateetl_profile_spans_"
 
 
+class _Dimension(NamedTuple):
+    name: str
+    table: str
+    key: list[str]
+    ignore_case: bool
+
+
 def normalise_text(engine: Engine, state: State) -> None:
     tables = [*engine.columns()]
     mended = [_mend(engine, table) for table in tables if table.startswith((*_RECEIVED, _SPANS))]
     model = state.get("model")
     dimensions = _dimensions(model, tables)
-    merged = {each[0]: each[1] for each in dimensions if _merge_members(engine, *each)}
+    merged = {each.name: each.table for each in dimensions if _merge_members(engine, *each)}
     facts = [name + suffix for name in model.get("facts", {}) for suffix in ("", "_header")]
-    for name in (*(each[0] for each in dimensions), *facts) if merged or any(mended) else ():
+    for name in (*(each.name for each in dimensions), *facts) if merged or any(mended) else ():
         if own := state.get(f"table {name}"):
             if name in merged:
                 own |= _after_merge(engine, state, name, merged[name], own.get("counts", {}))
@@ -37,8 +44,8 @@ def _after_merge(
 ) -> dict[str, Any]:
     """The versions that are left over stay until every fact has loaded again, and let go of them."""
     counting = template("warehouse/migrations/format_2_count_versions", dimension=table, key=f"{name}_key")
-    next_key = (state.highest_key("dim_audit") + 1) * 10_000
-    return {"has_retired_versions": True, "changed_key": next_key, "counts": counts | engine.counts(counting)}
+    counts = counts | engine.counts(counting)
+    return {"has_retired_versions": True, "changed_key": next_audit_key(state), "counts": counts}
 
 
 def _mend(engine: Engine, table: str) -> bool:
@@ -55,24 +62,23 @@ def _mend(engine: Engine, table: str) -> bool:
     return True
 
 
-def _dimensions(model: dict[str, Any], tables: list[str]) -> list[tuple[str, str, list[str], bool]]:
-    """The name, table and key of each, and whether it ignores case."""
+def _dimensions(model: dict[str, Any], tables: list[str]) -> list[_Dimension]:
     found = [
-        (name, f"dim_{name}", each["key"], each.get("ignore_case", False))
+        _Dimension(name, f"dim_{name}", each["key"], each.get("ignore_case", False))
         for name, each in model.get("dimensions", {}).items()
     ]
     found += [
-        (f"codeset_{name}", f"codeset_{name}", ["source", "code"], each.get("ignore_case", False))
+        _Dimension(f"codeset_{name}", f"codeset_{name}", ["source", "code"], each.get("ignore_case", False))
         for name, each in model.get("codesets", {}).items()
     ]
     if f"{_RECORDS}metadata" in tables and "metadata" not in model.get("dimensions", {}):
-        found.append(("metadata", "dim_metadata", ["source", "name"], True))
+        found.append(_Dimension("metadata", "dim_metadata", ["source", "name"], True))
     return found
 
 
-def _merge_members(engine: Engine, name: str, table: str, key_names: list[str], folds: bool) -> bool:
-    columns, names = stored_columns(engine, table), {each.lower() for each in key_names}
-    key = [TableColumn(c.name, c.type, folds and c.type == TEXT) for c in columns if c.name.lower() in names]
+def _merge_members(engine: Engine, name: str, table: str, key_names: list[str], ignore_case: bool) -> bool:
+    columns = stored_columns(engine, table)
+    key = key_among(columns, key_names, ignore_case)
     texts = [each for each in key if each.type == TEXT]
     if not engine.has_rows(where(table, "$differs", differs=_differs(texts))):
         return False
