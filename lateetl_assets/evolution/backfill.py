@@ -78,11 +78,9 @@ class Backfill:
 
     def out_of_reach(self) -> Iterator[tuple[int, str]]:
         """How many stored rows lack what, with no file to give it."""
+        positions = {each.name: each for each in POSITION}
         for evidence in self._evidence:
-            read = [
-                select({each.name: each for each in POSITION}, rows)
-                for rows in self._from_files(evidence, [])
-            ]
+            read = [select(positions, rows) for rows in self._from_files(evidence, [])]
             stored = self._good_rows(evidence.keys)
             unread = not_among(stored, POSITION, union_all(read)) if read else stored
             if (lacking := evidence.reading.out_of_reach) and (count := self._engine.count(unread)):
@@ -138,10 +136,10 @@ class Backfill:
 
     def _with_true_lines(self, feed: Feed, receipts: Sequence[Receipt]) -> list[Receipt]:
         """A table has no lines. In format 1, which kept no stamp, a retraction moved rows to other lines."""
+        if not feed.source.is_files:
+            return []
         retracted = {each.home for each in self._ledger.receipts(self._change.old.name, "retracted")}
-        return [
-            each for each in receipts if feed.source.is_files and (each.stamp or each.home not in retracted)
-        ]
+        return [each for each in receipts if each.stamp or each.home not in retracted]
 
     def _stage_changed(self, reading: Reading, receipts: Sequence[Receipt]) -> _Changed | None:
         """The file that is now at a path may still have stored rows, and the old model can recognise them."""
@@ -176,9 +174,8 @@ class Backfill:
             values[f"c{number}"] = sql("$time AT TIME ZONE 'UTC'", time=name) if is_time else node(name)
         rows = sql("SELECT DISTINCT * FROM $rows AS stored", rows=select(values, self._good_rows(keys)))
         paths = {key: self._ledger.datafeeds[key].path for key in sorted(keys)}
-        staged = self._stack.enter_context(
-            self._intake.stage_stored(feed, Batch(rows, (*columns,), paths, 0))
-        )
+        batch = Batch(rows, tuple(columns), paths, 0)
+        staged = self._stack.enter_context(self._intake.stage_stored(feed, batch))
         if why := min(staged.refusals.values(), default=None):
             raise ModelError(f"{feed.table}: its stored rows cannot follow the model: {why}")
         return staged

@@ -59,7 +59,6 @@ def _misfit(change: TableChange, origin: TableColumn, column: TableColumn, engin
     """A stored value that does not come back from the new type as it was."""
     back = try_cast(try_cast(origin, column.type), origin.type)
     query = "SELECT min($value) FROM $rows AS stored WHERE $back IS DISTINCT FROM $value"
-    found = (
-        engine.value(sql(query, value=origin, rows=rows, back=back)) for rows in change.stored_values(origin)
-    )
+    stored = change.stored_values(origin)
+    found = (engine.value(sql(query, value=origin, rows=rows, back=back)) for rows in stored)
     return next((value for value in found if value is not None), None)

@@ -13,9 +13,8 @@ def differences(change: TableChange) -> Iterator[str]:
     for key in (key for key in new if key in old and key[0] != "_" and old[key] != new[key]):
         yield f"change {key} from {_shown(old[key])} to {_shown(new[key])}"
     yield from (f"know the source {old} as {new}" for old, new in change.renamed_sources.items())
-    if names := [
-        each.declared_name for each in change.backfilled if each in change.origins and each.is_declared
-    ]:
+    stored = (each for each in change.backfilled if each in change.origins)
+    if names := [each.declared_name for each in stored if each.is_declared]:
         yield f"read {', '.join(names)} differently, in stored rows too"
     if any(each.old.filter != each.new.filter for each in change.readings):
         yield "change the filter, for stored rows too"

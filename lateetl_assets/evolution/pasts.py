@@ -49,10 +49,8 @@ class CarriedPast:
             *past.public_columns.values(),
             *(each for each in past.table.columns if each.name == "_state"),
         ]
-        former = self._former_rows()
-        self._keep(
-            template("evolution/altered", former=former, rows=rows, value=compared, identity=past.identity)
-        )
+        former, identity = self._former_rows(), past.identity
+        self._keep(template("evolution/altered", former=former, rows=rows, value=compared, identity=identity))
         return template(
             "evolution/restamped",
             rows=rows,

@@ -55,19 +55,15 @@ class _Forgetting:
     def __init__(self, loader: Loader, request: Request) -> None:
         self.loader, self.warehouse, self.request = loader, loader.warehouse, request
         self.others = other_keys(request, self.warehouse)
-        subjects = subjects_of([request, *self.others], self.warehouse.star)
-        self.subjects = {each.dimension.name: each for each in subjects}
-        self.locations = [
-            each for own in self.subjects.values() for each in locations(self.warehouse.star, own)
-        ]
+        star = self.warehouse.star
+        self.subjects = {each.dimension.name: each for each in subjects_of([request, *self.others], star)}
+        self.locations = [each for own in self.subjects.values() for each in locations(star, own)]
         self.redaction = Redaction(self.warehouse, self.locations)
 
     def carry_out(self) -> LoadResult:
         tables, name = [each.name for each in self.redaction.tables()], self.request.dimension
-        is_known, unknown = (
-            tables or self._is_stored(),
-            f"{name} has no member {', '.join(self.request.key)!r}",
-        )
+        is_known = bool(tables) or self._is_stored()
+        unknown = f"{name} has no member {', '.join(self.request.key)!r}"
         # Storage keeps what was retracted or dropped until it is purged.
         removals = where(AUDIT, "operation IN ('retract', 'migrate')")
         if not (is_known or self.warehouse.engine.has_rows(removals)):

@@ -128,9 +128,8 @@ class Redaction:
 def blank_new_aliases(warehouse: Warehouse) -> None:
     """That a new code or header stands for a forgotten member shows only once its rows are looked up."""
     for subjects in forgotten_subjects(warehouse.star, warehouse.state):
-        redaction = Redaction(
-            warehouse, (each for each in locations(warehouse.star, subjects) if each.stand_in)
-        )
+        stand_ins = (each for each in locations(warehouse.star, subjects) if each.stand_in)
+        redaction = Redaction(warehouse, stand_ins)
         if tables := redaction.tables():
             with warehouse.transaction():
                 for table in tables:
