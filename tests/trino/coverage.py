@@ -16,7 +16,7 @@ TEMPLATES = {f"{file.parent.parent.name}/{file.stem}": file for file in PACKAGE.
 @dataclass
 class Trace:
     on_warehouse: set[str] = field(default_factory=set)
-    # In a query for `adopt`, or for a second engine on `local`: it runs on DuckDB whatever the warehouse.
+    # In a query for `from_local`, or for a second engine on `local`. It runs on DuckDB in any case.
     local: set[str] = field(default_factory=set)
     statements: int = 0
 
@@ -53,7 +53,7 @@ def traced(engine_class=DuckDBEngine):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(templates, "sql", marked)
         patch.setattr(DuckDBEngine, "__init__", start)
-        watch(patch, "adopt", trace.local)
+        watch(patch, "from_local", trace.local)
         watch(patch, "rows", trace.on_warehouse)
         watch(patch, "work_table", trace.on_warehouse)
         yield trace
