@@ -321,7 +321,5 @@ def test_a_value_derived_from_merged_rows_is_read_as_one_from_a_whole_row(projec
               b: text
               code: {type: text, derive: a || b, nulls: [NA], default: none}
     """)
-    records = ({"id": 1, "a": "N", "b": "A"}, {"id": 2, "a": "N"}, {"id": 2, "b": "A"})
-    project.deliver("parts/1.jsonl", "\n".join(map(json.dumps, records)))
-    project.run("load")
+    send(project, "parts/1", {"a": "N", "b": "A"}, {"id": 2, "a": "N"}, {"id": 2, "b": "A"})
     assert project.rows("SELECT code FROM dim_part WHERE id > 0") == [("none",)] * 2

@@ -195,7 +195,8 @@ def test_a_member_is_forgotten_after_its_retraction(people):
 def test_a_dimension_of_the_same_source_and_key_forgets_too(people, is_added_later):
     contacts = "  contact: {source: people, key: [ref], columns: {ref: {type: text, from: id}, name: text}}\n"
     for step in sorted(("add", "forget"), reverse=is_added_later):
-        people.model(PEOPLE + contacts) if step == "add" else None
+        if step == "add":
+            people.model(PEOPLE + contacts)
         people.run("load" if step == "add" else "forget person P7")
     assert people.rows("SELECT ref, name FROM dim_contact WHERE contact_key > 0 ORDER BY 1") == [
         ("P7", None),

@@ -95,20 +95,16 @@ def test_an_upgrade_that_fails_changes_nothing(project, monkeypatch):
             raise WarehouseError("the disk is full")
         upgrade(engine, name, *rest, **keys)
 
-    with duckdb.connect(thawed("1-depot", project).folder / "warehouse.duckdb", read_only=True) as connection:
-        layout = connection.execute(
-            "FROM duckdb_columns() SELECT table_name, column_name, data_type"
-        ).fetchall()
+    def as_stored(query):
+        with duckdb.connect(project.folder / "warehouse.duckdb", read_only=True) as connection:
+            return connection.execute(query).fetchall()
+
+    thawed("1-depot", project)
+    layout = as_stored(listing := "FROM duckdb_columns() SELECT table_name, column_name, data_type")
     monkeypatch.setattr(Engine, "upgrade_table", fail_last)
     assert "the disk is full" in project.run("load", 1)
-    with duckdb.connect(project.folder / "warehouse.duckdb", read_only=True) as connection:
-        assert (
-            connection.execute("FROM duckdb_columns() SELECT table_name, column_name, data_type").fetchall()
-            == layout
-        )
-        assert connection.execute("SELECT value FROM lateetl_state WHERE name = 'format'").fetchall() == [
-            ("1",)
-        ]
+    assert as_stored(listing) == layout
+    assert as_stored("SELECT value FROM lateetl_state WHERE name = 'format'") == [("1",)]
 
 
 @pytest.mark.system

@@ -37,7 +37,9 @@ def test_the_next_load_catches_up_and_publishes_afresh(backed_up):
 @pytest.mark.parametrize("content", [None, b"garbage" * 5000])
 def test_a_lost_or_damaged_warehouse_is_restored(content, backed_up):
     file = backed_up.folder / "warehouse.duckdb"
-    file.write_bytes(content) if content else file.unlink()
+    file.unlink()
+    if content:
+        file.write_bytes(content)
     (backed_up.folder / "warehouse.duckdb.wal").write_bytes(b"a stale log")
     backed_up.run("restore b.duckdb")
     backed_up.run("load")
