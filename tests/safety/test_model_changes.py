@@ -9,7 +9,7 @@ from lateetl_assets.schema.applied import applied_star, remember_model
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
 from lateetl_assets.warehouse.state import State
 from tests.safety.shop import MODEL, contents, load, open_shop
-from tests.scenarios import ROOT
+from tests.scenarios import ROOT, all_scenarios
 
 slow = pytest.mark.system
 
@@ -293,7 +293,7 @@ def test_a_new_release_refreshes_the_views(project, monkeypatch):
 
 
 def test_every_model_in_the_manual_and_the_examples_can_be_recalled(project):
-    pages = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
+    pages = "".join(scenario.text for scenario in all_scenarios())
     written = re.findall(r"`lateetl.yaml`:\n+```yaml\n(.*?)```", pages, re.S)
     recalled = 0
     for text in [*written, *(file.read_text() for file in ROOT.glob("examples/*/lateetl.yaml"))]:
