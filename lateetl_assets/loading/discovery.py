@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.audit.ledger import SNAPSHOTS, DeliveryRow, Ledger, Receipt
@@ -16,6 +17,8 @@ from lateetl_assets.model.tables import StarTable
 
 # Decides whether a file is taken now. One that is not is left for a later load.
 Accept = Callable[[Feed, Landed], bool]
+# DuckDB frees what it took to compare snapshots only when it commits. So they are taken this much at a time.
+SNAPSHOT_BYTES = 16 << 20
 
 
 class Inbox:
@@ -32,6 +35,9 @@ class Inbox:
         self.bookmarks: dict[int, dict[str, object]] = {}
         self.unreadable: dict[int, str] = {}
         self.left_for_later: set[str] = set()
+        # The paths that were looked at, and whether further snapshots wait for the next transaction.
+        self.examined: set[str] = set()
+        self.has_more = False
         self.deliveries = [(feed, new) for feed in table.feeds if (new := self._new_deliveries(feed, accept))]
 
     def refuse(self, paths: set[str], reason: str) -> None:
@@ -44,8 +50,12 @@ class Inbox:
         taken = self._ledger.receipts(self._table.name, "loaded", "retracted")
         own = [each for each in taken if each.source == feed.source_name]
         unseen = self._unseen(listed, own, taken[-1] if taken else None)
-        self.left_for_later |= {each.path for each in unseen if not accept(feed, each)}
-        if not (due := [each for each in unseen if each.path not in self.left_for_later]):
+        accepted = [each for each in unseen if accept(feed, each)]
+        due = _earliest(accepted, feed) if self._table.is_snapshot else accepted
+        self.has_more |= len(due) < len(accepted)
+        self.examined |= {each.path for each in due}
+        self.left_for_later |= {each.path for each in unseen} - {each.path for each in due}
+        if not due:
             return []
         files = Whereabouts(self._ledger, feed, own, listed, unseen, follows_growth=self._table.is_log)
         prints, faults = {}, {}
@@ -118,3 +128,13 @@ class Inbox:
             extended_key=next((each.datafeed_key for each in extended), None),
             is_partial=mark.is_partial or is_branch,
         )
+
+
+def _earliest(snapshots: Sequence[Landed], feed: Feed) -> list[Landed]:
+    """As many as one transaction takes. The files of one date may be its parts, so they stay together."""
+    dates = {each: date_in_path(each.path, feed.source.date_format) or datetime.max for each in snapshots}
+    size, last = 0, datetime.min
+    for each in sorted(snapshots, key=dates.__getitem__):
+        if size < SNAPSHOT_BYTES:
+            size, last = size + each.size, dates[each]
+    return [each for each in snapshots if dates[each] <= last]

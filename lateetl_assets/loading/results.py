@@ -1,6 +1,7 @@
 """What a load reports."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 
@@ -29,6 +30,15 @@ class TableResult:
     counts: dict[str, int] = field(default_factory=dict)
     totals_before: dict[str, int] = field(default_factory=dict)
     totals: dict[str, int] = field(default_factory=dict)
+
+    def followed_by(self, later: "TableResult") -> "TableResult":
+        """What two executions did together."""
+        return replace(
+            later if later.status == "loaded" else self,
+            paths=self.paths + later.paths,
+            warnings=list(dict.fromkeys(self.warnings + later.warnings)),
+            counts=dict(Counter(self.counts) + Counter(later.counts)),
+        )
 
     @property
     def ok(self) -> bool:

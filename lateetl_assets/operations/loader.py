@@ -1,7 +1,6 @@
 """A load: each table in turn, dimensions first. The command line and the Dagster assets both come here."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -13,12 +12,14 @@ from lateetl_assets.changes.tracing import tracing
 from lateetl_assets.errors import LateEtlError, UsageError, WarehouseError
 from lateetl_assets.evolution.apply import apply_plan, checked_plan, is_in_line
 from lateetl_assets.evolution.plan import Consent, Step
+from lateetl_assets.intake.contract import Landed
 from lateetl_assets.loading.discovery import Accept, Inbox
 from lateetl_assets.loading.landing import warn_of_untaken_files
 from lateetl_assets.loading.replaying import Replay
 from lateetl_assets.loading.results import LoadResult, Refusal, TableResult
 from lateetl_assets.loading.table_load import ChangedWhileRead, has_upkeep, load_table
 from lateetl_assets.model.base import choices
+from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.operations.forgetting.forgotten import ForgetfulIntake
@@ -175,30 +176,37 @@ class Loader:
             self._is_working = False
 
     def _load(self, table: StarTable, accept: Accept) -> TableResult:
-        if self.warehouse.state.of(table.name).replay_before is None:
-            return self._take_deliveries(table, accept)
-        self.begin_work()
-        for_model = Execution(self.warehouse, replace(self.run, operation="migrate"), table.name, table.table)
-        replayed = Replay(table, self.intake, self.ledger, for_model).carry_out()
-        result = self._take_deliveries(table, accept)
-        counts = dict(Counter(replayed.counts) + Counter(result.counts))
-        return replace(result, status="loaded", warnings=replayed.warnings + result.warnings, counts=counts)
+        result, examined, unsteady = self._replay_for_model(table), set[str](), set[str]()
 
-    def _take_deliveries(self, table: StarTable, accept: Accept) -> TableResult:
-        unsteady: set[str] = set()
+        def is_due(feed: Feed, landed: Landed) -> bool:
+            return landed.path not in examined and accept(feed, landed)
+
         while True:
-            inbox = Inbox(table, self.ledger, self.intake, self.execution(table), accept)
+            inbox = Inbox(table, self.ledger, self.intake, self.execution(table), is_due)
             inbox.refuse(unsteady, "it changed while it was being read. The next load tries it again")
-            if inbox.deliveries or has_upkeep(table, self.execution(table)):
-                self.begin_work()
-            execution = self.execution(table)
             try:
-                result = load_table(table, inbox, self.intake, self.ledger, execution)
+                result = result.followed_by(self._take(table, inbox))
             except ChangedWhileRead as changed:
                 unsteady.update(changed.paths)
                 self.ledger = Ledger(self.warehouse.engine)
-            else:
-                return replace(result, counts=dict(+execution.counts))
+                continue
+            if not inbox.has_more:
+                return result
+            examined |= inbox.examined
+
+    def _replay_for_model(self, table: StarTable) -> TableResult:
+        if self.warehouse.state.of(table.name).replay_before is None:
+            return TableResult(table.name)
+        self.begin_work()
+        execution = Execution(self.warehouse, replace(self.run, operation="migrate"), table.name, table.table)
+        return Replay(table, self.intake, self.ledger, execution).carry_out()
+
+    def _take(self, table: StarTable, inbox: Inbox) -> TableResult:
+        if inbox.deliveries or has_upkeep(table, self.execution(table)):
+            self.begin_work()
+        execution = self.execution(table)
+        result = load_table(table, inbox, self.intake, self.ledger, execution)
+        return replace(result, counts=dict(+execution.counts))
 
     def _record_failure(self, table: StarTable, error: LateEtlError) -> None:
         try:
