@@ -31,16 +31,19 @@ def retract(
         raise UsageError("name the path of the delivery to take back")
     with open_warehouse(star) as warehouse:
         loader = loader_for(warehouse, run or Run("retract"))
-        ledger = loader.ledger
-        keys = {
-            key for path in paths for key in _chosen(_deliveries(star, path, ledger), path, delivery, every)
-        }
-        amendments: dict[str, Amendment] = {
-            table.name: partial(_retract, table, own, ledger)
-            for table in star.tables.values()
-            if (own := [each for each in ledger.receipts(table.name, "loaded") if each.datafeed_key in keys])
-        }
-        return amend(loader, amendments, partial(_clean_up, loader, amendments))
+        found = {path: _deliveries(star, path, loader.ledger) for path in paths}
+        keys = {key for path, own in found.items() for key in _chosen(own, path, delivery, every)}
+        return take_back(loader, keys)
+
+
+def take_back(loader: Loader, keys: Collection[int]) -> LoadResult:
+    ledger = loader.ledger
+    amendments: dict[str, Amendment] = {
+        table.name: partial(_retract, table, own, ledger)
+        for table in loader.warehouse.star.tables.values()
+        if (own := [each for each in ledger.receipts(table.name, "loaded") if each.datafeed_key in keys])
+    }
+    return amend(loader, amendments, partial(_clean_up, loader, amendments))
 
 
 def _deliveries(star: Star, path: str, ledger: Ledger) -> list[DeliveryRow]:

@@ -63,7 +63,7 @@ def _as_it_is(star: Star) -> Iterator[Warehouse | None]:
         except files.HeldByAnother:
             raise
         except WarehouseError as error:
-            log.warning("%s. Any `forget` since the backup must be made again", error)
+            log.warning("%s. Any `forget` or `retract` since the backup must be made again", error)
         yield former if former and not former.is_new else None
 
 

@@ -96,3 +96,35 @@ def test_forget_removes_the_warehouse_that_was_replaced(backed_up):
     backed_up.run("load")
     assert "warehouse.duckdb.replaced had forgotten values" in backed_up.run("forget c c")
     assert traces(backed_up, "Quintessa") == []
+
+
+@pytest.mark.parametrize(
+    ("option", "names"), [("", [("Cy",)]), ("--undo-retractions", [("Ann",), ("Bo",), ("Cy",)])]
+)
+def test_what_was_retracted_since_stays_so(option, names, backed_up):
+    backed_up.run("retract c/a.csv c/b.csv")
+    for _ in range(2):
+        backed_up.run(f"restore b.duckdb {option}")
+    deliver(backed_up, "c", "Cy")
+    assert backed_up.rows(NAMES) == names
+    backed_up.run("verify")
+
+
+def test_a_file_that_mends_a_retracted_one_follows_the_one_in_the_backup(project):
+    project.model("""
+        sources: {s: {when_gone: remove}}
+        facts: {s: {source: s, grain: [id], columns: {id: integer, n: integer}}}
+    """)
+    for rows, command in (
+        ("1,1\n2,2", "backup b.duckdb"),
+        ("1,1\n2,999", "retract s/2024-01-01.csv --delivery 2"),
+    ):
+        project.deliver("s/2024-01-01.csv", f"id,n\n{rows}\n")
+        project.run("load")
+        project.run(command)
+    project.run("restore b.duckdb")
+    project.run("load")
+    assert project.rows("SELECT id, n FROM fact_s ORDER BY id") == [(1, 1), (2, 2)]
+    project.deliver("s/2024-01-01.csv", "id,n\n1,1\n3,3\n")
+    project.run("load")
+    assert project.rows("SELECT id, n FROM fact_s ORDER BY id") == [(1, 1), (3, 3)]

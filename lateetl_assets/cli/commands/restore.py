@@ -8,8 +8,11 @@ from lateetl_assets.cli.output import progress, say
 
 @click.command()
 @click.argument("backup", type=click.Path(path_type=Path))
+@click.option(
+    "--undo-retractions", is_flag=True, help="Let deliveries that were retracted since count again."
+)
 @model_option
-def restore(backup: Path, model: Path) -> None:
+def restore(backup: Path, undo_retractions: bool, model: Path) -> None:
     """Put a backup in the warehouse's place.
 
     The next load takes what has landed since, and publishes afresh.
@@ -18,7 +21,7 @@ def restore(backup: Path, model: Path) -> None:
     from lateetl_assets.operations import restore as restoring
 
     with progress("Restoring the warehouse"):
-        former = restoring.restore(read_model(model), backup)
-    say(f"Restored {backup}. Run `lateetl load`, and make any later retraction again.")
+        former = restoring.restore(read_model(model), backup, undo_retractions=undo_retractions)
+    say(f"Restored {backup}. Run `lateetl load`.")
     if former:
         say(f"The warehouse that it replaces is kept as {former}, until the next `restore` or `forget`.")
