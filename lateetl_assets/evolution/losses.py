@@ -22,7 +22,7 @@ from lateetl_assets.warehouse.sql import sql, union_all
 
 
 def out_of_reach(change: TableChange, warehouse: Warehouse) -> list[str]:
-    """The stored rows to which a changed formula or filter cannot be applied."""
+    """The stored rows to which a changed formula, `from` or filter cannot be applied."""
     needs_files = change.needed_of_deletions or any(each.out_of_reach for each in change.readings)
     if not (change.needs_backfill and needs_files):
         return []

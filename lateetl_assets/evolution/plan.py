@@ -36,7 +36,7 @@ class Consent:
 
     # The tables and `table.column`s that may be lost.
     drop: Collection[str] = ()
-    # Stored rows may stay as they are where a formula or a filter cannot reach them.
+    # Stored rows may stay as they are where a formula, a `from` or a filter cannot reach them.
     forward_only: bool = False
 
 

@@ -42,15 +42,21 @@ class Reading:
 
     @property
     def out_of_reach(self) -> list[str]:
-        """The changed formulas of stored columns, and the filter, if stored rows lack their inputs."""
+        """Each changed `derive`, `from` or filter whose inputs the stored rows lack."""
         formulas = [
             f"the derive of {field.name}"
             for field in self.new.fields
             if (old := self._origin(field)) and (old.derive or field.derive) and field.name in self.changed
             if not (self._can_compute(field.name) or self._is_only_respelled(field))
         ]
+        moved = [
+            f"the `from` of {field.name}"
+            for field in self.new.fields
+            if (old := self._origin(field)) and old.header and field.header
+            if _header_keys(old).isdisjoint(_header_keys(field)) and not self._can_compute(field.name)
+        ]
         lacks_inputs = self.new.filter != self.old.filter and not self._can_compute(None)
-        return formulas + ["the filter"] * lacks_inputs
+        return formulas + moved + ["the filter"] * lacks_inputs
 
     @property
     def computed(self) -> set[str]:
@@ -191,6 +197,10 @@ def lenient(feed: Feed) -> Feed:
     """The feed with no demands, so that any row gives the fields that can be read."""
     fields = tuple(replace(field, optional=True, bounds=None) for field in feed.fields)
     return replace(unscreened(feed), fields=fields, filter=None, adjusted=None)
+
+
+def _header_keys(field: FeedField) -> set[str]:
+    return {header_key(each) for each in field.headers}
 
 
 def _rules(field: FeedField) -> object:

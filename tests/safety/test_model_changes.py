@@ -403,3 +403,15 @@ def test_a_new_escape_applies_to_stored_rows(project):
         project.model(model % escape)
         project.run("load")
         assert [body for (body,) in project.rows("SELECT body FROM fact_note ORDER BY id")] == bodies
+
+
+def test_a_column_is_not_taken_from_elsewhere_in_new_rows_alone_without_consent(project):
+    model = "facts: {s: {source: s, grain: [id], columns: {id: integer, amount: {type: integer, from: %s}}}}"
+    project.model(model % "gross")
+    project.deliver("s/2024-01-01.csv", "id,gross,net\n1,120,100\n")
+    project.run("load")
+    (project.folder / "landing/s/2024-01-01.csv").unlink()
+    project.model(model % "net")
+    assert "for 1 row, what the `from` of amount needs" in project.run("load", 2)
+    project.run("migrate --forward-only")
+    assert project.rows("SELECT amount FROM fact_s") == [(120,)]
