@@ -17,6 +17,7 @@ from lateetl_assets.intake.values.layout import Layout
 from lateetl_assets.intake.values.local import LocalFields
 from lateetl_assets.intake.values.spelling import Spelling
 from lateetl_assets.intake.workspace import LARGE, Workspace
+from lateetl_assets.model.fact_columns import DATED_BY_PATH
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.paths import columns_in_path, date_in_path
 from lateetl_assets.warehouse.sql import Sql, select, sql, text, union_all
@@ -160,6 +161,7 @@ class Staging:
         if all(field.derive or any(layout.of_field[field.name]) for field in fields):
             needy = "SELECT DISTINCT datafeed_key FROM $rows WHERE ends_with(_rejection, $reason)"
             undated = [key for (key,) in self.space.rows(sql(needy, rows=rows, reason=text(NO_PATH_DATE)))]
-        self.refuse(undated, f"{fields[0].name} is to be taken from the path, but {NO_PATH_DATE}")
+        needed = "with no `event_at`, the date" if fields[0].name == DATED_BY_PATH.name else fields[0].name
+        self.refuse(undated, f"{needed} is to be taken from the path, but {NO_PATH_DATE}")
         dated = [key for key in layout.batch.paths if key not in self.refusals]
         return Batch(rows, (), layout.batch.paths, 0).only(dated).rows if dated else None

@@ -213,3 +213,8 @@ def test_nothing_is_overwritten(project):
     assert text_of(project) == starter
     assert (project.folder / "definitions.py").read_text() == "# mine\n"
     assert not (project.folder / "resources").exists()
+
+
+def test_an_unset_variable_is_not_taken_for_no_origin(project):
+    assert "--from is empty" in project.run("init --from ''", 2)
+    assert not (project.folder / "lateetl.yaml").exists()

@@ -42,6 +42,8 @@ def init(model: Path, origin: str | None, ask: bool | None, encoding: str) -> No
     from lateetl_assets.model.reading import MODEL_FILE
 
     model = model / MODEL_FILE if model.is_dir() or not model.suffix else model
+    if origin == "":
+        raise UsageError("--from is empty. If it is a variable, set that in your shell")
     if origin and model.exists():
         raise UsageError(f"{model} exists already. Move it away, or name another with --model")
     if not origin:
