@@ -23,8 +23,8 @@ from lateetl_assets.warehouse.sql import Sql, comparable, sql, template
 _OF_LOOKUPS = Indicator.has_unknown_member | Indicator.has_inferred_member
 
 
-def judge(fact: FactTable, scope: str, execution: Execution) -> WorkTable:
-    """Judge the rows of whole units, and give those that must be written."""
+def judge(fact: FactTable, scope: str, execution: Execution) -> Sql:
+    """The rows of whole units, as they are to be stored."""
     engine = execution.engine
     found = look_up(fact, whole_rows(fact, _candidates(fact, scope, execution)), execution)
     groupings = [Grouping(fact, link, execution) for link in fact.groups]
@@ -39,10 +39,10 @@ def judge(fact: FactTable, scope: str, execution: Execution) -> WorkTable:
         infer_members(link.target, orphans, link.key, execution)
     keyed = _with_inferred(fact, inferring, judged)
     keyed = chain(keyed, [grouping.assign(judged) for grouping in groupings])
-    return _changes(fact, as_stored(fact, keyed, execution), scope, execution)
+    return as_stored(fact, keyed, execution)
 
 
-def _changes(fact: FactTable, judged: Sql, scope: str, execution: Execution) -> WorkTable:
+def changed_rows(fact: FactTable, judged: Sql, scope: str, execution: Execution) -> WorkTable:
     """The judged rows that differ from the stored ones."""
     differences = template(
         "facts/differences",

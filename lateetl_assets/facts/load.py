@@ -7,7 +7,7 @@ from lateetl_assets.dimensions.calendar import cover_dates
 from lateetl_assets.dimensions.waiting import earliest_expiry
 from lateetl_assets.facts.allocation import allocate
 from lateetl_assets.facts.carrying import fill_inferred
-from lateetl_assets.facts.judging import judge
+from lateetl_assets.facts.judging import changed_rows, judge
 from lateetl_assets.facts.stale import stale_rows
 from lateetl_assets.facts.stored import units_of
 from lateetl_assets.facts.truncation import truncated, truncations
@@ -23,16 +23,14 @@ def update_fact(fact: FactTable, execution: Execution, also: Sequence[Value] = (
     `also` holds rows of the fact's table, which may have been altered or deleted there since.
     """
     state, engine = execution.table_state, execution.engine
-    scope = _scope(fact, execution, also)
-    changed = judge(fact, scope.name, execution) if scope else None
-    for share in fact.shares if scope or also else ():
-        changed = allocate(fact, share, changed, [*also, *([scope.name] if scope else [])], execution)
-    if changed and (state.counts or also):
-        # Allocation reaches beyond the scope.
-        with engine.having_copied(fact.rows, scope.name if scope and not fact.shares else fact.rows):
-            engine.replace(fact.rows, fact.columns, fact.identity, changed.name)
-    elif changed:
-        engine.insert(fact.rows, fact.columns, changed.name)
+    pending = engine.work_table("pending", union_all(execution.pending)) if execution.pending else None
+    scope = _scope(fact, pending, execution, also)
+    if scope and scope is pending and not fact.shares:
+        # None of them is stored yet, so there is nothing to compare or to replace.
+        engine.insert(fact.rows, fact.columns, judge(fact, scope.name, execution))
+        changed = None
+    else:
+        changed = _rewrite(fact, scope, execution, also)
 
     starts_afresh = bool(also or state.needs_rebuild or (changed and fact.shares))
     if execution.count_written(fact.rows, "audit_key") or starts_afresh:
@@ -47,10 +45,28 @@ def update_fact(fact: FactTable, execution: Execution, also: Sequence[Value] = (
     state.next_expiry = earliest_expiry(fact.rows, {each: each.missing for each in fact.lookups}, execution)
 
 
-def _scope(fact: FactTable, execution: Execution, also: Sequence[Value]) -> WorkTable | None:
+def _rewrite(
+    fact: FactTable, scope: WorkTable | None, execution: Execution, also: Sequence[Value]
+) -> WorkTable | None:
+    """Write the rows whose verdict or share differs from the stored one, and give them."""
+    engine = execution.engine
+    changed = changed_rows(fact, judge(fact, scope.name, execution), scope.name, execution) if scope else None
+    for share in fact.shares if scope or also else ():
+        changed = allocate(fact, share, changed, [*also, *([scope.name] if scope else [])], execution)
+    if changed and (execution.table_state.counts or also):
+        # Allocation reaches beyond the scope.
+        with engine.having_copied(fact.rows, scope.name if scope and not fact.shares else fact.rows):
+            engine.replace(fact.rows, fact.columns, fact.identity, changed.name)
+    elif changed:
+        engine.insert(fact.rows, fact.columns, changed.name)
+    return changed
+
+
+def _scope(
+    fact: FactTable, pending: WorkTable | None, execution: Execution, also: Sequence[Value]
+) -> WorkTable | None:
     """The rows to judge: the pending ones, and every stored row of each unit that is in question."""
     state, engine = execution.table_state, execution.engine
-    pending = engine.work_table("pending", union_all(execution.pending)) if execution.pending else None
     parts = [] if pending is None else [pending.name]
     rows: list[Sql] = [where(name, "true") for name in parts]
     if state.needs_rebuild:

@@ -1,5 +1,6 @@
 """What the loader needs of a database. Each engine supplies only its differences."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -14,14 +15,14 @@ from sqlglot import exp
 
 from lateetl_assets.errors import UsageError
 from lateetl_assets.model.types import TableColumn
-from lateetl_assets.warehouse.relations import count_of
-from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, names_of, sql
+from lateetl_assets.warehouse.relations import count_of, where
+from lateetl_assets.warehouse.sql import Sql, Value, cast, constant, data_type, names_of, sql, text
 
 Row = tuple[Any, ...]
 # Takes a statement and the function that carries one out, and says how many rows were written.
 Writer = Callable[[Sql, Callable[[Sql], int]], int]
 
-_ROWS_PER_INSERT = 1000
+_MOST_VALUES = 200
 
 
 @dataclass(frozen=True)
@@ -220,21 +221,16 @@ class Engine(ABC):
         return self.run(sql(statement, table=table, column=columns, rows=rows))
 
     def insert_values(self, table: str, columns: Sequence[TableColumn], rows: Sequence[Row]) -> None:
-        for start in range(0, len(rows), _ROWS_PER_INSERT):
-            self.insert(table, columns, values(columns, rows[start : start + _ROWS_PER_INSERT]))
+        if rows:
+            self.insert(table, columns, self.listed(columns, rows))
 
     def listed(self, columns: Sequence[TableColumn], rows: Sequence[Row]) -> Sql:
         """Any number of rows of Python values, as a query. Call it inside a transaction."""
         if not rows:
-            return sql(
-                "SELECT * FROM $empty AS listed WHERE false", empty=values(columns, [(None,) * len(columns)])
-            )
-        table = values(columns, rows[:_ROWS_PER_INSERT])
-        if len(rows) > _ROWS_PER_INSERT:
-            name = self.work_table("listed", table).name
-            self.insert_values(name, columns, rows[_ROWS_PER_INSERT:])
-            return sql("SELECT * FROM $name", name=name)
-        return table
+            return where(values(columns, [(None,) * len(columns)]), "false")
+        return (
+            values(columns, rows) if len(rows) <= _MOST_VALUES else self.from_local(_as_json(columns, rows))
+        )
 
     def delete(self, table: str, identity: Sequence[Value], rows: Value) -> int:
         """Remove the rows whose identity, which is never NULL, occurs in a table or a query."""
@@ -269,6 +265,13 @@ def values(columns: Sequence[TableColumn], rows: Sequence[Row]) -> Sql:
     )
     typed = [cast(column, column.type) for column in columns]
     return sql("SELECT $typed AS $column FROM $listed", typed=typed, column=columns, listed=listed)
+
+
+def _as_json(columns: Sequence[TableColumn], rows: Sequence[Row]) -> Sql:
+    """As `values`, for the local DuckDB. One literal is far quicker to build than a node for each."""
+    typed = [cast(sql("array_extract(cells, $n)", n=n), each.type) for n, each in enumerate(columns, 1)]
+    query = "SELECT $typed AS $column FROM (SELECT unnest(CAST(CAST($rows AS JSON) AS VARCHAR[][])) AS cells)"
+    return sql(query, typed=typed, column=columns, rows=text(json.dumps(rows, default=str)))
 
 
 def _table(name: str) -> exp.Table:

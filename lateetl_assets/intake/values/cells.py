@@ -161,4 +161,6 @@ def _is_listed(written: Value, words: tuple[str, ...]) -> Sql:
 
 def _is_tidy(written: Value) -> Sql:
     """ASCII with no space at either end, which is far cheaper to see than to bring about."""
-    return sql("$text >= '!' AND $text[-1] >= '!' AND strlen($text) = length($text)", text=written)
+    # For a subscript, SQLGlot would import its optimizer.
+    is_tidy = "$text >= '!' AND array_extract($text, -1) >= '!' AND strlen($text) = length($text)"
+    return sql(is_tidy, text=written)
