@@ -83,7 +83,7 @@ def _query(statement: str, database: Path | None) -> list[tuple[Any, ...]]:
 def generated(path: str, rows: str) -> Path:
     """The cached file of a query's rows. For `folder/*.csv`, a folder with a file for each `part`."""
     suffix = Path(path).suffix
-    options = f"FORMAT {suffix[1:]}" + ", PARTITION_BY part" * ("*" in path)
+    options = f"FORMAT {suffix[1:].replace('jsonl', 'json')}" + ", PARTITION_BY part" * ("*" in path)
     target = CACHE / "data" / (sha256(f"{options} {rows}".encode()).hexdigest()[:16] + suffix)
     if not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -119,6 +119,7 @@ class Project:
                 shutil.copytree(source, target.parent, copy_function=os.link, dirs_exist_ok=True)
             else:
                 target.parent.mkdir(parents=True, exist_ok=True)
+                target.unlink(missing_ok=True)
                 os.link(source, target)
 
     def lateetl(self, *arguments: str) -> Cost:

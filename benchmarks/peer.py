@@ -1,5 +1,6 @@
 """The retail star as an incremental dbt project, in a virtual environment of its own."""
 
+import re
 import shutil
 import sys
 from collections.abc import Callable
@@ -27,6 +28,12 @@ def _dbt(command: str, project: Project) -> Cost:
     # The paths are relative because dbt parses afresh whenever a variable changes.
     words = [_ENVIRONMENT / "bin/dbt", command, "--project-dir", _PROJECT, "--profiles-dir", _PROJECT]
     return run(words, project.folder, LANDING="landing", WAREHOUSE=WAREHOUSE, DO_NOT_TRACK="1")
+
+
+def execution_seconds(run_of_dbt: Cost) -> float:
+    """What dbt itself says that its models took, which leaves out its start-up."""
+    [seconds] = re.findall(r"Finished running .*\(([\d.]+)s\)", run_of_dbt.output)
+    return float(seconds)
 
 
 def environment_of(peer: str) -> Path:

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from statistics import median
 
 import click
 
 from benchmarks.harness import Cost, Failed, Project, count_option, judge, new_project, query, show
-from benchmarks.peer import prepare_dbt
+from benchmarks.peer import execution_seconds, prepare_dbt
 from benchmarks.workload import ANSWERS, Retail, retail_model
 
 STEPS = ("first load", "daily delivery", "late dimensions", "nothing new")
@@ -64,6 +65,9 @@ class Race:
             for step in STEPS:
                 show(f"{tool}: {step}", self._median(tool, step))
             show(f"{tool}: warehouse file", f"{megabytes:6.0f} MB")
+        for step in STEPS if "dbt" in self.megabytes else ():
+            seconds = median(map(execution_seconds, self.costs["dbt", step]))
+            show(f"dbt without its start-up: {step}", f"{seconds:6.2f} s")
         for tool in TIMES_AS_FAST_AS_DBT:
             if {tool, "dbt"} <= self.megabytes.keys():
                 self._compare(tool)

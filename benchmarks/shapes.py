@@ -202,6 +202,40 @@ def snapshots(rows: int) -> Shape:
     return Shape(SNAPSHOT_MODEL, deliveries, outcome, ("account", "1"))
 
 
+def unchanged_snapshot(rows: int) -> Shape:
+    [everyone] = daily_snapshots(rows, range(1)).values()
+    deliveries = {f"day {day}": {f"accounts/2025-01-0{day}.parquet": everyone} for day in (1, 2)}
+    return Shape(SNAPSHOT_MODEL, deliveries, ("dim_account WHERE account_key > 0", rows), ("account", "1"))
+
+
+def growing_log(rows: int) -> Shape:
+    grown = rows + rows // 100
+    deliveries = {"load": {**_members(), **_events(rows, "log.csv")}, "1% more": _events(grown, "log.csv")}
+    return _star(grown, deliveries, grain=[], append_only=True)
+
+
+def overwritten_export(rows: int) -> Shape:
+    mended = _events(rows, amount=f"if(i % 100 = 0, -1, {_EVENT['amount']})")
+    return _star(rows, {"load": {**_members(), **_events(rows)}, "1% changed": mended})
+
+
+def change_events(rows: int) -> Shape:
+    """Debezium creates the facts, and then updates 1% of them."""
+
+    def events(name: str, count: int, op: str, lsn: int) -> Delivery:
+        cells = _EVENT | {"at": f"epoch_us({_AT})", "amount": f"{_EVENT['amount']}::VARCHAR"}
+        after = "{" + ", ".join(f"'{name}': {value}" for name, value in cells.items()) + "}"
+        source = f"{{'table': 'events', 'ts_ms': epoch_ms({_AT}), 'lsn': {lsn} + i}}"
+        return {f"events/{name}.jsonl": _rows(count, before="NULL", after=after, source=source, op=f"'{op}'")}
+
+    deliveries = {
+        "load": {**_members(), **events("1", rows, "c", 0)},
+        "1% updated": events("2", rows // 100, "u", rows),
+    }
+    shape = _star(rows, deliveries)
+    return replace(shape, model=shape.model | {"sources": {"events": {"format": "debezium"}}})
+
+
 def expectations(rows: int) -> Shape:
     between = {"type": "expect_column_values_to_be_between", "kwargs": {"column": "amount", "max_value": 99}}
     return _loaded_once(rows, _events(rows), expectations=[between])
@@ -220,6 +254,10 @@ WIDE: dict[str, Callable[[int], Shape]] = {
         many_dimensions,
         all_queued,
         snapshots,
+        unchanged_snapshot,
+        growing_log,
+        overwritten_export,
+        change_events,
         groups,
         expectations,
     )

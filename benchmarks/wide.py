@@ -4,7 +4,7 @@ import json
 
 import click
 
-from benchmarks.harness import Cost, Failed, Project, count_option, judge, new_project, show
+from benchmarks.harness import Cost, Failed, Project, count_option, judge, new_project, query, show
 from benchmarks.shapes import WIDE, Shape
 
 _GROWTH = 10
@@ -25,7 +25,7 @@ _SHAPES = click.Choice([*WIDE])
     help="Also time each command, sensor and check on these.",
 )
 def wide(rows: int, repeats: int, names: tuple[str, ...], inspected: tuple[str, ...]) -> None:
-    """Twelve awkward shapes, and each command, at a small size and at ten times it."""
+    """Awkward shapes, and each command, at a small size and at ten times it."""
     failures = []
     for name in names:
         click.echo(f"Wide, {name}: CPU seconds at size {rows:,} and at ten times it")
@@ -53,6 +53,9 @@ def _cpu_seconds(shape: Shape, repeats: int, inspect: bool) -> dict[str, float]:
 
 
 def _inspect(project: Project, shape: Shape, repeats: int) -> dict[str, float]:
+    [(last_load,)] = query(
+        "SELECT (max(started_at) - INTERVAL 1 ms)::VARCHAR FROM dim_audit", project.warehouse
+    )
     commands = [
         ["--help"],
         ["status"],
@@ -61,6 +64,9 @@ def _inspect(project: Project, shape: Shape, repeats: int) -> dict[str, float]:
         ["explain", *shape.subject],
         ["report"],
         ["plan"],
+        ["check"],
+        ["diff", shape.subject[0], "--since", last_load],
+        ["publish", "--as-of", last_load, "--to", "earlier.duckdb"],
     ]
     seconds = {}
     for command in commands:
