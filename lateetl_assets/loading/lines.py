@@ -7,6 +7,7 @@ from lateetl_assets.loading.stores import Store
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, table_columns
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, sql, template, text
 
+IS_BAD = "_rejection IS NOT NULL OR _is_filtered"
 LINE_COLUMNS = table_columns(
     datafeed_key=INTEGER,
     _line=INTEGER,

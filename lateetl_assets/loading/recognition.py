@@ -16,7 +16,7 @@ from lateetl_assets.loading.stores import Store
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.layout import POSITION
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TIMESTAMP, table_columns
-from lateetl_assets.warehouse.relations import not_among, where
+from lateetl_assets.warehouse.relations import is_among, not_among, where
 from lateetl_assets.warehouse.sql import Hole, Sql, sql, template, text
 
 _TURN_COLUMNS = table_columns(
@@ -29,6 +29,9 @@ _PART_COLUMNS = table_columns(
     noted_key=INTEGER,
     is_partial=BOOLEAN,
     extended_key=INTEGER,
+)
+_STEADY_COLUMNS = table_columns(
+    datafeed_key=INTEGER, _line=INTEGER, first_key=INTEGER, first_line=INTEGER, is_deletion=BOOLEAN
 )
 
 
@@ -43,6 +46,8 @@ class Series:
     adopted: Sequence[Receipt]
     # Each delivery -> the last one in force whose bytes it begins with.
     extended: Mapping[int, int | None]
+    # New lines that were paired with stored ones beforehand. Both are left out of the comparison.
+    steady: Sql | None = None
 
     def turns(self, editions: Sequence[Edition]) -> Sql:
         # What only a copy of a file had does not go when the file itself lacks it.
@@ -72,10 +77,12 @@ class Comparison:
         """`known` has the lines that the `earlier` editions were the first to have, and `has` these ones'."""
         store, self._known, self._has = series.store, known, has
         self._engine, table, source = store.engine, store.table, series.feed.source
+        self._has_steady = series.steady is not None
         is_set, first = store.likeness.is_set, editions[0][0]
         self._holes: dict[str, Hole] = {
             "table": text(table.name),
             "has": has,
+            "steady": self._steady(series, editions),
             "parts": self._parts(series, editions),
             "is_snapshot": table.is_snapshot,
             "has_lines": source.is_files,
@@ -121,7 +128,7 @@ class Comparison:
         if self._changes:
             engine.run(template("loading/end_absences", absences=ABSENCES, changes=changes))
             engine.insert(ABSENCES, ABSENCE_COLUMNS, where(changes, "is_absent"))
-        if self._repeats:
+        if self._repeats or self._has_steady:
             engine.insert(REPEATS, REPEAT_COLUMNS, template("loading/runs", **self._holes))
         engine.insert(self._known, LINE_COLUMNS, not_among(self._has, POSITION, str(self._holes["repeats"])))
 
@@ -130,6 +137,12 @@ class Comparison:
         table = self._engine.work_table(step, template(f"loading/{step}", **self._holes, **holes))
         self._holes[step] = table.name
         return table.rows
+
+    def _steady(self, series: Series, editions: Sequence[Edition]) -> Sql:
+        if series.steady is None:
+            return self._engine.listed(_STEADY_COLUMNS, [])
+        keys = (each.datafeed_key for edition in editions for each in edition)
+        return where(series.steady, "$is_own", is_own=is_among("datafeed_key", keys))
 
     def _parts(self, series: Series, editions: Sequence[Edition]) -> Sql:
         rows = [

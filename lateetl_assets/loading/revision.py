@@ -12,8 +12,9 @@ from lateetl_assets.audit.absences import absences_that_matter
 from lateetl_assets.audit.ledger import SNAPSHOTS, Ledger, Receipt
 from lateetl_assets.intake.contract import Staged
 from lateetl_assets.loading.editions import times_of
-from lateetl_assets.loading.lines import lines_of
+from lateetl_assets.loading.lines import IS_BAD, lines_of
 from lateetl_assets.loading.recognition import Series
+from lateetl_assets.loading.steady import Sides
 from lateetl_assets.loading.stores import Store
 from lateetl_assets.loading.succession import Succession, keys_of, of_deliveries
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
@@ -27,7 +28,6 @@ _TIME_COLUMNS = table_columns(datafeed_key=INTEGER, _received_at=TIMESTAMP, _as_
 _SAME_LINE = (*POSITION, TableColumn("content", TEXT))
 # Rows to store, and those of them that are set aside.
 _Addition = tuple[Sql, Sql | None]
-_IS_BAD = "_rejection IS NOT NULL OR _is_filtered"
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Rows:
             else where(engine.work_table("extract", rows).name, "true")
         )
         counting = sql("SELECT datafeed_key, count(*) FROM $rows AS staged GROUP BY datafeed_key", rows=rows)
-        bad = engine.work_table("bad", where(rows, _IS_BAD))
+        bad = engine.work_table("bad", where(rows, IS_BAD))
         return cls(rows, where(bad.name, "true") if bad else None, dict(engine.rows(counting)))
 
 
@@ -145,16 +145,10 @@ class Revision:
         stored = [each for each in self._loaded if each.series in touched]
         members = keys_of([*stored, *changed, *series.adopted])
         absences = engine.work_table("absences", self._absences_of(members)).name
-        pool = store.received(keys_of(stored))
-        if self.amendments:
-            pool = union_all(
-                [not_among(pool, POSITION, self.amendments.all), self._shaped(self.amendments.all)]
-            )
-        elif all(each.is_partial for each in changed) and not keys_of(changed) & keys_of(stored):
-            pool = self._within_reach(pool)
-        succession = Succession(series, stored, changed, pool)
         arriving = [each for each in self.arriving if each.series in touched]
-        arrivals = of_deliveries(self.arrivals.all if self.arrivals else pool, keys_of(arriving))
+        sides = self._sides(series, stored, changed, arriving)
+        pool, arrivals = sides.stored, sides.arrivals
+        succession = Succession(sides.series, stored, changed, pool)
         leaving = keys_of(self.leaving)
         known, self._receipts = succession.go_through(
             [each for each in succession.redone if each.datafeed_key not in leaving],
@@ -164,6 +158,26 @@ class Revision:
         )
         before = _Before(members, keys_of(succession.redone), absences)
         return self._difference(succession, known, pool, arriving, arrivals), before
+
+    def _sides(
+        self,
+        series: Series,
+        stored: Sequence[Receipt],
+        changed: Sequence[Receipt],
+        arriving: Sequence[Receipt],
+    ) -> Sides:
+        pool = self.store.received(keys_of(stored))
+        arrivals = of_deliveries(self.arrivals.all if self.arrivals else pool, keys_of(arriving))
+        if self.amendments:
+            amended = self.amendments.all
+            return Sides(
+                series, union_all([not_among(pool, POSITION, amended), self._shaped(amended)]), arrivals
+            )
+        if keys_of(changed) & keys_of(stored):
+            return Sides(series, pool, arrivals)
+        if all(each.is_partial for each in changed):
+            return Sides(series, self._within_reach(pool), arrivals)
+        return Sides(series, pool, arrivals).without_steady_rows(stored, arriving)
 
     def _difference(
         self, succession: Succession, known: str, pool: Sql, arriving: Sequence[Receipt], arrivals: Sql
@@ -187,7 +201,7 @@ class Revision:
                 of_deliveries(succession.lines, redone), POSITION, among(intact, _SAME_LINE, wanted)
             )
             store.remove(engine.work_table("doomed", doomed).name)
-        bad = where(rows, _IS_BAD)
+        bad = where(rows, IS_BAD)
         return [(rows, bad if engine.has_rows(bad) else None)]
 
     def _within_reach(self, stored: Sql) -> Sql:
@@ -195,7 +209,7 @@ class Revision:
         unit = self.store.likeness.unit
         if self.feed.source.is_files or not (unit and self.arrivals):
             return stored
-        is_odd = sql(f"{_IS_BAD} OR any_of($part IS NULL)", part=unit)
+        is_odd = sql(f"{IS_BAD} OR any_of($part IS NULL)", part=unit)
         placed = among(where(stored, "NOT $it", it=is_odd), unit, self.arrivals.all)
         return union_all([placed, where(stored, "$it", it=is_odd)])
 
@@ -227,7 +241,7 @@ class Revision:
             additions[0][0] if len(additions) == 1 else union_all(self._shaped(each) for each, _ in additions)
         )
         bad = [self._timed(self._shaped(each)) for _, each in additions if each is not None]
-        good = where(rows, f"NOT ({_IS_BAD})") if bad else rows
+        good = where(rows, f"NOT ({IS_BAD})") if bad else rows
         self.store.add(self.feed.source_name, self._timed(good), union_all(bad) if bad else None)
 
     def _follow_absences(self, before: _Before) -> None:

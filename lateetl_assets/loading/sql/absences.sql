@@ -48,7 +48,9 @@ compared AS (
 
 -- An edition that shares nothing with the last one is simply new, and nothing goes with it.
 sharing AS (
-    SELECT DISTINCT series FROM compared WHERE $always_shares OR (kind <> 'rejected' AND is_covered AND NOT was_absent)
+    SELECT series FROM compared WHERE $always_shares OR (kind <> 'rejected' AND is_covered AND NOT was_absent)
+    UNION
+    SELECT part.series FROM $steady AS line JOIN $parts AS part ON part.datafeed_key = line.datafeed_key
 ),
 
 judged AS (

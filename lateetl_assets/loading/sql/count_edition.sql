@@ -4,6 +4,8 @@ WITH counts AS (
     UNION ALL
     SELECT datafeed_key, 0, weight, 0, 0 FROM $repeats AS line
     UNION ALL
+    SELECT datafeed_key, 1, 1, 1, 0 FROM $steady AS line
+    UNION ALL
     SELECT noted_key, 0, 0, 0, CASE WHEN is_lost THEN 1 ELSE 0 END FROM $absences AS line
 )
 

@@ -6,6 +6,6 @@ WITH living AS (
     HAVING NOT arg_max(is_deletion, since)
 )
 
-SELECT count(*), count(going.unit)
+SELECT count(*) + (SELECT count(*) FROM $steady AS line WHERE NOT is_deletion), count(going.unit)
 FROM living
 LEFT JOIN (SELECT DISTINCT unit FROM $absences AS absence WHERE is_gone) AS going ON going.unit = living.unit

@@ -5,7 +5,11 @@ WITH moved AS (
         line._line - row_number() OVER (
             PARTITION BY line.datafeed_key, line.first_key, line._line - line.first_line ORDER BY line._line
         ) AS run
-    FROM $repeats AS line
+    FROM (
+        SELECT datafeed_key, _line, first_key, first_line FROM $repeats
+        UNION ALL
+        SELECT datafeed_key, _line, first_key, first_line FROM $steady AS line
+    ) AS line
     JOIN $parts AS part ON part.datafeed_key = line.datafeed_key
     WHERE part.is_partial OR line.datafeed_key <> part.edition OR ($has_lines AND line._line <> line.first_line)
 )

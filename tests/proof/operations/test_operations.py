@@ -11,6 +11,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import yaml
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -25,6 +26,7 @@ from hypothesis.stateful import (
 
 from lateetl_assets.audit.execution import Run
 from lateetl_assets.errors import LateEtlError, ModelError
+from lateetl_assets.loading.steady import Sides
 from lateetl_assets.operations.adopt import History, adopt
 from lateetl_assets.operations.loader import load
 from lateetl_assets.operations.migrate import migrate
@@ -331,8 +333,9 @@ class Operations(RuleBasedStateMachine):
                 expected
             )
 
+    @patch.object(Sides, "without_steady_rows", lambda sides, *_: sides)
     def _fresh(self):
-        """Deliveries share a load wherever that keeps their order and their times."""
+        """Deliveries share a load wherever that keeps their order and their times. Every row is compared."""
         fresh, waiting, texts, resent = Warehouse(self._folder(), self.model, self.history), [], {}, 0
         for each in self.in_force:
             # Once what came between them is retracted, two deliveries can be equal. No file can show that.
