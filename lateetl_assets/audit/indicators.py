@@ -48,3 +48,8 @@ def flags(conditions: Mapping[Indicator, Value], start: Value = 0) -> Sql:
 
 def flags_of(audit_key: Value, among: Indicator = ~Indicator(0)) -> Sql:  # noqa: B008
     return sql("($key % $stride) & $mask", key=audit_key, stride=KEYS_PER_EXECUTION, mask=int(among))
+
+
+def restamped(audit_key: Value, execution_key: int) -> Sql:
+    """An audit key of another execution, with the same indicators."""
+    return sql("$key + $stamp % $stride", key=execution_key, stamp=audit_key, stride=KEYS_PER_EXECUTION)

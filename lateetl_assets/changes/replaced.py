@@ -13,7 +13,7 @@ from lateetl_assets.model.layout import Columns, keys_named
 from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.model.types import INTEGER, TEXT, TableColumn, table_columns
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Sql, Value, cast, select, sql, template
+from lateetl_assets.warehouse.sql import Sql, Value, cast, select, template
 from lateetl_assets.warehouse.state import State
 
 # In the state of an upgraded warehouse: the change key of its opening balance.
@@ -87,8 +87,3 @@ class Past:
         """Rows as replaced by the execution with this key."""
         marks: dict[str, Value] = {mark.name: cast(None, mark.type) for mark in self.marks}
         return select(marks | {"_replaced_key": key}, rows, keep_all=True)
-
-
-def restamped(stamp: Value, key: int) -> Sql:
-    """An audit key of another execution, with the same indicators."""
-    return sql("$key + $stamp % $stride", key=key, stamp=stamp, stride=KEYS_PER_EXECUTION)

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from lateetl_assets.audit.execution import Execution, Run
-from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION
+from lateetl_assets.audit.indicators import KEYS_PER_EXECUTION, restamped
 from lateetl_assets.changes.causes import with_their_causes
 from lateetl_assets.changes.companions import Companion, companions
-from lateetl_assets.changes.replaced import Past, last_change_key, restamped
+from lateetl_assets.changes.replaced import Past, last_change_key
 from lateetl_assets.changes.writes import pass_through, rows_added_by, rows_replaced_by, tables_in, target_of
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import not_among, where

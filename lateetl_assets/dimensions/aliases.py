@@ -1,7 +1,7 @@
 """Keys that stand for other members: where each chain of them ends, and which would close a circle."""
 
 from lateetl_assets.audit.execution import Execution
-from lateetl_assets.audit.indicators import flags_of
+from lateetl_assets.audit.indicators import restamped
 from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.model.dimension_table import AliasTable, Link
 from lateetl_assets.model.layout import Columns
@@ -22,7 +22,7 @@ def resolve_chains(aliases: AliasTable, execution: Execution) -> str:
         if not has_circles:
             break
         engine.delete(ranked, ["_since"], template("dimensions/closing_aliases", chains=chains, **holes))
-    stamp = _stamp("audit_key", execution)
+    stamp = restamped("audit_key", execution.key)
     engine.run(template("dimensions/judge_aliases", ranked=ranked, stamp=stamp, **holes))
     return chains
 
@@ -30,7 +30,7 @@ def resolve_chains(aliases: AliasTable, execution: Execution) -> str:
 def point_aliases(aliases: AliasTable, chains: str, execution: Execution) -> int:
     """Give each alias the end of its chain, and say how many that changed."""
     holes = _holes(aliases) | {"table": aliases.table, "surrogate_key": aliases.surrogate_key}
-    stamp = _stamp("updated_audit_key", execution)
+    stamp = restamped("updated_audit_key", execution.key)
     pointing = template("dimensions/point_aliases", chains=chains, final=aliases.final, stamp=stamp, **holes)
     return execution.engine.run(pointing)
 
@@ -90,7 +90,3 @@ def _holes(aliases: AliasTable) -> dict[str, Hole]:
         "to": aliases.to,
         "compared_to": comparable(aliases.to),
     }
-
-
-def _stamp(audit_key: str, execution: Execution) -> Sql:
-    return sql("$key + $flags", key=execution.key, flags=flags_of(audit_key))

@@ -2,7 +2,7 @@
 
 from lateetl_assets.audit.absences import absences, absences_that_matter
 from lateetl_assets.audit.execution import Execution
-from lateetl_assets.audit.indicators import Indicator, flags, flags_of
+from lateetl_assets.audit.indicators import Indicator, flags, flags_of, restamped
 from lateetl_assets.dimensions.time import instant
 from lateetl_assets.model.change_events import CHANGED_AT, TRUNCATED
 from lateetl_assets.model.dimension_plan import SNAPSHOT_AT
@@ -110,7 +110,7 @@ def withdraw_records(dimension: DimensionTable, execution: Execution) -> None:
             records=dimension.records,
             withdrawn=absences_that_matter(dimension),
             first_state=first_state(dimension),
-            stamp=sql("$key + $flags", key=execution.key, flags=flags_of("audit_key")),
+            stamp=restamped("audit_key", execution.key),
         )
     )
 

@@ -15,12 +15,11 @@ from lateetl_assets.drafting.database.star import DatabaseStar
 from lateetl_assets.drafting.landed import Found, Landing
 from lateetl_assets.drafting.paths import family
 from lateetl_assets.errors import UsageError
-from lateetl_assets.intake.batch import Batch, Refusal
+from lateetl_assets.intake.batch import Batch, File, Refusal
 from lateetl_assets.intake.formats.debezium import Contents, EventSpool
 from lateetl_assets.intake.formats.debezium_values import DECIMAL, scale_of
 from lateetl_assets.intake.formats.files import unpacked
 from lateetl_assets.intake.formats.packing import content_of
-from lateetl_assets.intake.formats.parquet import File
 from lateetl_assets.intake.sources.landing import list_landed
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.workspace import Workspace

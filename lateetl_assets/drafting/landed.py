@@ -12,9 +12,8 @@ from pathlib import Path, PurePosixPath
 
 from lateetl_assets.drafting import paths as naming
 from lateetl_assets.drafting.names import table_name, unused
-from lateetl_assets.intake.batch import Batch, SourceColumn
+from lateetl_assets.intake.batch import Batch, File, SourceColumn
 from lateetl_assets.intake.formats.files import stage_files
-from lateetl_assets.intake.formats.parquet import File
 from lateetl_assets.intake.sources.landing import list_landed
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.headers import Wanted, find, header_key

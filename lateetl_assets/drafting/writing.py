@@ -10,10 +10,10 @@ from lateetl_assets.drafting.keys import is_unique, unique_by_chance, varies
 from lateetl_assets.drafting.outline import Outline, Reference, Table
 from lateetl_assets.drafting.paths import DAY_FIRST
 from lateetl_assets.drafting.yaml_text import left_out_lines, model_yaml, yaml_block, yaml_line
-from lateetl_assets.inspection.wording import counted
 from lateetl_assets.intake.values.headers import header_key
 from lateetl_assets.model.column import FROM_PATH
 from lateetl_assets.model.types import BOOLEAN
+from lateetl_assets.words import counted
 
 _PREFACE = """\
 # Drafted by `lateetl init` from the files in the landing folder. Check each key and grain before the

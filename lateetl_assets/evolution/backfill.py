@@ -19,7 +19,6 @@ from lateetl_assets.intake.values.cells import ZONED
 from lateetl_assets.loading.replaying import still_there
 from lateetl_assets.loading.stores import store_of
 from lateetl_assets.loading.succession import keys_of, of_deliveries
-from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.layout import POSITION, VALUE_COLUMNS
 from lateetl_assets.model.source import Source
@@ -37,6 +36,7 @@ from lateetl_assets.warehouse.sql import (
     text,
     union_all,
 )
+from lateetl_assets.words import counted
 
 _FILE_COLUMNS = table_columns(datafeed_key=INTEGER, file_key=INTEGER)
 _VERDICT = ("_flags", "_rejection", "_raw", "_is_filtered")

@@ -16,14 +16,13 @@ from lateetl_assets.dimensions.time import BEGINNING
 from lateetl_assets.evolution.diff import TableChange, profile_layout
 from lateetl_assets.evolution.reshaping import carried_over, converted
 from lateetl_assets.loading.editions import times_of
-from lateetl_assets.loading.warnings import NAMED, some_of
-from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.layout import Columns
 from lateetl_assets.model.types import INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, node, select, sql, template
+from lateetl_assets.words import NAMED, counted, some_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,12 +13,12 @@ from lateetl_assets.loading.landing import landing_of
 from lateetl_assets.loading.replaying import still_there
 from lateetl_assets.loading.stores import store_of
 from lateetl_assets.loading.succession import keys_of
-from lateetl_assets.loading.warnings import rows, some_of
 from lateetl_assets.model.layout import POSITION
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import among, where
 from lateetl_assets.warehouse.sql import sql, union_all
+from lateetl_assets.words import counted, some_of
 
 
 def out_of_reach(change: TableChange, warehouse: Warehouse) -> list[str]:
@@ -31,14 +31,23 @@ def out_of_reach(change: TableChange, warehouse: Warehouse) -> list[str]:
         backfill = Backfill(change, _reader(warehouse), intake, stack)
         with warehouse.engine.transaction():
             found = [*backfill.out_of_reach()]
-    return [f"for {rows(count)}, what {what} needs is neither stored nor in a file" for count, what in found]
+    return [
+        f"for {counted(count)}, what {what} needs is neither stored nor in a file" for count, what in found
+    ]
+
+
+def from_other_sheets(change: TableChange) -> Iterator[str]:
+    """Another sheet has other rows. With none named, only one had the declared columns."""
+    for reading in change.readings if change.state.received else ():
+        if (sheet := reading.old.source.sheet) not in (None, reading.new.source.sheet):
+            yield f"the rows so far from {reading.new.source_name} are those of the sheet {sheet!r}"
 
 
 def lost_values(change: TableChange, warehouse: Warehouse) -> Iterator[str]:
     stored = store_of(change.old, _reader(warehouse)).as_given(change.old.stored)
     for column in change.removed:
         if count := warehouse.engine.count(where(stored, "$column IS NOT NULL", column=column)):
-            yield f"lose the {column.declared_name} of {rows(count)}"
+            yield f"lose the {column.declared_name} of {counted(count)}"
 
 
 def lost_with(old: StarTable, new: StarTable | None, warehouse: Warehouse) -> Iterator[str]:
@@ -60,11 +69,11 @@ def lost_with(old: StarTable, new: StarTable | None, warehouse: Warehouse) -> It
     """
     if counts := warehouse.engine.rows(sql(counting, lost=union_all(lost))):
         paths = [*dict.fromkeys(ledger.datafeeds[key].path for key, _ in counts)]
-        total = rows(sum(count for _, count in counts))
+        total = counted(sum(count for _, count in counts))
         which = f" that no file has any more, from {some_of(paths, len(paths))}" if new else ""
         yield f"lose {total}{which}"
     if keys := warehouse.state.of(old.name).counts.get("versions"):
-        yield f"lose {rows(keys, 'surrogate key')}"
+        yield f"lose {counted(keys, 'surrogate key')}"
 
 
 def _reader(warehouse: Warehouse) -> Execution:

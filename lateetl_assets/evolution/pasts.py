@@ -8,8 +8,9 @@ from collections.abc import Collection, Mapping
 from sqlglot import exp
 
 from lateetl_assets.audit.execution import Execution
+from lateetl_assets.audit.indicators import restamped
 from lateetl_assets.changes.companions import companions
-from lateetl_assets.changes.replaced import Past, restamped
+from lateetl_assets.changes.replaced import Past
 from lateetl_assets.evolution.reshaping import carried_over
 from lateetl_assets.model.star import Star
 from lateetl_assets.model.tables import StarTable

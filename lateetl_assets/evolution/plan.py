@@ -9,16 +9,17 @@ from lateetl_assets.evolution.descriptions import consequences, differences
 from lateetl_assets.evolution.diff import TableChange
 from lateetl_assets.evolution.dimensions import DimensionChange
 from lateetl_assets.evolution.facts import FactChange
-from lateetl_assets.evolution.losses import lost_values, lost_with, out_of_reach
+from lateetl_assets.evolution.losses import from_other_sheets, lost_values, lost_with, out_of_reach
 from lateetl_assets.evolution.removed_codes import removed_codes
-from lateetl_assets.loading.warnings import rows
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.star import Star
 from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.schema.tables import owned_names, table_definitions
 from lateetl_assets.warehouse.opening import Warehouse, open_warehouse
+from lateetl_assets.words import counted
 
 _TO_REACH = "Put their files back, or run `lateetl migrate --forward-only` to leave them as they are"
+_TO_LEAVE = "Run `lateetl migrate --forward-only` to leave them as they are, or `--drop` the table"
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def _plan_removal(found: Plan, name: str, warehouse: Warehouse) -> None:
         found.steps.append(Step(name, "drop it"))
     else:
         way = f"To lose them, run `lateetl migrate --drop {name}`"
-        lost = rows(warehouse.state.of(name).received)
+        lost = counted(warehouse.state.of(name).received)
         found.refusals.append(Step(name, f"it has gone from the model, and its {lost} would be lost. {way}"))
 
 
@@ -110,11 +111,12 @@ def _plan_change(found: Plan, name: str, warehouse: Warehouse, consent: Consent)
         steps = (*differences(change), *withdrawals, *consequences(change), *lost_values(change, warehouse))
         found.steps += [Step(name, text) for text in steps]
         found.losses += [Step(name, text) for text in change.lost_keys(warehouse.engine)]
-        for lack in out_of_reach(change, warehouse):
+        lacks = dict.fromkeys(out_of_reach(change, warehouse), _TO_REACH)
+        for lack, way in (lacks | dict.fromkeys(from_other_sheets(change), _TO_LEAVE)).items():
             if consent.forward_only:
                 found.steps.append(Step(name, f"{lack}, so they stay as they are"))
             else:
-                found.refusals.append(Step(name, f"{lack}. {_TO_REACH}"))
+                found.refusals.append(Step(name, f"{lack}. {way}"))
 
 
 def _change_of(name: str, applied: Star, warehouse: Warehouse, dropped: frozenset[str]) -> TableChange | None:

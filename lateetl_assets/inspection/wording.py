@@ -4,6 +4,8 @@ import re
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+from lateetl_assets.words import counted
+
 # A message gives a row's values in quotes. This runs from the first quote to the last, whatever lies between.
 QUOTED, BLANKED = r"""(?s) ['"].*['"]""", " '…'"
 
@@ -16,14 +18,6 @@ def percent(rate: float) -> str:
     ('5%', '33.3%', '<0.01%', '>99.9%')
     """
     return "<0.01%" if 0 < rate < 0.0001 else ">99.9%" if 0.999 < rate < 1 else f"{rate * 100:.3g}%"
-
-
-def counted(count: int, noun: str = "row") -> str:
-    """
-    >>> counted(1, "row"), counted(1200, "row")
-    ('1 row', '1,200 rows')
-    """
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def spoken(span: timedelta) -> str:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from sqlglot import exp
 
@@ -14,6 +15,15 @@ LACKED = "-"
 
 class Refusal(Exception):
     """Why a whole delivery cannot be read, and what would mend it."""
+
+
+@dataclass(frozen=True)
+class File:
+    """A delivery's bytes on this machine."""
+
+    key: int
+    path: str
+    local: Path
 
 
 @dataclass(frozen=True)

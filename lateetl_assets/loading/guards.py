@@ -2,7 +2,7 @@
 
 from lateetl_assets.loading.editions import Edition
 from lateetl_assets.loading.recognition import Comparison, Series
-from lateetl_assets.loading.warnings import rows
+from lateetl_assets.words import counted
 
 
 def objection(series: Series, edition: Edition, comparison: Comparison, *, is_first: bool) -> str | None:
@@ -16,7 +16,7 @@ def objection(series: Series, edition: Edition, comparison: Comparison, *, is_fi
         living, going = comparison.deletions()
         if going > table.declared.max_deleted * living:
             return (
-                f"the snapshot would delete {going:,} of the {rows(living, table.noun)} in the one "
+                f"the snapshot would delete {going:,} of the {counted(living, table.noun)} in the one "
                 f"before it. If that is right, raise max_deleted from {table.declared.max_deleted}"
             )
     elif table.is_replaced_by_file and is_empty and not is_first:
@@ -24,7 +24,7 @@ def objection(series: Series, edition: Edition, comparison: Comparison, *, is_fi
     elif last.gone and not (source.when_gone or table.is_replaced or series.feed.inline is not None):
         place = f", first on line {comparison.first_lost_line(last.datafeed_key)}" if source.is_files else ""
         return (
-            f"it no longer has {rows(last.gone)} that it had before{place}. Under sources.{last.source}, "
+            f"it no longer has {counted(last.gone)} that it had before{place}. Under sources.{last.source}, "
             "set `when_gone: keep` if old rows drop out, or `when_gone: remove` if they were wrong or deleted"
         )
     return None

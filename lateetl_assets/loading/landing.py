@@ -11,10 +11,9 @@ from lateetl_assets.model.address import Address, DefaultFolder
 from lateetl_assets.model.source import Source
 from lateetl_assets.model.star import Star
 from lateetl_assets.warehouse.opening import Warehouse
+from lateetl_assets.words import some_of
 
 log = logging.getLogger(__name__)
-
-_NAMES_SHOWN = 5
 
 
 def landing_of(warehouse: Warehouse) -> Address:
@@ -38,8 +37,7 @@ def warn_of_untaken_files(star: Star) -> None:
     # The right to list may cover only the sources' own folders, and any other failure fails their tables.
     with suppress(LateEtlError):
         if paths := untaken(landing, sources):
-            more = f" and {len(paths) - _NAMES_SHOWN:,} more" if len(paths) > _NAMES_SHOWN else ""
-            log.warning("no source takes %s%s in the landing folder", ", ".join(paths[:_NAMES_SHOWN]), more)
+            log.warning("no source takes %s in the landing folder", some_of(paths, len(paths)))
 
 
 def _file_sources(star: Star) -> dict[str, Source]:

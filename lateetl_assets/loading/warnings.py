@@ -8,25 +8,9 @@ from lateetl_assets.intake.contract import Staged
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.sql import Hole, template, text
+from lateetl_assets.words import counted
 
-NAMED = 5
 _NOTES_REMEMBERED = 100
-
-
-def rows(count: int, noun: str = "row") -> str:
-    """
-    >>> rows(1), rows(2500, "fact")
-    ('1 row', '2,500 facts')
-    """
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def some_of(names: Sequence[str], total: int) -> str:
-    """
-    >>> some_of([*"abcdef"], 9)
-    'a, b, c, d, e and 4 more'
-    """
-    return ", ".join(names[:NAMED]) + f" and {total - NAMED:,} more" * (total > NAMED)
 
 
 def delivery_warnings(
@@ -45,7 +29,7 @@ def delivery_warnings(
                 told = [*told[-_NOTES_REMEMBERED:], note]
                 yield f"{path}: {note}"
         if receipt.gone and feed.source.when_gone == "remove" and not table.is_snapshot:
-            yield f"{path} no longer has {rows(receipt.gone)} that it had before, and they were removed"
+            yield f"{path} no longer has {counted(receipt.gone)} that it had before, and they were removed"
     execution.state.set(f"notes of {table.name}", told)
 
 
@@ -56,16 +40,17 @@ def table_warnings(table: StarTable, before: dict[str, int], execution: Executio
             template("loading/first_reject", table=text(table.name), **holes)
         )
         first = f"{path}, line {line}: {reason}"
-        yield f"rejected {rows(rejected)}, listed in rejects_{table.name}. The first is {first}"
+        yield f"rejected {counted(rejected)}, listed in rejects_{table.name}. The first is {first}"
     counts = execution.table_state.counts
     if (conflicts := counts.get("conflicts", 0) - before.get("conflicts", 0)) > 0:
         yield (
-            f"{rows(conflicts)} replaced a different row of the same grain and version in the same file. "
+            f"{counted(conflicts)} replaced a different row of the same grain and version in the same file. "
             "If both are real, the grain is too coarse"
         )
     if circular := counts.get("_circular"):
-        yield f"rejected {rows(circular)} that would close a circle, listed in rejects_{table.name}"
+        yield f"rejected {counted(circular)} that would close a circle, listed in rejects_{table.name}"
     if in_circles := counts.get("in_circles"):
-        yield f"{rows(in_circles, 'member')} are above each other in a circle. `lateetl check` names them"
+        yield f"{counted(in_circles, 'member')} are above each other in a circle. `lateetl check` names them"
     if held_back := counts.get("held_back"):
-        yield f"a queued, discarded or rejected correction is held back from {rows(held_back, 'active fact')}"
+        facts = counted(held_back, "active fact")
+        yield f"a queued, discarded or rejected correction is held back from {facts}"

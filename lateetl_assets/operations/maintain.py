@@ -1,4 +1,4 @@
-"""Upkeep of a warehouse on Trino, whose tables gain files and snapshots with every load."""
+"""Upkeep. With many loads, a DuckDB file gains unused space, and Iceberg tables gain files and snapshots."""
 
 from datetime import timedelta
 
@@ -9,7 +9,7 @@ from lateetl_assets.warehouse.opening import open_warehouse
 
 
 def maintain(star: Star, keep: timedelta = timedelta(days=7)) -> list[str]:
-    """Compact each table, renew its statistics, and expire snapshots older than `keep`. Gives the tables."""
+    """Compact each table. On Trino, also expire the snapshots older than `keep`. Gives the tables."""
     # Opening has rolled back any interrupted load, so no snapshot that recovery needs can expire.
     with open_warehouse(star) as warehouse:
         applied = applied_star(warehouse)

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import dagster as dg
 from pydantic import BaseModel
 
-from lateetl_assets.intake.sources.landing import EPOCH
+from lateetl_assets.intake.sources.folders import EPOCH
 from lateetl_assets.model.source import Source
 from lateetl_assets.orchestration import runs
 from lateetl_assets.orchestration.assets import load_request

@@ -11,7 +11,7 @@ from lateetl_assets.errors import LateEtlError
 from lateetl_assets.inspection.diff.restatements import restatements
 from lateetl_assets.inspection.missing import MissingKeys
 from lateetl_assets.inspection.queue import as_loaded
-from lateetl_assets.inspection.wording import counted, figure, without_values
+from lateetl_assets.inspection.wording import figure, without_values
 from lateetl_assets.loading.results import TableResult
 from lateetl_assets.model.address import without_credentials
 from lateetl_assets.model.tables import FactTable, StarTable
@@ -19,6 +19,7 @@ from lateetl_assets.schema.meanings import column_meanings
 from lateetl_assets.schema.waiting import measures, queued_rows
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import sql
+from lateetl_assets.words import counted
 
 Metadata = dict[str, Any]
 

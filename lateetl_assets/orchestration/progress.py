@@ -8,11 +8,11 @@ import dagster as dg
 import xxhash
 from pydantic import BaseModel, BeforeValidator, PlainSerializer
 
-from lateetl_assets.inspection.wording import counted
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.orchestration import runs
 from lateetl_assets.orchestration.deployment import Deployment
 from lateetl_assets.warehouse.state import State
+from lateetl_assets.words import counted
 
 _PREFIX = "lateetl/"
 

@@ -10,7 +10,6 @@ import dagster as dg
 from lateetl_assets.audit.execution import Run
 from lateetl_assets.errors import LateEtlError, UsageError
 from lateetl_assets.inspection.checks.gate import gated
-from lateetl_assets.inspection.wording import counted
 from lateetl_assets.loading.results import LoadResult, TableResult
 from lateetl_assets.operations.loader import Loader, loader_for
 from lateetl_assets.orchestration import runs
@@ -20,6 +19,7 @@ from lateetl_assets.orchestration.liveness import heartbeat
 from lateetl_assets.orchestration.metadata import fit_to_keep, readable_failures
 from lateetl_assets.orchestration.outcome import Outcome, Reporter
 from lateetl_assets.orchestration.resources import WarehouseResource
+from lateetl_assets.words import counted
 
 Operation = Callable[[Loader], LoadResult]
 

@@ -134,3 +134,20 @@ def test_a_formula_whose_result_is_empty_text_was_calculated(dock, book):
 def test_a_sheets_typed_cells_do_not_unsettle_a_text_file_of_its_shape(dock, book):
     dock.put("b.tsv", "x\ty\n1.234\t1\n2,5\t1\n")
     assert read(dock, book, [["x", "y"], [1.234, 1]], {"x": "double", "y": "text"})["x"] == [1.234, 1234, 2.5]
+
+
+def test_rows_of_another_sheet_do_not_join_the_stored_ones_without_consent(project, book):
+    model = "{sources: {c: {sheet: %s}}, dimensions: {c: {source: c, key: [k], columns: {k: integer}}}}"
+    for name, key in (("Plan", 1), ("Actual", 2)):
+        sheet = book.create_sheet(name)
+        sheet.append(["k"])
+        sheet.append([key])
+    (project.folder / "landing/c").mkdir(parents=True)
+    book.save(project.folder / "landing/c/a.xlsx")
+    project.model(model % "Plan")
+    project.run("load")
+    project.model(model % "Actual")
+    assert "are those of the sheet 'Plan'" in project.run("load", 2)
+    project.run("migrate --drop c")
+    project.run("load")
+    assert project.rows("SELECT k FROM dim_c WHERE c_key > 0") == [(2,)]

@@ -128,3 +128,17 @@ def test_a_file_that_mends_a_retracted_one_follows_the_one_in_the_backup(project
     project.deliver("s/2024-01-01.csv", "id,n\n1,1\n3,3\n")
     project.run("load")
     assert project.rows("SELECT id, n FROM fact_s ORDER BY id") == [(1, 1), (3, 3)]
+
+
+def test_maintenance_gives_back_unused_space_and_spares_the_replaced_warehouse(backed_up):
+    backed_up.run("restore b.duckdb")
+    file = backed_up.folder / "warehouse.duckdb"
+    with duckdb.connect(file) as connection:
+        connection.execute("CREATE TABLE large AS SELECT random() FROM range(1000000); CHECKPOINT")
+        connection.execute("CREATE TABLE mine AS SELECT random() FROM range(50000); CHECKPOINT")
+        connection.execute("DROP TABLE large")
+    before = file.stat().st_size
+    backed_up.run("maintain")
+    assert file.stat().st_size < before / 2
+    assert (backed_up.rows(NAMES), backed_up.rows("SELECT count(*) FROM mine")) == ([("Ann",)], [(50000,)])
+    assert (backed_up.folder / "warehouse.duckdb.replaced").exists()

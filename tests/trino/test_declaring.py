@@ -28,8 +28,3 @@ def test_a_wrong_warehouse_gets_one_message_and_no_secret(project, warehouse, me
     [line] = str(mistake.value).splitlines()
     assert message in line
     assert "hunter2" not in line
-
-
-def test_maintenance_is_refused_on_duckdb(project):
-    project.model("warehouse: star.duckdb")
-    assert "for a warehouse on Trino" in project.run("maintain", exit_code=2)

@@ -14,15 +14,15 @@ from lateetl_assets.cli.output import progress, say
     type=click.IntRange(0, 36500),
     default=7,
     show_default=True,
-    help="How long old snapshots stay, for time travel and for queries that are still running.",
+    help="On Trino, how long old snapshots stay, for time travel and for queries that are still running.",
 )
 def maintain(model: Path, keep_days: int) -> None:
-    """On Trino, compact small files and expire old snapshots."""
-    from lateetl_assets.inspection.wording import counted
+    """Compact the warehouse. On Trino, also expire old snapshots."""
     from lateetl_assets.model.reading import read_model
     from lateetl_assets.operations import maintain as maintenance
+    from lateetl_assets.words import counted
 
     star = read_model(model)
     with progress("Maintaining"):
         tables = maintenance.maintain(star, timedelta(days=keep_days))
-    say(f"Compacted {len(tables)} tables, and expired their snapshots older than {counted(keep_days, 'day')}")
+    say(f"Compacted {counted(len(tables), 'table')}")

@@ -22,10 +22,10 @@ def replay(
     """
     from lateetl_assets.audit.execution import Run
     from lateetl_assets.inspection.checks.gate import gated
-    from lateetl_assets.inspection.wording import counted
     from lateetl_assets.loading.replaying import STATES
     from lateetl_assets.model.reading import read_model
     from lateetl_assets.operations import replay as replaying
+    from lateetl_assets.words import counted
 
     star = read_model(model)
     chosen = [state for state, is_chosen in (("discarded", discarded), ("rejected", rejected)) if is_chosen]

@@ -10,14 +10,14 @@ from lateetl_assets.inspection.checks.rates import Incidence
 from lateetl_assets.inspection.checks.survey import WORST_SHOWN, PlainRow, Survey, plain
 from lateetl_assets.inspection.queue import missing_keys
 from lateetl_assets.inspection.stand_ins import is_inferred, is_unknown, on_inferred, on_unknown
-from lateetl_assets.inspection.wording import counted, spoken
-from lateetl_assets.loading.warnings import some_of
+from lateetl_assets.inspection.wording import spoken
 from lateetl_assets.model.dimension_table import DimensionTable, Link, Lookup
 from lateetl_assets.model.lookups import GroupLink
 from lateetl_assets.model.quality import QueueLimit
 from lateetl_assets.schema.waiting import queued_rows
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, select, sql, template, text, union_all
+from lateetl_assets.words import counted, some_of
 
 
 def unknown_members(lookup: Lookup, max_rate: float, survey: Survey) -> Measurement:

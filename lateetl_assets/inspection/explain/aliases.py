@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from lateetl_assets.inspection.explain.reading import LONGEST_STORY, Found, Key, Reader, having
 from lateetl_assets.inspection.explain.words import shown
-from lateetl_assets.loading.warnings import some_of
 from lateetl_assets.model.dimension_table import AliasTable, DimensionTable
 from lateetl_assets.model.layout import Columns
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql
+from lateetl_assets.words import some_of
 
 
 def aliases_of(reader: Reader, dimension: DimensionTable, key: Key) -> Iterator[str]:

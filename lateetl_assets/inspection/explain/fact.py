@@ -21,13 +21,13 @@ from lateetl_assets.inspection.explain.reading import (
 )
 from lateetl_assets.inspection.explain.story import Rekeying, RowStory, Story
 from lateetl_assets.inspection.explain.words import in_past, indicators, listed, moment, shown, withdrawal
-from lateetl_assets.inspection.wording import counted
 from lateetl_assets.model.change_events import LOG_POSITION
 from lateetl_assets.model.layout import POSITION, SOURCE, VALUE_NAME, Columns
 from lateetl_assets.model.merge import SOURCE_RANK, lacked
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import constant, sql
+from lateetl_assets.words import counted
 
 # One source row may make many values, and each is a row here.
 _MOST_ROWS = 5 * LONGEST_STORY

@@ -35,7 +35,6 @@ from lateetl_assets.inspection.explain.words import (
     withdrawal,
 )
 from lateetl_assets.inspection.selections import links_to, through_bridge, visible_rows
-from lateetl_assets.inspection.wording import counted
 from lateetl_assets.model.change_events import TRUNCATED
 from lateetl_assets.model.dimension_table import DimensionTable, Link
 from lateetl_assets.model.lookups import GroupLink
@@ -45,6 +44,7 @@ from lateetl_assets.model.types import TableColumn
 from lateetl_assets.operations.forgetting.subjects import forgotten_subjects
 from lateetl_assets.warehouse.relations import is_in, where
 from lateetl_assets.warehouse.sql import Sql, Value, select, sql, union_all
+from lateetl_assets.words import counted
 
 _LACKING = {
     "queued": "in the queue for {}",

@@ -8,7 +8,8 @@ from enum import IntEnum
 from lateetl_assets.inspection.missing import sources_of
 from lateetl_assets.inspection.report.detail import Detail
 from lateetl_assets.inspection.report.held import Held
-from lateetl_assets.inspection.wording import counted, figure, spoken
+from lateetl_assets.inspection.wording import figure, spoken
+from lateetl_assets.words import counted
 
 _MEASURES_SHOWN = 4
 

@@ -11,9 +11,10 @@ from lateetl_assets.inspection.report.history import in_bands
 from lateetl_assets.inspection.report.lateness import MIN_LATE_MEMBERS
 from lateetl_assets.inspection.report.notices import Level, notices
 from lateetl_assets.inspection.status import model_changed, status
-from lateetl_assets.inspection.wording import counted, figure, percent, spoken
+from lateetl_assets.inspection.wording import figure, percent, spoken
 from lateetl_assets.version import __version__
 from lateetl_assets.warehouse.opening import Warehouse
+from lateetl_assets.words import counted
 
 
 def render_report(warehouse: Warehouse, now: datetime) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
-from lateetl_assets.intake.batch import Batch, Refusal, SourceColumn, text_columns
+from lateetl_assets.intake.batch import Batch, File, Refusal, SourceColumn, text_columns
 from lateetl_assets.intake.formats.debezium_values import (
     Schema,
     decoded,
@@ -16,7 +16,6 @@ from lateetl_assets.intake.formats.debezium_values import (
     schema_of,
     typed_cells,
 )
-from lateetl_assets.intake.formats.parquet import File
 from lateetl_assets.intake.formats.text import BYTES_PER_CHARACTER, blocks_of, count_lines
 from lateetl_assets.intake.limits import MAX_LINE, check_width
 from lateetl_assets.intake.staging import Staging

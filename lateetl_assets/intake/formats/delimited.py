@@ -10,9 +10,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from lateetl_assets.intake.batch import Refusal
+from lateetl_assets.intake.batch import File, Refusal
 from lateetl_assets.intake.formats.grid import FOOTER_ROWS, Table, width_of
-from lateetl_assets.intake.formats.parquet import File
 from lateetl_assets.intake.formats.spool import Record, Regular, Shape, Spool
 from lateetl_assets.intake.formats.text import Lines, blocks_of
 from lateetl_assets.intake.limits import MAX_LINE, ROWS_ABOVE_HEADER

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from lateetl_assets.intake.batch import Refusal
+from lateetl_assets.intake.batch import File, Refusal
 from lateetl_assets.intake.formats.delimited import spool_delimited
 from lateetl_assets.intake.formats.json_records import spool_json
 from lateetl_assets.intake.formats.packing import content_of, is_packed, name_inside
-from lateetl_assets.intake.formats.parquet import File, stage_parquet
+from lateetl_assets.intake.formats.parquet import stage_parquet
 from lateetl_assets.intake.formats.spool import Spool
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.workspace import is_our_failure

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from lateetl_assets.intake.batch import LACKED, Refusal
-from lateetl_assets.intake.formats.parquet import File
+from lateetl_assets.intake.batch import LACKED, File, Refusal
 from lateetl_assets.intake.formats.spool import Record, Shape, Spool
 from lateetl_assets.intake.formats.text import Lines, blocks_of, open_text
 from lateetl_assets.intake.limits import MAX_IN_MEMORY, MAX_JSON_DEPTH, MAX_LINE, check_width

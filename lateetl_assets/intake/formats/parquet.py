@@ -4,13 +4,13 @@ import glob
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 from sqlglot import exp
 
-from lateetl_assets.intake.batch import Batch, Refusal, SourceColumn, key_list
+from lateetl_assets.intake.batch import Batch, File, Refusal, SourceColumn, key_list
 from lateetl_assets.intake.limits import check_width
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.cells import ZONED
@@ -26,15 +26,6 @@ _SCHEMAS = """
         coalesce(list(name) FILTER (precision > 38), [])
     FROM parquet_schema($files) GROUP BY file_name
 """
-
-
-@dataclass(frozen=True)
-class File:
-    """A delivery's bytes on this machine."""
-
-    key: int
-    path: str
-    local: Path
 
 
 def stage_parquet(staging: Staging, files: Sequence[File]) -> None:

@@ -15,9 +15,8 @@ from openpyxl import load_workbook
 from openpyxl.utils.datetime import MAC_EPOCH
 from python_calamine import CalamineSheet
 
-from lateetl_assets.intake.batch import Refusal
+from lateetl_assets.intake.batch import File, Refusal
 from lateetl_assets.intake.formats.grid import Table
-from lateetl_assets.intake.formats.parquet import File
 from lateetl_assets.intake.formats.spool import Record, Shape, Spool
 from lateetl_assets.intake.limits import MAX_CELLS, MAX_IN_MEMORY, check_width
 from lateetl_assets.intake.staging import Staging

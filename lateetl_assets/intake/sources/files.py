@@ -8,11 +8,10 @@ from pathlib import Path
 
 import xxhash
 
-from lateetl_assets.intake.batch import Refusal
+from lateetl_assets.intake.batch import File, Refusal
 from lateetl_assets.intake.contract import Delivery, Fingerprint, Landed
 from lateetl_assets.intake.formats.files import stage_files
 from lateetl_assets.intake.formats.packing import content_of, is_packed
-from lateetl_assets.intake.formats.parquet import File
 from lateetl_assets.intake.sources.landing import download, is_remote, list_landed, look_again
 from lateetl_assets.intake.sources.reader import SourceReader
 from lateetl_assets.intake.staging import Staging

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.contract import Landed
-from lateetl_assets.intake.sources.folders import EPOCH as EPOCH
 from lateetl_assets.intake.sources.folders import FileState, Store, opened
 from lateetl_assets.model.address import Address, DefaultFolder
 from lateetl_assets.model.paths import TABLE_LOG, in_natural_order

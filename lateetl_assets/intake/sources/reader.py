@@ -7,7 +7,7 @@ from datetime import timedelta
 import xxhash
 
 from lateetl_assets.intake.contract import Delivery, Fingerprint, Landed, Staged
-from lateetl_assets.intake.sources.landing import EPOCH
+from lateetl_assets.intake.sources.folders import EPOCH
 from lateetl_assets.intake.staging import Staging
 
 

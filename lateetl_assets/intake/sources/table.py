@@ -7,9 +7,9 @@ from typing import Any
 import duckdb
 
 from lateetl_assets.errors import LateEtlError, WarehouseError
-from lateetl_assets.intake.batch import Batch, Refusal, SourceColumn
+from lateetl_assets.intake.batch import Batch, File, Refusal, SourceColumn
 from lateetl_assets.intake.contract import Delivery, Fingerprint, Staged
-from lateetl_assets.intake.formats.parquet import File, stage_parquet
+from lateetl_assets.intake.formats.parquet import stage_parquet
 from lateetl_assets.intake.sources.cursor import Cursor, Visit
 from lateetl_assets.intake.sources.reader import SingleOffer, digest
 from lateetl_assets.intake.staging import Staging

@@ -10,7 +10,6 @@ from lateetl_assets.intake.contract import Delivery, Staged
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.intake.values.raw import TEXT_KEY
 from lateetl_assets.loading.landing import landing_of
-from lateetl_assets.loading.warnings import rows as counted
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.layout import SOURCE
 from lateetl_assets.operations.forgetting.personal_data import Location, locations
@@ -20,6 +19,7 @@ from lateetl_assets.warehouse.engine import Row, values
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, sql, template, text
 from lateetl_assets.warehouse.text import normalised
+from lateetl_assets.words import counted
 
 # As a malformed row it can never be replayed.
 BLANK_RAW = json.dumps({TEXT_KEY: "-"}, separators=(",", ":"))

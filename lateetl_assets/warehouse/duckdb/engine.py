@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 from sqlglot import exp
 
-from lateetl_assets.errors import UsageError, WarehouseError
+from lateetl_assets.errors import WarehouseError
 from lateetl_assets.model.types import BOOLEAN, TableColumn
 from lateetl_assets.warehouse.engine import Copier, Engine, Row, WorkTable
 from lateetl_assets.warehouse.sql import Sql, Value, node, render, sql, text
@@ -160,7 +160,7 @@ class DuckDBEngine(Engine):
         return bool(self.value(sql(listing, name=text(name))))
 
     def maintain(self, tables: Iterable[str], keep: timedelta) -> None:
-        raise UsageError("maintenance is for a warehouse on Trino. A DuckDB file reuses its own space")
+        self._execute("CHECKPOINT")
 
     def copier(self) -> Copier:
         return self

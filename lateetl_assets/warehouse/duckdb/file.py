@@ -8,6 +8,7 @@ import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from datetime import timedelta
 from pathlib import Path
 
 import duckdb
@@ -125,13 +126,17 @@ class _FileEngine(DuckDBEngine):
 
     def purge(self, tables: Iterable[str]) -> None:
         """Freed blocks and statistics keep old values, so the live rows move to a new file."""
-        path = warehouse_path(self._star)
-        draft = _draft(path)
-        for former in with_log(replaced_path(path)):
+        for former in with_log(replaced_path(warehouse_path(self._star))):
             if former.exists():
                 former.unlink()
                 log.warning("%s had forgotten values, and was removed", former)
-        self._execute("CHECKPOINT")
+        self.maintain(tables, timedelta())
+
+    def maintain(self, tables: Iterable[str], keep: timedelta) -> None:
+        """DuckDB reuses the space that it frees, but gives back only what is at the end of the file."""
+        super().maintain(tables, keep)
+        path = warehouse_path(self._star)
+        draft = _draft(path)
         self.copy_to(draft)
         self.local.close()
         try:
