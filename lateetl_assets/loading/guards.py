@@ -5,7 +5,9 @@ from lateetl_assets.loading.recognition import Comparison, Series
 from lateetl_assets.words import counted
 
 
-def objection(series: Series, edition: Edition, comparison: Comparison, *, is_first: bool) -> str | None:
+def reason_to_refuse(
+    series: Series, edition: Edition, comparison: Comparison, *, is_first: bool
+) -> str | None:
     table, source, last = series.store.table, series.feed.source, edition[-1]
     is_empty = not any(comparison.good_rows[each.datafeed_key] for each in edition)
     if last.is_partial:

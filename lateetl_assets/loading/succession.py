@@ -9,7 +9,7 @@ from lateetl_assets.audit.absences import ABSENCES, REPEATS
 from lateetl_assets.audit.ledger import Receipt
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.loading.editions import Edition, in_editions, regrouped
-from lateetl_assets.loading.guards import objection
+from lateetl_assets.loading.guards import reason_to_refuse
 from lateetl_assets.loading.lines import LINE_COLUMNS, adopted_lines, lines_of
 from lateetl_assets.loading.recognition import Comparison, Series
 from lateetl_assets.model.types import BOOLEAN, INTEGER, table_columns
@@ -153,7 +153,7 @@ class Succession:
         last = next((each for each in reversed(earlier) if not each[0].is_partial), ())
         if not self._is_guarded or (_keys(last), _keys(edition)) in self._accepted:
             return False
-        if not (reason := objection(self.series, edition, comparison, is_first=not earlier)):
+        if not (reason := reason_to_refuse(self.series, edition, comparison, is_first=not earlier)):
             return False
         if not (blamed := [each for each in edition if self._is_new(each)]):
             blamed = [each for each in last if self._is_new(each)]
