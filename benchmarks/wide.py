@@ -54,7 +54,7 @@ def _cpu_seconds(shape: Shape, repeats: int, inspect: bool) -> dict[str, float]:
 
 def _inspect(project: Project, shape: Shape, repeats: int) -> dict[str, float]:
     [(last_load,)] = query(
-        "SELECT (max(started_at) - INTERVAL 1 ms)::VARCHAR FROM dim_audit", project.warehouse
+        "SELECT (max(started_at) - to_milliseconds(1))::VARCHAR FROM dim_audit", project.warehouse
     )
     commands = [
         ["--help"],
