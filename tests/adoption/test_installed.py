@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -14,7 +13,7 @@ import dagster as dg
 import psutil
 import pytest
 
-from tests.orchestration.served import wait_for
+from tests.orchestration.served import free_port, is_listening, wait_for
 from tests.scenarios import ROOT
 
 pytestmark = pytest.mark.system
@@ -93,19 +92,13 @@ def test_a_newcomer_gets_from_install_to_dagster(origin, wheel, repository, proj
     run(lateetl, "verify", cwd=folder)
 
 
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
 @contextmanager
 def dagster_dev(environment, folder):
     """Started as the tutorial says."""
     home = folder / ".dagster"
     home.mkdir()
     shutil.copy(folder / "resources/dagster.yaml", home)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [environment / "bin/dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
     with dg.DagsterInstance.from_config(str(home)) as instance:
         server = psutil.Popen(command, cwd=folder, env=CLEAN | {"DAGSTER_HOME": str(home)})

@@ -39,6 +39,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def drop(project, path, content):
     """Deliver a file with the real time."""
     file = project.folder / "landing" / path
@@ -74,7 +79,7 @@ class Served:
 
     def start_web_server(self):
         self._start("dagster-webserver", "--host", "127.0.0.1", "--port", str(self.port))
-        wait_for(self._is_listening, 180)
+        wait_for(lambda: is_listening(self.port), 180)
 
     def kill(self, name):
         """End the program with its code server and runs, as a power cut would."""
@@ -113,7 +118,3 @@ class Served:
     def _has_ticked_since(self, moment):
         states = self.instance.all_instigator_state()
         return any((each.instigator_data.last_tick_timestamp or 0) > moment for each in states)
-
-    def _is_listening(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
