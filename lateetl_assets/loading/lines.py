@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from lateetl_assets.intake.values.raw import SPELLING_KEY, TEXT_KEY
+from lateetl_assets.intake.values.raw import TEXT_KEY, without_spelling
 from lateetl_assets.loading.stores import Store
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, table_columns
 from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, sql, template, text
@@ -44,8 +44,7 @@ def lines_of(store: Store, rows: Value) -> Sql:
         rows=rows,
         said=_spelled(likeness.values),
         value=_spelled(comparable(likeness.per_value)),
-        # How a file spells its numbers depends on its other rows.
-        written=sql("regexp_replace(_raw, $spelling, '')", spelling=text(rf',"{SPELLING_KEY}":\{{[^}}]*\}}')),
+        written=without_spelling("_raw"),
         has_unit=has_unit,
         unit=_spelled(comparable(likeness.unit)),
         stage=_spelled(comparable(likeness.stage)),

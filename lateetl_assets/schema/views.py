@@ -6,6 +6,7 @@ from lateetl_assets.changes.signed import changes_view
 from lateetl_assets.dimensions.calendar import CALENDAR, calendar_view, days_table
 from lateetl_assets.dimensions.members import spelled_key
 from lateetl_assets.facts.stored import public_columns, recall
+from lateetl_assets.intake.values.raw import without_spelling
 from lateetl_assets.model.calendar import calendar_columns
 from lateetl_assets.model.dimension_table import AliasTable, DimensionTable
 from lateetl_assets.model.layout import VALUE_NAME, Columns
@@ -105,7 +106,11 @@ def _held(table: StarTable, state: str, **more: Value) -> Sql:
 def _discards(table: StarTable) -> Sql:
     """A row that a filter left out is shown by its raw values."""
     discarded = _held(table, "discarded", raw=cast(None, TEXT))
-    about: dict[str, Value] = {"reason": "reason", "raw": "raw", "received_at": "_delivered_at"}
+    about: dict[str, Value] = {
+        "reason": "reason",
+        "raw": without_spelling("raw"),
+        "received_at": "_delivered_at",
+    }
     filtered = where(SET_ASIDE, "table_name = $table AND state = 'discarded'", table=text(table.name))
     return union_all([discarded, _placed(dict.fromkeys(_as_given(table)), filtered, about)])
 
@@ -113,7 +118,7 @@ def _discards(table: StarTable) -> Sql:
 def rejects_of(table: StarTable) -> Sql:
     set_aside = _with_circular(table) if isinstance(table, AliasTable) else SET_ASIDE
     holes: dict[str, Value] = {"set_aside": set_aside, "datafeed": DATAFEED, "absences": absences(table)}
-    return template("schema/rejects", table=text(table.name), **holes)
+    return template("schema/rejects", table=text(table.name), raw=without_spelling("raw"), **holes)
 
 
 def _with_circular(aliases: AliasTable) -> Sql:

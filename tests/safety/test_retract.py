@@ -117,3 +117,15 @@ def test_a_log_keeps_the_rows_that_it_repeated_before_it_was_rotated(project, ne
     project.run("retract sales/all.csv --delivery 1")
     overwrite(fresh := new_project(), SALES % "append_only: true", [*enumerate(editions)][1:])
     assert contents(project) == contents(fresh)
+
+
+def test_a_reject_reads_the_same_whichever_edition_had_it_first(project):
+    project.model('dimensions: {c: {source: c, key: [k], columns: {k: integer, "n}": double}}}')
+    for rows in ("1;x\n", "1;x\n2;y\n3;2,5\n"):
+        project.deliver("c/1.csv", f"k;n}}\n{rows}")
+        project.run("load")
+    project.run("retract c/1.csv --delivery 1")
+    assert project.rows("SELECT raw FROM rejects_c ORDER BY line") == [
+        ('{"k":"1","n}":"x"}',),
+        ('{"k":"2","n}":"y"}',),
+    ]

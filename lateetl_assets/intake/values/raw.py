@@ -9,7 +9,7 @@ from lateetl_assets.intake.batch import Batch, SourceColumn
 from lateetl_assets.intake.values.cells import Cells
 from lateetl_assets.intake.values.spelling import Spelling
 from lateetl_assets.model.types import TEXT
-from lateetl_assets.warehouse.sql import Sql, node, sql, text
+from lateetl_assets.warehouse.sql import Sql, Value, node, sql, text
 
 # A malformed row, as it was written.
 TEXT_KEY = "_text"
@@ -37,6 +37,12 @@ def raw_values(batch: Batch, spellings: Mapping[Cells, Spelling]) -> Sql:
         malformed = _json_object([*pairs, (TEXT_KEY, node("_text"))])
         raw = sql("if(_text IS NULL, $raw, $malformed)", raw=raw, malformed=malformed)
     return sql("CAST($raw AS VARCHAR)", raw=raw)
+
+
+def without_spelling(raw: Value) -> Sql:
+    """What the row itself says. Its file's spelling depends on the other rows, and so on the edition."""
+    note = rf',"{SPELLING_KEY}":\{{("([^"\\]|\\.)*":"[^"]*",?)*\}}'
+    return sql("regexp_replace($raw, $note, '')", raw=raw, note=text(note))
 
 
 def _json_value(batch: Batch, column: SourceColumn) -> Sql:

@@ -2,7 +2,7 @@ SELECT
     delivery.path,
     reject._line AS line,
     reject.reason,
-    reject.raw,
+    reject.$raw AS raw,
     -- False once the file has been delivered again without this row, which is how a mended row looks.
     absence._line IS NULL AS is_in_file,
     delivery.received_at,
