@@ -109,8 +109,10 @@ class Reading:
     def _is_read_differently(self, field: FeedField) -> bool:
         if (old := self._origin(field)) is None or (self._is_respelled and (field.header or field.derive)):
             return True
-        # A number or a time has lost its spelling, and a rounded or computed one its digits.
-        needs_source = field.type != old.type and (field.type == TEXT or field.round or bool(field.derive))
+        # A number or a time has lost its spelling, a rounded or computed one its digits, and a deletion
+        # whatever did not fit the old type.
+        is_lossy = field.type == TEXT or field.round or field.derive or self.new.deleted
+        needs_source = field.type != old.type and bool(is_lossy)
         is_needed_of_deletions = bool(self.new.deleted) and field.identifies > old.identifies
         return needs_source or is_needed_of_deletions or _rules(field) != _rules(old)
 

@@ -415,3 +415,19 @@ def test_a_column_is_not_taken_from_elsewhere_in_new_rows_alone_without_consent(
     assert "for 1 row, what the `from` of amount needs" in project.run("load", 2)
     project.run("migrate --forward-only")
     assert project.rows("SELECT amount FROM fact_s") == [(120,)]
+
+
+def test_a_deletion_is_still_known_as_sent_before_once_its_value_fits(project):
+    model = """
+        facts:
+          s: {source: s, grain: [id], deleted: void, columns: {id: integer, void: boolean, n: %s}}
+    """
+    project.model(model % "integer")
+    project.deliver("s/2024-01-01.csv", first := "id,void,n\n1,true,2.5\n2,,1\n")
+    project.deliver("s/2024-01-02.csv", "id,void,n\n1,,7\n")
+    project.run("load")
+    project.model(model % "double")
+    project.run("load")
+    project.deliver("s/2024-01-01.csv", first + "3,,1\n")
+    project.run("load")
+    assert project.rows("SELECT id, n FROM fact_s ORDER BY id") == [(1, 7), (2, 1), (3, 1)]
