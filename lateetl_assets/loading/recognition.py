@@ -75,15 +75,14 @@ class Comparison:
         self, series: Series, known: str, earlier: Sequence[Edition], editions: Sequence[Edition], has: Sql
     ) -> None:
         """`known` has the lines that the `earlier` editions were the first to have, and `has` these ones'."""
-        store, self._known, self._has = series.store, known, has
+        store, self._series, self._known, self._has = series.store, series, known, has
         self._engine, table, source = store.engine, store.table, series.feed.source
-        self._has_steady = series.steady is not None
         is_set, first = store.likeness.is_set, editions[0][0]
         self._holes: dict[str, Hole] = {
             "table": text(table.name),
             "has": has,
-            "steady": self._steady(series, editions),
-            "parts": self._parts(series, editions),
+            "steady": self._steady(editions),
+            "parts": self._parts(editions),
             "is_snapshot": table.is_snapshot,
             "has_lines": source.is_files,
         }
@@ -128,7 +127,7 @@ class Comparison:
         if self._changes:
             engine.run(template("loading/end_absences", absences=ABSENCES, changes=changes))
             engine.insert(ABSENCES, ABSENCE_COLUMNS, where(changes, "is_absent"))
-        if self._repeats or self._has_steady:
+        if self._repeats or self._series.steady is not None:
             engine.insert(REPEATS, REPEAT_COLUMNS, template("loading/runs", **self._holes))
         engine.insert(self._known, LINE_COLUMNS, not_among(self._has, POSITION, str(self._holes["repeats"])))
 
@@ -138,13 +137,13 @@ class Comparison:
         self._holes[step] = table.name
         return table.rows
 
-    def _steady(self, series: Series, editions: Sequence[Edition]) -> Sql:
-        if series.steady is None:
+    def _steady(self, editions: Sequence[Edition]) -> Sql:
+        if (steady := self._series.steady) is None:
             return self._engine.listed(_STEADY_COLUMNS, [])
         keys = (each.datafeed_key for edition in editions for each in edition)
-        return where(series.steady, "$is_own", is_own=is_among("datafeed_key", keys))
+        return where(steady, "$is_own", is_own=is_among("datafeed_key", keys))
 
-    def _parts(self, series: Series, editions: Sequence[Edition]) -> Sql:
+    def _parts(self, editions: Sequence[Edition]) -> Sql:
         rows = [
             (
                 each.datafeed_key,
@@ -152,7 +151,7 @@ class Comparison:
                 each.edition,
                 edition[-1].datafeed_key,
                 each.is_partial,
-                series.extended[each.datafeed_key],
+                self._series.extended[each.datafeed_key],
             )
             for edition in editions
             for each in edition

@@ -173,11 +173,12 @@ class Revision:
             return Sides(
                 series, union_all([not_among(pool, POSITION, amended), self._shaped(amended)]), arrivals
             )
+        whole = Sides(series, pool, arrivals)
         if keys_of(changed) & keys_of(stored):
-            return Sides(series, pool, arrivals)
+            return whole
         if all(each.is_partial for each in changed):
-            return Sides(series, self._within_reach(pool), arrivals)
-        return Sides(series, pool, arrivals).without_steady_rows(stored, arriving)
+            return whole.within_reach()
+        return whole.without_steady_rows(stored, arriving)
 
     def _difference(
         self, succession: Succession, known: str, pool: Sql, arriving: Sequence[Receipt], arrivals: Sql
@@ -203,15 +204,6 @@ class Revision:
             store.remove(engine.work_table("doomed", doomed).name)
         bad = where(rows, IS_BAD)
         return [(rows, bad if engine.has_rows(bad) else None)]
-
-    def _within_reach(self, stored: Sql) -> Sql:
-        """A cursor's new rows can repeat or replace only the stored rows of their own units."""
-        unit = self.store.likeness.unit
-        if self.feed.source.is_files or not (unit and self.arrivals):
-            return stored
-        is_odd = sql(f"{IS_BAD} OR any_of($part IS NULL)", part=unit)
-        placed = among(where(stored, "NOT $it", it=is_odd), unit, self.arrivals.all)
-        return union_all([placed, where(stored, "$it", it=is_odd)])
 
     def _series(self) -> Series:
         table, everyone, leaving = self.store.table, self._everyone, keys_of(self.leaving)

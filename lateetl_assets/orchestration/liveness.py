@@ -23,7 +23,7 @@ _STARTED = (dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING)
 _BEATS_PER_DEATH = 6
 # The longest that Dagster takes to tell a step that its turn in a pool has come.
 _POOL_LAG = timedelta(seconds=15)
-_KILLED = "The run gave no sign of life, so it was killed. Each table's load committed whole or not at all."
+_KILLED = "The run gave no sign of life, so it was killed. The next load goes on from its last commit."
 
 
 def step_tag(deployment: Deployment) -> str:
