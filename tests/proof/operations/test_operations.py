@@ -7,6 +7,7 @@ LATEETL_PROOF_SEQUENCES=500 LATEETL_PROOF_SEED=7 pytest -s tests/proof/operation
 import gzip
 import os
 from collections import Counter
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -32,6 +33,8 @@ from lateetl_assets.operations.loader import load
 from lateetl_assets.operations.migrate import migrate
 from lateetl_assets.operations.replay import replay
 from lateetl_assets.operations.retract import retract
+from lateetl_assets.warehouse import opening
+from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine, connect
 from tests.project import Project
 from tests.proof.operations import reference
 from tests.proof.operations.world import (
@@ -106,6 +109,32 @@ class Warehouse(Project):
         return found
 
 
+class Fresh(Warehouse):
+    """It is in memory, and compares every row of a file that is sent again."""
+
+    def __init__(self, engine, folder, model, history):
+        self.engine, self.of, self.loads = engine, model, []
+        with _opened(self.engine):
+            super().__init__(folder, model, history)
+
+    def can_go_on_to(self, model, loads):
+        return model == self.of and loads[: len(self.loads)] == self.loads
+
+    def said_after(self, loads):
+        with _opened(self.engine), patch.object(Sides, "without_steady_rows", lambda sides, *_: sides):
+            for deliveries in loads[len(self.loads) :]:
+                for each in deliveries:
+                    self.deliver(each.path, each.text)
+                assert self.load(deliveries[-1].at if deliveries else START + timedelta(hours=1)).ok
+            self.loads = loads
+            return self.said(is_verified=False)
+
+
+def _opened(engine):
+    """Whoever opens a warehouse meanwhile gets this engine. Opening a file takes longer than reading it."""
+    return patch.object(opening, "open_file", lambda *_, **__: nullcontext((engine, None)))
+
+
 class Operations(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
@@ -113,11 +142,13 @@ class Operations(RuleBasedStateMachine):
         self.in_force, self.may_replay, self.fresh = [], False, {}
         # Each file's first path -> where it lies, and the delivery that it is.
         self.files, self.trail = {}, None
+        self.engines, self.last_fresh = ExitStack(), None
 
     def teardown(self):
         played["sequences"] += bool(self.serial)
         if self.trail:
             self.trail.look_back()
+        self.engines.close()
         self.scratch.cleanup()
 
     @initialize(
@@ -310,10 +341,12 @@ class Operations(RuleBasedStateMachine):
 
     def _compare(self, operation):
         played[operation] += 1
-        self.trail.follow()
-        found = self.warehouse.said()
+        with opening.open_warehouse(self.warehouse.planned, read_only=True) as held, _opened(held.engine):
+            self.trail.follow()
+            found = self.warehouse.said()
         if (state := (self.model, *self.in_force)) not in self.fresh:
-            self.fresh[state] = self._fresh()
+            # The first load is a fresh one.
+            self.fresh[state] = self._fresh() if self.fresh else found
         assert found == self.fresh[state]
         totals = found["totals of t"]
         self.may_replay = operation != "replay" and totals["rejected"] + totals["discarded"] > 0
@@ -333,24 +366,18 @@ class Operations(RuleBasedStateMachine):
                 expected
             )
 
-    @patch.object(Sides, "without_steady_rows", lambda sides, *_: sides)
     def _fresh(self):
-        """Deliveries share a load wherever that keeps their order and their times. Every row is compared."""
-        fresh, waiting, texts, resent = Warehouse(self._folder(), self.model, self.history), [], {}, 0
+        """A fresh warehouse that has had the first of the loads need not have them again."""
+        loads = _in_loads(self.model, self.in_force)
+        if not (self.last_fresh and self.last_fresh.can_go_on_to(self.model, loads)):
+            engine = self.engines.enter_context(closing(DuckDBEngine(connect(None))))
+            self.last_fresh = Fresh(engine, self._folder(), self.model, self.history)
+        said, texts = self.last_fresh.said_after(loads), {}
         for each in self.in_force:
             # Once what came between them is retracted, two deliveries can be equal. No file can show that.
-            resent += len(each.lines) * (texts.get(each.path) == each.text)
+            for term in ("received", "duplicate"):
+                said["totals of t"][term] += len(each.lines) * (texts.get(each.path) == each.text)
             texts[each.path] = each.text
-            is_last = not waiting or _order(each.path) > _order(waiting[-1].path)
-            if waiting and (not is_last or self.model.kind == "undated dimension"):
-                assert fresh.load(waiting[-1].at).ok
-                waiting = []
-            fresh.deliver(each.path, each.text)
-            waiting.append(each)
-        assert fresh.load(waiting[-1].at if waiting else self.now).ok
-        said = fresh.said(is_verified=False)
-        for term in ("received", "duplicate"):
-            said["totals of t"][term] += resent
         return said
 
     def _folder(self):
@@ -360,6 +387,17 @@ class Operations(RuleBasedStateMachine):
     def _tick(self):
         self.now += timedelta(hours=1)
         return self.now
+
+
+def _in_loads(model, deliveries):
+    """Deliveries share a load wherever that keeps their order and their times."""
+    loads = [[]]
+    for each in deliveries:
+        is_last = all(_order(each.path) > _order(other.path) for other in loads[-1])
+        if loads[-1] and (not is_last or model.kind == "undated dimension"):
+            loads.append([])
+        loads[-1].append(each)
+    return loads
 
 
 def _order(path):
