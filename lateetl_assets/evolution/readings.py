@@ -12,6 +12,8 @@ from lateetl_assets.model.merge import SOURCE_RANK
 from lateetl_assets.model.types import TEXT
 
 _SPELLING = ("header", "encoding", "escape", "nulls", "date_format", "decimal")
+# What these put in a value's place cannot be told from a delivered value.
+_OVERWRITING = ("nulls", "default")
 # A change to one of these cuts a file into other rows.
 _CUTTING = ("format", "delimiter", "sheet")
 
@@ -42,21 +44,14 @@ class Reading:
 
     @property
     def out_of_reach(self) -> list[str]:
-        """Each changed `derive`, `from` or filter whose inputs the stored rows lack."""
-        formulas = [
-            f"the derive of {field.name}"
-            for field in self.new.fields
-            if (old := self._origin(field)) and (old.derive or field.derive) and field.name in self.changed
-            if not (self._can_compute(field.name) or self._is_only_respelled(field))
+        """Each changed rule whose inputs the stored rows lack."""
+        old, new = self.old.source, self.new.source
+        of_source = [
+            f"the `{key}`" for key in _SPELLING if _is_withdrawn(getattr(old, key), getattr(new, key))
         ]
-        moved = [
-            f"the `from` of {field.name}"
-            for field in self.new.fields
-            if (old := self._origin(field)) and old.header and field.header
-            if _header_keys(old).isdisjoint(_header_keys(field)) and not self._can_compute(field.name)
-        ]
+        of_fields = [f"the `{key}` of {each.name}" for each in self.new.fields for key in self._lacking(each)]
         lacks_inputs = self.new.filter != self.old.filter and not self._can_compute(None)
-        return formulas + moved + ["the filter"] * lacks_inputs
+        return of_source + of_fields + ["the filter"] * lacks_inputs
 
     @property
     def computed(self) -> set[str]:
@@ -116,13 +111,16 @@ class Reading:
         is_needed_of_deletions = bool(self.new.deleted) and field.identifies > old.identifies
         return needs_source or is_needed_of_deletions or _rules(field) != _rules(old)
 
-    def _is_only_respelled(self, field: FeedField) -> bool:
-        old = self._origin(field)
-        return (
-            old is not None
-            and old.derive == field.derive
-            and not self.changed & {*self._fields_in(field.name)}
-        )
+    def _lacking(self, field: FeedField) -> list[str]:
+        """The keys of a field that stored rows cannot follow."""
+        if not ((old := self._origin(field)) and (old.header or old.derive) and field.name in self.changed):
+            return []
+        keys = [key for key in _OVERWRITING if _is_withdrawn(getattr(old, key), getattr(field, key))]
+        if self._can_compute(field.name):
+            return keys
+        if old.derive != field.derive or self.changed & {*self._fields_in(field.name)}:
+            return [*keys, "derive"]
+        return keys + ["from"] * bool(field.header and _header_keys(old).isdisjoint(_header_keys(field)))
 
     def _can_compute(self, name: str | None) -> bool:
         """Whether stored rows give a changed field, or with None the filter, all that it needs."""
@@ -199,6 +197,13 @@ def lenient(feed: Feed) -> Feed:
     """The feed with no demands, so that any row gives the fields that can be read."""
     fields = tuple(replace(field, optional=True, bounds=None) for field in feed.fields)
     return replace(unscreened(feed), fields=fields, filter=None, adjusted=None)
+
+
+def _is_withdrawn(old: object, new: object) -> bool:
+    """Whether a rule that stored rows were read by holds no longer. A list may have grown."""
+    if isinstance(old, tuple) and isinstance(new, tuple):
+        return any(each not in new for each in old)
+    return old is not None and old != new
 
 
 def _header_keys(field: FeedField) -> set[str]:

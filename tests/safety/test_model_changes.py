@@ -417,6 +417,44 @@ def test_a_column_is_not_taken_from_elsewhere_in_new_rows_alone_without_consent(
     assert project.rows("SELECT amount FROM fact_s") == [(120,)]
 
 
+RULES = """
+    sources: {s: {%s}}
+    facts: {s: {source: s, grain: [id], columns: {id: integer, n: {type: double, %s}}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "cell", "values", "named"),
+    [
+        (("decimal: '.'", ""), ("decimal: ','", ""), "1.234", (1.234, 1234), "`decimal`"),
+        (("nulls: ['0']", ""), ("", ""), "0", (None, 0), "`nulls`"),
+        (("", "nulls: ['0']"), ("", "nulls: ['9']"), "0", (None, 0), "`nulls` of n"),
+        (("", "default: 1"), ("", "default: 2"), "", (1, 2), "`default` of n"),
+    ],
+)
+def test_a_rule_that_is_taken_back_needs_the_files_or_consent(project, before, after, cell, values, named):
+    project.model(RULES % before)
+    for id in (1, 2):
+        project.deliver(f"s/2024-01-0{id}.csv", f"id;n\n{id};{cell}\n")
+    project.run("load")
+    (project.folder / "landing/s/2024-01-01.csv").unlink()
+    project.model(RULES % after)
+    assert f"for 1 row, what the {named} needs" in project.run("load", 2)
+    assert project.rows("SELECT n FROM fact_s") == [values[:1]] * 2
+    project.run("migrate --forward-only")
+    assert project.rows("SELECT n FROM fact_s ORDER BY id") == [values[:1], values[1:]]
+
+
+def test_a_rule_that_is_added_needs_no_files(project):
+    project.model(RULES % ("nulls: [NA]", ""))
+    project.deliver("s/2024-01-01.csv", "id,n\n1,\n2,NA\n3,2.5\n")
+    project.run("load")
+    (project.folder / "landing/s/2024-01-01.csv").unlink()
+    project.model(RULES % ("nulls: [NA, '?'], decimal: '.', encoding: cp1252", "default: 1"))
+    project.run("load")
+    assert project.rows("SELECT n FROM fact_s ORDER BY id") == [(1,), (1,), (2.5,)]
+
+
 def test_a_deletion_is_still_known_as_sent_before_once_its_value_fits(project):
     model = """
         facts:
