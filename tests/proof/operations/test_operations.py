@@ -10,6 +10,7 @@ from collections import Counter
 from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -138,15 +139,15 @@ def _opened(engine):
 class Operations(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.scratch, self.now, self.serial = TemporaryDirectory(), START, 0
+        self.scratch, self.now, self.serials = TemporaryDirectory(), START, count(1)
         self.in_force, self.may_replay, self.fresh = [], False, {}
         # Each file's first path -> where it lies, and the delivery that it is.
         self.files, self.trail = {}, None
         self.engines, self.last_fresh = ExitStack(), None
 
     def teardown(self):
-        played["sequences"] += bool(self.serial)
         if self.trail:
+            played["sequences"] += 1
             self.trail.look_back()
         self.engines.close()
         self.scratch.cleanup()
@@ -179,9 +180,10 @@ class Operations(RuleBasedStateMachine):
 
     @rule(rows=st.lists(lines, max_size=4), day=st.integers(0, 3), part=st.integers(0, 1))
     def deliver(self, rows, day, part):
-        path = f"t/{self.serial}.csv"
+        name = f"{next(self.serials)}.csv"
+        path = f"t/{name}"
         if self.model.is_snapshot or (day and self.model.kind == "undated dimension"):
-            path = f"t/2024-01-0{day + 1}/{self.serial}.csv"
+            path = f"t/2024-01-0{day + 1}/{name}"
         if self.model.is_snapshot:
             # A snapshot with no rows would be refused.
             rows = [line(10 + part, 1, 1, "", "a", 1), *rows]
@@ -381,8 +383,7 @@ class Operations(RuleBasedStateMachine):
         return said
 
     def _folder(self):
-        self.serial += 1
-        return Path(self.scratch.name, str(self.serial))
+        return Path(self.scratch.name, str(next(self.serials)))
 
     def _tick(self):
         self.now += timedelta(hours=1)
