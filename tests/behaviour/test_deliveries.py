@@ -316,7 +316,7 @@ def test_a_formula_or_filter_that_cannot_reach_stored_rows_is_refused(project):
     load(project, {"1.csv": csv((1, 10)), "2.csv": csv((2, 20))})
     (project.folder / "landing/s/1.csv").unlink()
     with_formula("cast(n as integer) * 3")
-    assert "for 1 row, what the derive of total needs" in " ".join(project.run("plan", 2).split())
+    assert "for 1 row, what the `derive` of total needs" in " ".join(project.run("plan", 2).split())
     assert "--forward-only" in load(project, {}, 2)
     project.run("migrate --forward-only")
     assert column(project, "total") == [20, 60]
