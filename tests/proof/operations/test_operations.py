@@ -98,7 +98,11 @@ class Warehouse(Project):
 
     def declare(self, model):
         self.model(yaml.safe_dump(model.declared()))
-        self.planned = self.star
+        self.planned = super().star
+
+    @property
+    def star(self):
+        return self.planned
 
     def load(self, now):
         return load(self.planned, run=Run(now=now))
@@ -111,7 +115,7 @@ class Warehouse(Project):
 
 
 class Fresh(Warehouse):
-    """It is in memory, and compares every row of a file that is sent again."""
+    """It compares every row of a file that is sent again."""
 
     def __init__(self, engine, folder, model, history):
         self.engine, self.of, self.loads = engine, model, []
@@ -146,11 +150,10 @@ class Operations(RuleBasedStateMachine):
         self.engines, self.last_fresh = ExitStack(), None
 
     def teardown(self):
-        if self.trail:
-            played["sequences"] += 1
-            self.trail.look_back()
-        self.engines.close()
-        self.scratch.cleanup()
+        with self.scratch, self.engines:
+            if self.trail:
+                played["sequences"] += 1
+                self.trail.look_back()
 
     @initialize(
         kind=of(KINDS),
@@ -166,8 +169,11 @@ class Operations(RuleBasedStateMachine):
             max_size=3,
         ),
         rows=st.lists(lines, min_size=1, max_size=4),
+        is_in_a_file=of([False, False, False, True]),
     )
-    def declare(self, kind, timezone, when_gone, replace_by, first, policy, adopted, rows):
+    def declare(self, kind, timezone, when_gone, replace_by, first, policy, adopted, rows, is_in_a_file):
+        if not is_in_a_file:
+            self.engines.enter_context(_opened(self._in_memory()))
         model = Model(kind, timezone, when_gone, replace_by if kind == "fact" else None)
         self.model = replace(model, policy=policy if model.is_dimension else None)
         for change in first:
@@ -372,8 +378,7 @@ class Operations(RuleBasedStateMachine):
         """A fresh warehouse that has had the first of the loads need not have them again."""
         loads = _in_loads(self.model, self.in_force)
         if not (self.last_fresh and self.last_fresh.can_go_on_to(self.model, loads)):
-            engine = self.engines.enter_context(closing(DuckDBEngine(connect(None))))
-            self.last_fresh = Fresh(engine, self._folder(), self.model, self.history)
+            self.last_fresh = Fresh(self._in_memory(), self._folder(), self.model, self.history)
         said, texts = self.last_fresh.said_after(loads), {}
         for each in self.in_force:
             # Once what came between them is retracted, two deliveries can be equal. No file can show that.
@@ -381,6 +386,9 @@ class Operations(RuleBasedStateMachine):
                 said["totals of t"][term] += len(each.lines) * (texts.get(each.path) == each.text)
             texts[each.path] = each.text
         return said
+
+    def _in_memory(self):
+        return self.engines.enter_context(closing(DuckDBEngine(connect(None))))
 
     def _folder(self):
         return Path(self.scratch.name, str(next(self.serials)))
