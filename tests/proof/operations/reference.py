@@ -35,6 +35,8 @@ def utc(model, local):
 def read(model, delivery):
     for text in delivery.text.splitlines()[1:]:
         id, at, rev, void, tag, note, n = text.split(",")
+        # A torn -1. In a column of numbers, a dash is an empty cell.
+        n = "" if n == "-" else n
         is_sound = n.lstrip("-").isdigit() or n == "" or (n == "2.5" and model.number == "double")
         is_void = bool(void) and model.kind != "log"
         values = {
