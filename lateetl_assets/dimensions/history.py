@@ -7,7 +7,7 @@ their order of arrival irrelevant, and only the difference from the stored versi
 from datetime import timedelta
 
 from lateetl_assets.audit.execution import Execution
-from lateetl_assets.audit.indicators import Indicator, flags_of
+from lateetl_assets.audit.indicators import Indicator, flags, flags_of
 from lateetl_assets.dimensions.outriggers import follow_histories
 from lateetl_assets.dimensions.partial_records import whole_records
 from lateetl_assets.dimensions.profiles import rebuild_profiles
@@ -26,6 +26,7 @@ from lateetl_assets.warehouse.sql import (
     names_of,
     numbered,
     select,
+    sql,
     template,
     union_all,
 )
@@ -85,6 +86,7 @@ def timeline_of(dimension: DimensionTable, members: str | None, engine: Engine) 
     theirs, stages = dimension.records, numbered("_version", dimension.version_at)
     if members:
         theirs = engine.work_table("records", among(theirs, dimension.key, members)).name
+    is_undated = sql("$flag <> 0", flag=flags_of("audit_key", Indicator.has_defaulted_date))
     records = template(
         "dimensions/timeline",
         records=whole_records(dimension, theirs),
@@ -96,7 +98,8 @@ def timeline_of(dimension: DimensionTable, members: str | None, engine: Engine) 
         version=dimension.version_at,
         stage=stages,
         time=within_history("_effective_at"),
-        flags=flags_of("audit_key"),
+        # A record's own flag is for its values, so that another model can date it anew.
+        flags=flags({Indicator.is_adjusted: is_undated}, flags_of("audit_key")),
     )
     if stages and not (dimension.declared.effective_at or dimension.is_snapshot or dimension.merge):
         holes: dict[str, Hole] = {"key": dimension.key, "stage": stages, "column": names_of(records)}

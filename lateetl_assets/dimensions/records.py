@@ -58,7 +58,7 @@ def as_records(dimension: DimensionTable, staged: Value, state: Value, execution
     declared = dimension.declared
     stated = time_of(dimension, SNAPSHOT_AT.name if declared.snapshot else declared.effective_at)
     is_undated = sql("$needs_dates AND $stated IS NULL", needs_dates=dimension.needs_dates, stated=stated)
-    row_flags = flags({Indicator.has_defaulted_date | Indicator.is_adjusted: is_undated}, "_flags")
+    row_flags = flags({Indicator.has_defaulted_date: is_undated}, "_flags")
     bookkeeping: dict[str, Value] = {
         "_effective_at": sql("coalesce($stated, _as_of)", stated=stated),
         "_ends_at": time_of(dimension, declared.ends_at),

@@ -21,7 +21,7 @@ from lateetl_assets.model.layout import Columns
 from lateetl_assets.model.types import INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
 from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Sql, Value, comparable, node, select, sql, template
+from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, sql, template
 from lateetl_assets.words import NAMED, counted, some_of
 
 
@@ -63,7 +63,16 @@ class DimensionChange(TableChange):
         return carried_over(self.old.columns, self.new.columns, self)
 
     def converted_rows(self) -> Sql:
-        return select(converted(self, record_columns(self.old), record_columns(self.new)), self.old.records)
+        """A record is no longer flagged as undated, unless it took a default that still dates it."""
+        dated_by = self.old.declared.effective_at
+        unflagged = sql(
+            "audit_key - CASE WHEN $is_redated OR $stated IS NULL THEN $flag ELSE 0 END",
+            is_redated=dated_by != self.old_name(self.new.declared.effective_at or ""),
+            stated=time_of(self.old, dated_by),
+            flag=flags_of("audit_key", Indicator.has_defaulted_date),
+        )
+        values = converted(self, record_columns(self.old), record_columns(self.new))
+        return select(values | {"audit_key": unflagged}, self.old.records)
 
     def rewrites(self, filled: Callable[[], Sql], execution: Execution) -> Iterator[tuple[str, Sql]]:
         if self.needs_rebuild:
@@ -134,12 +143,8 @@ class DimensionChange(TableChange):
     def _dating(self) -> Mapping[str, Value]:
         old, new = self.old, self.new
         stated = time_of(new, new.declared.effective_at)
-        undated = Indicator.has_defaulted_date | Indicator.is_adjusted
-        audit_key = node("audit_key")
-        if new.declared.effective_at and not old.declared.effective_at:
-            audit_key = sql("audit_key - $flags", flags=flags_of("audit_key", undated))
         is_undated = sql("$needs_dates AND $stated IS NULL", needs_dates=new.needs_dates, stated=stated)
-        own = flags_of(audit_key)
+        own = flags_of("audit_key")
         is_redated = old.declared.effective_at != new.declared.effective_at or any(
             each.name == new.declared.effective_at for each in self.backfilled
         )
@@ -147,7 +152,7 @@ class DimensionChange(TableChange):
         return {
             "_effective_at": sql("coalesce($stated, $loaded_at)", stated=stated, loaded_at=loaded_at),
             "audit_key": sql(
-                "$key - $own + $all", key=audit_key, own=own, all=flags({undated: is_undated}, own)
+                "audit_key - $own + $all", own=own, all=flags({Indicator.has_defaulted_date: is_undated}, own)
             ),
         }
 

@@ -219,6 +219,7 @@ def _rules(field: FeedField) -> object:
         field.nulls,
         field.round,
         field.default,
+        field.default is not None and field.dates_the_row,
         bounds,
         field.when_empty == "flag",
         field.may_lack,
