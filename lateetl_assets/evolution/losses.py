@@ -5,19 +5,23 @@ from contextlib import ExitStack
 
 from lateetl_assets.audit.absences import absences
 from lateetl_assets.audit.execution import Execution, Run
-from lateetl_assets.audit.ledger import Ledger
+from lateetl_assets.audit.ledger import SET_ASIDE, Ledger
 from lateetl_assets.evolution.backfill import Backfill
 from lateetl_assets.evolution.diff import TableChange
+from lateetl_assets.evolution.readings import Reading
+from lateetl_assets.intake.formats.rejects import missing_from
 from lateetl_assets.intake.intake import Intake
+from lateetl_assets.intake.values.headers import Wanted
+from lateetl_assets.intake.values.raw import BLANK_RAW
 from lateetl_assets.loading.landing import landing_of
 from lateetl_assets.loading.replaying import still_there
 from lateetl_assets.loading.stores import store_of
-from lateetl_assets.loading.succession import keys_of
+from lateetl_assets.loading.succession import keys_of, of_deliveries
 from lateetl_assets.model.layout import POSITION
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import among, where
-from lateetl_assets.warehouse.sql import sql, union_all
+from lateetl_assets.warehouse.sql import sql, text, union_all
 from lateetl_assets.words import counted, some_of
 
 
@@ -36,11 +40,26 @@ def out_of_reach(change: TableChange, warehouse: Warehouse) -> list[str]:
     ]
 
 
-def from_other_sheets(change: TableChange) -> Iterator[str]:
-    """Another sheet has other rows. With none named, only one had the declared columns."""
+def beyond_files(change: TableChange, warehouse: Warehouse) -> Iterator[str]:
+    """The stored rows that cannot follow the model, whatever files are there."""
     for reading in change.readings if change.state.received else ():
+        # Another sheet has other rows. With none named, only one had the declared columns.
         if (sheet := reading.old.source.sheet) not in (None, reading.new.source.sheet):
             yield f"the rows so far from {reading.new.source_name} are those of the sheet {sheet!r}"
+        if reading.old.filter != reading.new.filter and (lacks := _lacks_of_filtered(reading, warehouse)):
+            names = " and ".join(sorted({name for lack in lacks for name in lack}))
+            yield f"for {counted(len(lacks))} that the filter left out, {names} was not kept"
+
+
+def _lacks_of_filtered(reading: Reading, warehouse: Warehouse) -> list[list[str]]:
+    ledger, wanted = Ledger(warehouse.engine), Wanted(reading.new)
+    own = of_deliveries(SET_ASIDE, keys_of(ledger.of_source(reading.old.table, reading.old.source_name)))
+    filtered = """
+        SELECT datafeed_key, raw FROM $own AS bad
+        WHERE table_name = $table AND state = 'discarded' AND raw <> $blank
+    """
+    rows = warehouse.engine.rows(sql(filtered, own=own, table=text(reading.old.table), blank=text(BLANK_RAW)))
+    return [lack for key, raw in rows if (lack := missing_from(wanted, ledger.datafeeds[key].path, raw))]
 
 
 def lost_values(change: TableChange, warehouse: Warehouse) -> Iterator[str]:

@@ -9,7 +9,7 @@ from lateetl_assets.evolution.descriptions import consequences, differences
 from lateetl_assets.evolution.diff import TableChange
 from lateetl_assets.evolution.dimensions import DimensionChange
 from lateetl_assets.evolution.facts import FactChange
-from lateetl_assets.evolution.losses import from_other_sheets, lost_values, lost_with, out_of_reach
+from lateetl_assets.evolution.losses import beyond_files, lost_values, lost_with, out_of_reach
 from lateetl_assets.evolution.removed_codes import removed_codes
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.star import Star
@@ -112,7 +112,7 @@ def _plan_change(found: Plan, name: str, warehouse: Warehouse, consent: Consent)
         found.steps += [Step(name, text) for text in steps]
         found.losses += [Step(name, text) for text in change.lost_keys(warehouse.engine)]
         lacks = dict.fromkeys(out_of_reach(change, warehouse), _TO_REACH)
-        for lack, way in (lacks | dict.fromkeys(from_other_sheets(change), _TO_LEAVE)).items():
+        for lack, way in (lacks | dict.fromkeys(beyond_files(change, warehouse), _TO_LEAVE)).items():
             if consent.forward_only:
                 found.steps.append(Step(name, f"{lack}, so they stay as they are"))
             else:

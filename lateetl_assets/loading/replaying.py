@@ -10,8 +10,10 @@ from lateetl_assets.audit.ledger import DATAFEED, RECEIPTS, SET_ASIDE, Ledger, R
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.batch import Refusal
 from lateetl_assets.intake.contract import Delivery, Landed, Staged
+from lateetl_assets.intake.formats.rejects import missing_from
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.intake.values.fields import takes_path_date
+from lateetl_assets.intake.values.headers import Wanted
 from lateetl_assets.loading.moved_files import says_the_same
 from lateetl_assets.loading.results import TableResult
 from lateetl_assets.loading.revision import Revision, Rows
@@ -86,7 +88,14 @@ class Replay:
         return ([each for each in loaded if each.datafeed_key in read], staged) if read else ([], None)
 
     def _set_aside(self, feed: Feed, loaded: list[Receipt], read: list[Receipt]) -> Staged | None:
-        if not (rows := self._execution.engine.rows(self._replayable(feed, read))):
+        wanted = Wanted(feed)
+        # As a reject, a filtered row would no longer end its fact. One that cannot be read stays as it is.
+        rows = [
+            (key, line, path, raw)
+            for key, line, path, raw, state in self._execution.engine.rows(self._replayable(feed, read))
+            if state == "rejected" or not missing_from(wanted, path, raw)
+        ]
+        if not rows:
             return None
         self._execution.counts["rows_replayed"] += len(rows)
         feed, counts = self._screen.prepare(feed, is_replay=True), Counter(row[0] for row in rows)

@@ -417,6 +417,48 @@ def test_a_column_is_not_taken_from_elsewhere_in_new_rows_alone_without_consent(
     assert project.rows("SELECT amount FROM fact_s") == [(120,)]
 
 
+def test_a_record_is_undated_only_while_the_model_wants_a_date_that_it_lacks(project):
+    model = """
+        dimensions:
+          c:
+            source: c
+            key: [id]
+            %s
+            columns: {id: text, a: date, b: date, n: {type: integer, round: true, scd: %s}}
+    """
+    flagged = """
+        SELECT has_defaulted_date, is_adjusted FROM dim_c JOIN dim_audit ON audit_key = updated_audit_key
+        WHERE c_key > 0 ORDER BY id
+    """
+    project.deliver("c/1.csv", "id,a,b,n\nC1,,2024-01-01,1\nC2,,2024-01-01,1.5\n")
+    for dating, scd, is_undated in [
+        ("", 2, True),
+        ("", 1, False),
+        ("effective_at: a", 2, True),
+        ("effective_at: b", 2, False),
+    ]:
+        project.model(model % (dating, scd))
+        project.run("load")
+        assert project.rows(flagged) == [(is_undated, is_undated), (is_undated, True)]
+
+
+def test_a_filtered_row_that_lacks_a_new_column_still_ends_its_fact(project):
+    model = "facts: {s: {source: s, grain: [id], filter: %s, columns: {id: integer, state: text, %s}}}"
+    project.model(model % ("state = 'sold'", ""))
+    project.deliver("s/2024-01-01.csv", "id,state\n1,sold\n2,sold\n")
+    project.deliver("s/2024-01-02.csv", "id,state\n1,void\n")
+    project.run("load")
+    project.model(model % ("state = 'sold'", "note: text"))
+    project.run("load")
+    assert project.rows("SELECT id FROM fact_s") == [(2,)]
+    assert project.rows("SELECT * FROM rejects_s") == []
+    project.model(model % ("null", "note: text"))
+    assert "for 1 row that the filter left out, note was not kept" in project.run("load", 2)
+    project.model(model % ("null", "note: {type: text, optional: true}"))
+    project.run("load")
+    assert project.rows("SELECT id, state FROM fact_s ORDER BY id") == [(1, "void"), (2, "sold")]
+
+
 RULES = """
     sources: {s: {%s}}
     facts: {s: {source: s, grain: [id], columns: {id: integer, n: {type: double, %s}}}}

@@ -12,12 +12,11 @@ from lateetl_assets.audit.ledger import DATAFEED, SET_ASIDE
 from lateetl_assets.inspection.explain.story import Origin, RowStory
 from lateetl_assets.inspection.explain.words import listed, moment
 from lateetl_assets.intake.values.headers import header_key
-from lateetl_assets.intake.values.raw import SPELLING_KEY, TEXT_KEY
+from lateetl_assets.intake.values.raw import BLANK_RAW, SPELLING_KEY, TEXT_KEY
 from lateetl_assets.model.layout import POSITION
 from lateetl_assets.model.merge import lacked
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.model.types import TableColumn
-from lateetl_assets.operations.forgetting.forgotten import BLANK_RAW
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, Value, comparable, constant, sql, template, text

@@ -6,9 +6,16 @@ from collections.abc import Iterable
 from lateetl_assets.intake.formats.json_records import cells_of, decode
 from lateetl_assets.intake.formats.spool import Record, Shape, Spool
 from lateetl_assets.intake.staging import Staging
+from lateetl_assets.intake.values.headers import Wanted
 from lateetl_assets.intake.values.raw import SPELLING_KEY, TEXT_KEY
+from lateetl_assets.model.paths import columns_in_path
 
 _STILL_MALFORMED = "the row is malformed in its file. Mend the file and deliver it again"
+
+
+def missing_from(wanted: Wanted, path: str, raw: str) -> list[str]:
+    """The columns that a feed needs, and that were not kept with a row."""
+    return wanted.missing([*decode(raw), *columns_in_path(path)])
 
 
 def stage_rejects(staging: Staging, rejects: Iterable[tuple[int, int, str, str]]) -> None:

@@ -15,6 +15,8 @@ from lateetl_assets.warehouse.sql import Sql, Value, node, sql, text
 TEXT_KEY = "_text"
 # By header, how the file spelled a column's numbers or dates, where that was not the plain way.
 SPELLING_KEY = "_spelling"
+# What is left of a row that names a forgotten member. As a malformed row it can never load.
+BLANK_RAW = json.dumps({TEXT_KEY: "-"}, separators=(",", ":"))
 
 
 def raw_values(batch: Batch, spellings: Mapping[Cells, Spelling]) -> Sql:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.contract import Delivery, Staged
 from lateetl_assets.intake.intake import Intake
-from lateetl_assets.intake.values.raw import TEXT_KEY
+from lateetl_assets.intake.values.raw import BLANK_RAW, TEXT_KEY
 from lateetl_assets.loading.landing import landing_of
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.layout import SOURCE
@@ -21,8 +21,6 @@ from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, sql, te
 from lateetl_assets.warehouse.text import normalised
 from lateetl_assets.words import counted
 
-# As a malformed row it can never be replayed.
-BLANK_RAW = json.dumps({TEXT_KEY: "-"}, separators=(",", ":"))
 BLANK_REASON = "its values were blanked, because it names a forgotten member"
 # A reject that only mentions the member may have its values in any column.
 _UNLESS_FORGOTTEN = """CASE

@@ -11,11 +11,12 @@ from lateetl_assets.dimensions.members import UNKNOWN, onward_keys
 from lateetl_assets.evolution.readings import lenient
 from lateetl_assets.facts.stored import recall
 from lateetl_assets.intake.intake import Intake
+from lateetl_assets.intake.values.raw import BLANK_RAW
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.layout import POSITION, Columns
 from lateetl_assets.model.tables import FactTable, StarTable
 from lateetl_assets.model.types import BOOLEAN, TableColumn
-from lateetl_assets.operations.forgetting.forgotten import BLANK_RAW, BLANK_REASON, with_mark
+from lateetl_assets.operations.forgetting.forgotten import BLANK_REASON, with_mark
 from lateetl_assets.operations.forgetting.personal_data import Location, locations, personal_columns
 from lateetl_assets.operations.forgetting.subjects import Subjects, forgotten_subjects
 from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine

@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+import pytest
 import yaml
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
@@ -69,21 +70,17 @@ lines = st.builds(
     n=of(["1", "12", "-1", "2.5", "x"]),
 )
 choices = st.integers(0, 11)
-changes = st.one_of(
-    *(
-        st.tuples(st.just(key), of(values))
-        for key, values in {
-            "formula": [*FORMULAS],
-            "filter": [*FILTERS],
-            "number": ["double"],
-            "has_versions": [True, False],
-            "has_note": [True],
-            "scd": [1, 2],
-            "source": ["rows", "renamed"],
-            "when_gone": ["keep", "remove"],
-        }.items()
-    )
-)
+CHANGES = {
+    "formula": [*FORMULAS],
+    "filter": [*FILTERS],
+    "number": ["double"],
+    "has_versions": [True, False],
+    "has_note": [True],
+    "scd": [1, 2],
+    "source": ["rows", "renamed"],
+    "when_gone": ["keep", "remove"],
+}
+changes = st.one_of(*(st.tuples(st.just(key), of(values)) for key, values in CHANGES.items()))
 played = Counter()
 
 
@@ -284,7 +281,8 @@ class Operations(RuleBasedStateMachine):
                 else migrate(self.warehouse.planned, run=Run(now=now))[1]
             )
         except ModelError as error:
-            assert "--forward-only" in str(error) and "note" in change[1] and not self.model.has_note
+            assert "--forward-only" in str(error) and change[0] in ("formula", "filter")
+            assert "note" in f"{model.formula} {model.filter}" and not self.model.has_note
             assert not all(self._is_in_its_file(each) for each in self.in_force)
             self.warehouse.declare(self.model)
         else:
@@ -425,3 +423,19 @@ def test_every_operation_ends_where_a_fresh_load_would():
     run_state_machine_as_test(seed(SEED)(Operations), settings=options)
     print(dict(played))
     assert played["with the reference"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_change_of_model_ends_where_a_fresh_load_would(kind):
+    """Drawn sequences can go for long without some pair of a kind and a change."""
+    state, rows = Operations(), [line(1, 1, 2, "", "a", 1), line(2, 1, 1, "", "b", "2.5")]
+    try:
+        state.declare(kind, "UTC", "remove", None, [], "unknown", None, rows, False)
+        state.deliver([line(1, 2, 1, "", "b", -1), line(2, 2, 1, "true", "a", 1)], 2, 1)
+        state.overwrite(0, {0}, [(0, line(3, 3, 1, "", "a", 12))], False)
+        for key, values in CHANGES.items():
+            for value in values:
+                if value != getattr(state.model, key):
+                    state.change_model((key, value), True)
+    finally:
+        state.teardown()
