@@ -34,6 +34,16 @@ def test_typed_values_stay_typed(dock):
     assert dock.replay(first, feed).good == dock.stage(feed).good
 
 
+def test_a_typed_date_or_long_number_takes_no_spelling(dock):
+    dock.parquet("a.parquet", "SELECT 'many' AS n, 0.1::DOUBLE + 0.2 AS x, DATE '2024-02-03' AS day")
+    dock.put("b.jsonl", '{"n": "many", "x": 0.30000000000000004, "day": "2024-03-02"}')
+    spelling = {"decimal": ",", "date_format": "%Y-%d-%m"}
+    strict = dock.feed({"n": "integer", "x": "double", "day": "date"}, spelling)
+    twice = dock.replay(dock.stage(strict), strict)
+    again = dock.replay(twice, dock.feed({"x": "double", "day": "date"}, spelling))
+    assert again.good == [(0.1 + 0.2, date(2024, 2, 3))] * 2
+
+
 def test_what_cannot_be_mended_stays_rejected(dock):
     first = dock.read("a,_text\nx,1\n1,2,3\n", {"a": "integer"})
     assert dock.replay(first, dock.feed({"a": "text", "_text": "integer"})).good == [("x", 1)]

@@ -7,7 +7,7 @@ from lateetl_assets.intake.formats.json_records import cells_of, decode
 from lateetl_assets.intake.formats.spool import Record, Shape, Spool
 from lateetl_assets.intake.staging import Staging
 from lateetl_assets.intake.values.headers import Wanted
-from lateetl_assets.intake.values.raw import SPELLING_KEY, TEXT_KEY
+from lateetl_assets.intake.values.raw import SPELLING_KEY, TEXT_KEY, TYPED_KEY
 from lateetl_assets.model.paths import columns_in_path
 
 _STILL_MALFORMED = "the row is malformed in its file. Mend the file and deliver it again"
@@ -23,9 +23,11 @@ def stage_rejects(staging: Staging, rejects: Iterable[tuple[int, int, str, str]]
     for key, line, path, raw in rejects:
         values = decode(raw)
         written, spellings = values.pop(TEXT_KEY, ""), values.pop(SPELLING_KEY, {})
+        cells, typed = cells_of(values.values())
+        typed = spellings.pop(TYPED_KEY, typed)
         shape = Shape(tuple(values), remembered=tuple(spellings.items()))
         fault = _STILL_MALFORMED if written else ""
-        groups[key, path, shape].append(Record(line, *cells_of(values.values()), fault, written))
+        groups[key, path, shape].append(Record(line, cells, typed, fault, written))
     spool = Spool(staging)
     for (key, path, shape), records in groups.items():
         spool.add(key, path, shape, records)

@@ -1,11 +1,11 @@
 """`_raw`: a row's source values as JSON, with all that it takes to read them again without the file."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sqlglot import exp
 
-from lateetl_assets.intake.batch import Batch, SourceColumn
+from lateetl_assets.intake.batch import LACKED, Batch, SourceColumn
 from lateetl_assets.intake.values.cells import Cells
 from lateetl_assets.intake.values.spelling import Spelling
 from lateetl_assets.model.types import TEXT
@@ -15,6 +15,8 @@ from lateetl_assets.warehouse.sql import Sql, Value, node, sql, text
 TEXT_KEY = "_text"
 # By header, how the file spelled a column's numbers or dates, where that was not the plain way.
 SPELLING_KEY = "_spelling"
+# Among those, a 1 for each value that has no spelling. As JSON, a date or a long number looks like text.
+TYPED_KEY = ""
 # What is left of a row that names a forgotten member. As a malformed row it can never load.
 BLANK_RAW = json.dumps({TEXT_KEY: "-"}, separators=(",", ":"))
 
@@ -23,8 +25,9 @@ def raw_values(batch: Batch, spellings: Mapping[Cells, Spelling]) -> Sql:
     keys = dict(zip(batch.columns, _distinct_keys(batch.columns), strict=True))
     pairs = [(key, _json_value(batch, column)) for column, key in keys.items()]
     spelled = {keys[cells.column]: spelling for cells, spelling in spellings.items() if spelling}
-    if spelled := {**(batch.remembered or {}), **spelled}:
-        pairs.append((SPELLING_KEY, sql("CAST($json AS JSON)", json=text(json.dumps(spelled)))))
+    notes = [(key, text(spelling)) for key, spelling in {**(batch.remembered or {}), **spelled}.items()]
+    if notes := notes + [(TYPED_KEY, marks) for marks in _typed_marks(batch)]:
+        pairs.append((SPELLING_KEY, _json_object(notes)))
     raw = _json_object(pairs)
     if batch.has_lacked_cells:
         # A patch removes the keys that it sets to null. No column has the empty key.
@@ -47,8 +50,15 @@ def without_spelling(raw: Value) -> Sql:
     return sql("regexp_replace($raw, $note, '')", raw=raw, note=text(note))
 
 
+def _typed_marks(batch: Batch) -> Iterator[Sql]:
+    if batch.has_typed_cells:
+        yield sql("replace(coalesce(_typed, ''), $lacked, '')", lacked=text(LACKED))
+    elif not all(column.is_text for column in batch.columns):
+        yield text("".join("0" if column.is_text else "1" for column in batch.columns))
+
+
 def _json_value(batch: Batch, column: SourceColumn) -> Sql:
-    """A number that the source held as a number stays one, so that no spelling is ever applied to it."""
+    """A number that the source held as a number stays one."""
     if column.is_text and not batch.has_typed_cells:
         return node(column.name)
     written = Cells(column, TEXT).written()
