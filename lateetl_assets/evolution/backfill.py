@@ -143,7 +143,8 @@ class Backfill:
 
     def _stage_changed(self, reading: Reading, receipts: Sequence[Receipt]) -> _Changed | None:
         """The file that is now at a path may still have stored rows, and the old model can recognise them."""
-        old, retracted = lenient(reading.old), self._ledger.receipts(self._change.old.name, "retracted")
+        old = replace(lenient(reading.old), filter=reading.old.filter)
+        retracted = self._ledger.receipts(self._change.old.name, "retracted")
         last = {each.home: each.datafeed_key for each in receipts}
         wrong = still_there(reading.of_files, retracted, self._ledger, self._intake).values()
         staged = []
@@ -200,11 +201,12 @@ class Backfill:
         if (before := self._rows(as_before, [])) and (now := self._rows(as_now, wanted)):
             old = self._change.old
             # Format 1 kept no other values of a deletion, and no field gives a snapshot's time.
+            is_blank = self._change.state.has_blank_deletions and old.declared.deleted
             said = [
                 sql(
                     "CASE WHEN $counts THEN $value END",
                     value=each.name,
-                    counts=each.identifies or sql("NOT coalesce($it, false)", it=old.declared.deleted),
+                    counts=each.identifies or sql("NOT coalesce($it, false)", it=is_blank),
                 )
                 for each in evidence.reading.old.fields
                 if (each.header or each.derive) and not each.is_entry

@@ -459,6 +459,35 @@ def test_a_filtered_row_that_lacks_a_new_column_still_ends_its_fact(project):
     assert project.rows("SELECT id, state FROM fact_s ORDER BY id") == [(1, "void"), (2, "sold")]
 
 
+def test_a_stored_row_is_not_taken_for_a_filtered_line_of_its_changed_file(project):
+    model = "facts: {s: {source: s, grain: [id], filter: stage = 'final', columns: {id: integer, %s}}}"
+    project.model(model % "")
+    project.deliver("s/2024-01-01.csv", first := "id,stage,n\n1,draft,5\n1,final,7\n")
+    project.run("load")
+    project.deliver("s/2024-01-01.csv", first + "2,final,9\n")
+    project.run("load")
+    project.model(model % "n: integer")
+    project.run("load")
+    assert project.rows("SELECT id, n FROM fact_s ORDER BY id") == [(1, 7), (2, 9)]
+
+
+def test_a_stored_deletion_is_not_taken_for_another_in_its_changed_file(project):
+    model = """
+        sources: {s: {when_gone: keep}}
+        facts:
+          s: {source: s, grain: [id], deleted: void, columns: {id: integer, void: boolean, n: %s}}
+    """
+    project.model(model % "integer")
+    project.deliver("s/2024-01-01.csv", "id,void,n\n1,,1\n")
+    project.deliver("s/2024-01-02.csv", "id,void,n\n1,true,2\n")
+    project.run("load")
+    project.deliver("s/2024-01-02.csv", "id,void,n\n1,true,3\n")
+    project.run("load")
+    project.model(model % "double")
+    project.run("load")
+    assert project.rows("SELECT n FROM lateetl_rows_s ORDER BY datafeed_key") == [(1,), (2,), (3,)]
+
+
 RULES = """
     sources: {s: {%s}}
     facts: {s: {source: s, grain: [id], columns: {id: integer, n: {type: double, %s}}}}

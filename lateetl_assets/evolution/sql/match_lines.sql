@@ -21,7 +21,7 @@ has AS (
         datafeed_key AS file_key, _line, $said AS $value,
         row_number() OVER (PARTITION BY datafeed_key, $said ORDER BY _line) AS turn
     FROM $before AS line
-    WHERE _rejection IS NULL
+    WHERE _rejection IS NULL AND NOT _is_filtered
 )
 
 SELECT had.datafeed_key, had._line, line.$column
