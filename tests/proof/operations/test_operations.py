@@ -82,6 +82,8 @@ CHANGES = {
 }
 changes = st.one_of(*(st.tuples(st.just(key), of(values)) for key, values in CHANGES.items()))
 played = Counter()
+# What a fresh load gives, by model, history and deliveries. Drawn sequences often begin alike.
+fresh_loads = {}
 
 
 class Warehouse(Project):
@@ -141,7 +143,7 @@ class Operations(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.scratch, self.now, self.serials = TemporaryDirectory(), START, count(1)
-        self.in_force, self.may_replay, self.fresh = [], False, {}
+        self.in_force, self.may_replay = [], False
         # Each file's first path -> where it lies, and the delivery that it is.
         self.files, self.trail = {}, None
         self.engines, self.last_fresh = ExitStack(), None
@@ -151,6 +153,7 @@ class Operations(RuleBasedStateMachine):
             if self.trail:
                 played["sequences"] += 1
                 self.trail.look_back()
+                self.warehouse.said(is_verified=True)
 
     @initialize(
         kind=of(KINDS),
@@ -349,11 +352,11 @@ class Operations(RuleBasedStateMachine):
         played[operation] += 1
         with opening.open_warehouse(self.warehouse.planned, read_only=True) as held, _opened(held.engine):
             self.trail.follow()
-            found = self.warehouse.said()
-        if (state := (self.model, *self.in_force)) not in self.fresh:
+            found = self.warehouse.said(is_verified=False)
+        if (state := (self.model, self.history or None, *self.in_force)) not in fresh_loads:
             # The first load is a fresh one.
-            self.fresh[state] = self._fresh() if self.fresh else found
-        assert found == self.fresh[state]
+            fresh_loads[state] = self._fresh() if self.trail.seen[1:] else found
+        assert found == fresh_loads[state]
         totals = found["totals of t"]
         self.may_replay = operation != "replay" and totals["rejected"] + totals["discarded"] > 0
         if self.history or self._is_copied():

@@ -103,7 +103,7 @@ class Delivery:
 
 def line(id, day, rev, void, tag, n):
     """The note follows from the tag, so declaring it tells no rows apart."""
-    return f"{id},2024-01-0{day} 23:30,{rev},{void},{tag},{tag * (1 + (tag == 'b'))},{n}\n"
+    return f"{id},2024-01-0{day} 23:30:00,{rev},{void},{tag},{tag * (1 + (tag == 'b'))},{n}\n"
 
 
 def adopted_history(versions):
