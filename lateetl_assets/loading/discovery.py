@@ -112,10 +112,6 @@ class Inbox:
         earlier = [] if is_alone else files.at_home(path)
         series = SNAPSHOTS if table.is_snapshot else earlier[-1].series if earlier else file.key
         extended = (each for each in reversed(earlier) if mark.extends(each.content, each.content_size))
-        # A series that has spread to a second path goes on at the first.
-        is_branch = (
-            bool(earlier) and mark.kind == "file" and not (table.is_snapshot or files.leads(earlier[-1]))
-        )
         return Receipt(
             table.name,
             file.key,
@@ -126,7 +122,7 @@ class Inbox:
             received_at=self._execution.run.now,
             dated=date_in_path(path, feed.source.date_format) if mark.kind == "file" else None,
             extended_key=next((each.datafeed_key for each in extended), None),
-            is_partial=mark.is_partial or is_branch,
+            is_partial=mark.is_partial,
         )
 
 

@@ -37,7 +37,6 @@ class Whereabouts:
             if each.source == feed.source_name or key in self._own or key in self._retracted
         }
         self._listed = {each.path for each in listed}
-        self._leaders = {each.series: each.datafeed_key for each in own if not each.is_partial}
         self._moved: dict[Landed, int] = {}
         self._index()
         # A delivery that grew into the next one is still at its path.
@@ -106,9 +105,6 @@ class Whereabouts:
 
     def at_home(self, path: str) -> list[Receipt]:
         return self._by_home[path]
-
-    def leads(self, receipt: Receipt) -> bool:
-        return self._leaders.get(receipt.series) == receipt.datafeed_key
 
     def is_retracted(self, file: DeliveryRow) -> bool:
         return file.key in self._retracted

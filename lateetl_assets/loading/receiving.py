@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from lateetl_assets.audit.ledger import Ledger, Receipt
 from lateetl_assets.intake.contract import Staged
-from lateetl_assets.intake.values.fields import takes_path_date
 from lateetl_assets.loading.revision import Revision, Rows
 from lateetl_assets.loading.stores import Store
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.paths import columns_in_path, has_doubtful_date
+from lateetl_assets.model.paths import has_doubtful_date
 
 
 def receive(
@@ -32,26 +31,5 @@ def receive(
     if not accepted:
         return refused
     rows = None if staged.rows is None else Rows.of(store, staged)
-    if rows and store.table.is_log and any(field.dates_the_row for field in feed.fields):
-        filled = [each for each in accepted if each.datafeed_key in rows.count_by_delivery]
-        _link_copies(feed, ledger.receipts(feed.table, "loaded"), filled)
     done = Revision(store, feed, ledger, accepted, rows).carry_out()
     return sorted([*refused, *done], key=lambda each: each.datafeed_key)
-
-
-def _link_copies(feed: Feed, loaded: Sequence[Receipt], arriving: Sequence[Receipt]) -> None:
-    """A log never counts a row twice, so a copy of a file joins that file's series."""
-    minds_dates = any(map(takes_path_date, feed.fields))
-
-    def likeness(receipt: Receipt) -> tuple[object, ...]:
-        return (
-            receipt.source,
-            receipt.content,
-            minds_dates and receipt.dated,
-            *columns_in_path(receipt.home).items(),
-        )
-
-    originals = {likeness(each): each for each in reversed(loaded)}
-    for each in arriving:
-        if (original := originals.setdefault(likeness(each), each)).series != each.series:
-            each.series, each.is_partial, each.extended_key = original.series, True, None

@@ -13,6 +13,7 @@ from lateetl_assets.audit.ledger import SNAPSHOTS, Ledger, Receipt
 from lateetl_assets.intake.contract import Staged
 from lateetl_assets.loading.editions import times_of
 from lateetl_assets.loading.lines import IS_BAD, lines_of
+from lateetl_assets.loading.log_copies import LogSeries
 from lateetl_assets.loading.recognition import Series
 from lateetl_assets.loading.steady import Sides
 from lateetl_assets.loading.stores import Store
@@ -83,6 +84,12 @@ class Revision:
     def __post_init__(self) -> None:
         table = self.store.table
         self._loaded = self.ledger.of_source(table.name, self.feed.source_name)
+        # Those that a retraction leaves in another series.
+        self._moving: dict[int, Receipt] = {}
+        if table.is_log:
+            log, filled = LogSeries(self.feed), self.arrivals.count_by_delivery if self.arrivals else {}
+            self._moving = log.go_through(self._loaded, self.leaving)
+            self.arriving = [log.place(each, has_rows=each.datafeed_key in filled) for each in self.arriving]
         self._everyone = {each.datafeed_key: each for each in (*self._loaded, *self.arriving)}
         self._times = times_of(self.feed, self._everyone.values(), never_back=table.is_snapshot)
         # Of the deliveries that have been gone through, and stay.
@@ -100,6 +107,7 @@ class Revision:
         changed = [each for key, each in everyone.items() if key in keys]
         linked = [each for each in changed if sizes[each.series] > 1 or each.series == SNAPSHOTS]
         alone = keys - keys_of(linked)
+        linked += self._moving.values()
         additions, before = self._revise_linked(linked) if linked else ([], None)
         additions += self._revise_alone([everyone[key] for key in sorted(alone)])
         self._store(additions)
@@ -149,9 +157,9 @@ class Revision:
         sides = self._sides(series, stored, changed, arriving)
         pool, arrivals = sides.stored, sides.arrivals
         succession = Succession(sides.series, stored, changed, pool)
-        leaving = keys_of(self.leaving)
+        staying = keys_of(succession.redone) - keys_of(self.leaving)
         known, self._receipts = succession.go_through(
-            [each for each in succession.redone if each.datafeed_key not in leaving],
+            [self._moving.get(key, self._everyone[key]) for key in sorted(staying)],
             arriving,
             engine.work_table("arrivals", lines_of(store, arrivals)).name if arriving else None,
             is_guarded=self.is_guarded,
@@ -207,7 +215,7 @@ class Revision:
 
     def _series(self) -> Series:
         table, everyone, leaving = self.store.table, self._everyone, keys_of(self.leaving)
-        in_force = {key: each for key, each in everyone.items() if key not in leaving}
+        in_force = {key: each for key, each in (everyone | self._moving).items() if key not in leaving}
         retracted = {each.datafeed_key: each for each in self.ledger.receipts(table.name, "retracted")}
 
         # Of equal deliveries, the first holds the rows.
@@ -217,7 +225,7 @@ class Revision:
             if (key := receipt.extended_key) is None:
                 return None
             earlier = everyone.get(key) or retracted[key]
-            holder = holders.get((earlier.series, earlier.content))
+            holder = holders.get((receipt.series, earlier.content))
             return holder if holder and holder < receipt.datafeed_key else extended(earlier)
 
         adopted = [each for each in in_force.values() if table.is_snapshot and each.series != SNAPSHOTS]

@@ -80,6 +80,20 @@ def test_a_path_with_several_deliveries_needs_a_choice(project):
     assert project.rows("SELECT sum(amount) FROM fact_sales") == [(30,)]
 
 
+def test_a_copy_of_a_retracted_file_no_longer_repeats_what_followed_that_file(project):
+    project.model("""
+        sources: {e: {when_gone: keep}}
+        facts: {e: {source: e, append_only: true, event_at: day, columns: {day: date, n: integer}}}
+    """)
+    for name, numbers in (("a", "12"), ("a", "23"), ("b", "12"), ("b", "124")):
+        project.deliver(f"e/{name}.csv", "day,n\n" + "".join(f"2024-01-01,{n}\n" for n in numbers))
+        project.run("load")
+    assert project.rows("SELECT n FROM fact_e ORDER BY n") == [(1,), (2,), (3,), (4,)]
+    project.run("retract e/a.csv --delivery 1")
+    assert project.rows("SELECT n FROM fact_e ORDER BY n") == [(1,), (2,), (2,), (3,), (4,)]
+    project.run("verify")
+
+
 def test_a_copy_of_a_log_takes_over_its_rows(project):
     overwrite(project, SALES % "append_only: true", enumerate(EDITIONS[:1]))
     project.deliver("sales/copy.csv", "id,at,amount\n" + EDITIONS[0])

@@ -195,6 +195,11 @@ class Operations(RuleBasedStateMachine):
             rows = [line(10 + part, 1, 1, "", "a", 1), *rows]
         self._send("deliver", Delivery(path, HEADER + "".join(rows), self.now), path)
 
+    @precondition(lambda self: self.in_force and not self.model.is_snapshot)
+    @rule(which=choices)
+    def copy(self, which):
+        self.deliver(self.in_force[which % len(self.in_force)].lines, 0, 0)
+
     @precondition(lambda self: self.files)
     @rule(
         which=choices,
