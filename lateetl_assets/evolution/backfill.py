@@ -16,13 +16,14 @@ from lateetl_assets.intake.batch import Batch, SourceColumn
 from lateetl_assets.intake.contract import Delivery, Landed, Staged
 from lateetl_assets.intake.intake import Intake
 from lateetl_assets.intake.values.cells import ZONED
+from lateetl_assets.intake.values.raw import STORED_KEY
 from lateetl_assets.loading.replaying import still_there
 from lateetl_assets.loading.stores import store_of
 from lateetl_assets.loading.succession import keys_of, of_deliveries
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.layout import POSITION, VALUE_COLUMNS
 from lateetl_assets.model.source import Source
-from lateetl_assets.model.types import INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
+from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, TableColumn, table_columns
 from lateetl_assets.warehouse.relations import among, not_among, where
 from lateetl_assets.warehouse.sql import (
     Sql,
@@ -168,7 +169,8 @@ class Backfill:
     def _stage_stored(self, reading: Reading, keys: set[int]) -> Staged:
         feed, names = reading.of_stored_rows
         given = {column.name: column for column in self._change.old.given}
-        columns, values = [], {each.name: node(each) for each in POSITION}
+        columns = [SourceColumn(STORED_KEY, STORED_KEY, BOOLEAN.sql)]
+        values = {each.name: node(each) for each in POSITION} | {STORED_KEY: node(True)}
         for number, (header, name) in enumerate(names.items()):
             is_time = given[name].type == TIMESTAMP
             columns.append(SourceColumn(header, f"c{number}", ZONED if is_time else given[name].type.sql))
@@ -261,13 +263,13 @@ class Backfill:
                 )
 
     def _with_places(self, rows: Sql, columns: Sequence[TableColumn]) -> Sql:
-        """A line that is now set aside keeps one stored row, for its grain or key, or none if it has none."""
+        """A line that is now set aside keeps one stored row, unless its grain or key is empty."""
         table, first_key = self._change.new, self._execution.key
         unit = store_of(table, self._execution).likeness.placed_by
         values: dict[str, Value] = {each.name: each for each in columns}
         kept = self._engine.work_table("backfilled", rows).name
         bad = where(kept, "_state IN ('rejected', 'filtered') AND audit_key >= $key", key=first_key)
-        places = where(bad, "$has_units AND all_of($part IS NOT NULL)", has_units=bool(unit), part=unit)
+        places = where(bad, "all_of($part IS NOT NULL)", part=unit)
         if VALUE_COLUMNS[0] in table.given:
             self._count_lines_once(bad)
             first = """

@@ -13,6 +13,7 @@ from lateetl_assets.facts.partial_rows import whole_rows
 from lateetl_assets.facts.stored import as_stored, former_columns, units_of
 from lateetl_assets.facts.supersession import with_rivals
 from lateetl_assets.facts.truncation import truncated, truncations
+from lateetl_assets.intake.values.raw import is_as_stored
 from lateetl_assets.model.dimension_table import Link
 from lateetl_assets.model.layout import POSITION, SOURCE
 from lateetl_assets.model.tables import FactTable
@@ -44,12 +45,13 @@ def insert_new(fact: FactTable, source_name: str, staged: Value, execution: Exec
 
 def hold_places(fact: FactTable, source_name: str, set_aside: Value, execution: Execution) -> None:
     """A rejected row is a correction held back, and a filtered one a correction that ends its fact."""
-    if not fact.declared.append_only:
-        for state, is_filtered in (("rejected", False), ("filtered", True)):
-            placed = "_is_filtered = $is_filtered AND all_of($part IS NOT NULL)"
-            grain = [part for part in fact.grain if part != SOURCE]
-            rows = where(set_aside, placed, is_filtered=is_filtered, part=grain)
-            _leave_pending(fact, _received(fact, source_name, rows), state, execution)
+    grain = [] if fact.declared.append_only else [part for part in fact.grain if part != SOURCE]
+    # A log has no corrections. It keeps only the values by which alone a row can be recognised.
+    is_needed = is_as_stored("_raw") if fact.declared.append_only else True
+    placed = where(set_aside, "$is_needed AND all_of($part IS NOT NULL)", is_needed=is_needed, part=grain)
+    for state, is_filtered in (("rejected", False), ("filtered", True)):
+        rows = where(placed, "_is_filtered = $is_filtered", is_filtered=is_filtered)
+        _leave_pending(fact, _received(fact, source_name, rows), state, execution)
 
 
 def _received(fact: FactTable, source_name: str, staged: Value) -> Sql:

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
-from lateetl_assets.intake.values.raw import TEXT_KEY, without_spelling
+from lateetl_assets.intake.values.raw import TEXT_KEY, is_as_stored, without_spelling
 from lateetl_assets.loading.stores import Store
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, table_columns
-from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, sql, template, text
+from lateetl_assets.warehouse.relations import where
+from lateetl_assets.warehouse.sql import Sql, Value, cast, comparable, select, sql, template, text
 
 IS_BAD = "_rejection IS NOT NULL OR _is_filtered"
 LINE_COLUMNS = table_columns(
@@ -29,9 +30,20 @@ LINE_COLUMNS = table_columns(
 )
 
 
-def lines_of(store: Store, rows: Value) -> Sql:
+def textless_among(store: Store, rows: Sql) -> str | None:
+    """The values of the rows that a change of model set aside when their text was gone, if there are any."""
+    state = store.execution.table_state
+    if not (state.rejected or state.filtered or state.replay_before):
+        return None
+    found = select({"_said": _spelled(store.likeness.values)}, where(rows, "$it", it=is_as_stored("_raw")))
+    textless = store.engine.work_table("textless", found)
+    return textless.name if textless else None
+
+
+def lines_of(store: Store, rows: Value, textless: str | None = None) -> Sql:
     """`rows` are shaped as staged rows are."""
     table, likeness = store.table, store.likeness
+    said = _spelled(likeness.values)
     # A member that the filter leaves out of a snapshot is not in it.
     has_unit = sql(
         "$has_units AND all_of($part IS NOT NULL) AND NOT ($ignores_filtered AND _is_filtered)",
@@ -42,7 +54,8 @@ def lines_of(store: Store, rows: Value) -> Sql:
     lines = template(
         "loading/lines",
         rows=rows,
-        said=_spelled(likeness.values),
+        said=said,
+        is_textless=bool(textless) and sql("$said IN (SELECT _said FROM $it)", said=said, it=textless),
         value=_spelled(comparable(likeness.per_value)),
         written=without_spelling("_raw"),
         has_unit=has_unit,

@@ -12,7 +12,7 @@ from lateetl_assets.audit.absences import absences_that_matter
 from lateetl_assets.audit.ledger import SNAPSHOTS, Ledger, Receipt
 from lateetl_assets.intake.contract import Staged
 from lateetl_assets.loading.editions import times_of
-from lateetl_assets.loading.lines import IS_BAD, lines_of
+from lateetl_assets.loading.lines import IS_BAD, lines_of, textless_among
 from lateetl_assets.loading.log_copies import LogSeries
 from lateetl_assets.loading.recognition import Series
 from lateetl_assets.loading.steady import Sides
@@ -156,12 +156,13 @@ class Revision:
         arriving = [each for each in self.arriving if each.series in touched]
         sides = self._sides(series, stored, changed, arriving)
         pool, arrivals = sides.stored, sides.arrivals
-        succession = Succession(sides.series, stored, changed, pool)
+        textless = textless_among(store, pool)
+        succession = Succession(sides.series, stored, changed, lines_of(store, pool, textless))
         staying = keys_of(succession.redone) - keys_of(self.leaving)
         known, self._receipts = succession.go_through(
             [self._moving.get(key, self._everyone[key]) for key in sorted(staying)],
             arriving,
-            engine.work_table("arrivals", lines_of(store, arrivals)).name if arriving else None,
+            engine.work_table("arrivals", lines_of(store, arrivals, textless)).name if arriving else None,
             is_guarded=self.is_guarded,
         )
         before = _Before(members, keys_of(succession.redone), absences)

@@ -10,7 +10,7 @@ from lateetl_assets.audit.ledger import Receipt
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.loading.editions import Edition, in_editions, regrouped
 from lateetl_assets.loading.guards import reason_to_refuse
-from lateetl_assets.loading.lines import LINE_COLUMNS, adopted_lines, lines_of
+from lateetl_assets.loading.lines import LINE_COLUMNS, adopted_lines
 from lateetl_assets.loading.recognition import Comparison, Series
 from lateetl_assets.model.types import BOOLEAN, INTEGER, table_columns
 from lateetl_assets.warehouse.relations import is_among, where
@@ -40,9 +40,9 @@ def _by_series(editions: Sequence[Edition]) -> dict[int, list[Edition]]:
 
 class Succession:
     def __init__(
-        self, series: Series, stored: Sequence[Receipt], changed: Sequence[Receipt], rows: Sql
+        self, series: Series, stored: Sequence[Receipt], changed: Sequence[Receipt], lines: Sql
     ) -> None:
-        """`stored` are the series' deliveries so far, and `rows` all that is stored of them."""
+        """`stored` are the series' deliveries so far, and `lines` all that is stored of them."""
         self.series, self._engine = series, series.store.engine
         self._before = in_editions(stored, series.taken_at)
         # Each whole edition that has been accepted, with the one before it.
@@ -60,9 +60,7 @@ class Succession:
         self.redone = [each for each in stored if self._place(each) >= starts[each.series]]
         self.unaffected = [each for each in stored if self._place(each) < starts[each.series]]
         adopted = [adopted_lines(series.store, keys_of(series.adopted))] if series.adopted else []
-        self.lines = self._engine.work_table(
-            "lines", union_all([lines_of(series.store, rows), *adopted])
-        ).name
+        self.lines = self._engine.work_table("lines", union_all([lines, *adopted])).name
         self._is_own = sql("table_name = $name", name=text(series.store.table.name))
         # Going through the editions writes these afresh, so the old ones are put together from copies.
         self._former = {

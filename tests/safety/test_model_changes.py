@@ -488,6 +488,20 @@ def test_a_stored_deletion_is_not_taken_for_another_in_its_changed_file(project)
     assert project.rows("SELECT n FROM lateetl_rows_s ORDER BY datafeed_key") == [(1,), (2,), (3,)]
 
 
+def test_a_row_that_was_filtered_without_its_file_is_still_known_when_it_is_sent_again(project):
+    model = "facts: {s: {source: s, grain: [id], filter: %s, columns: {id: integer, n: integer}}}"
+    project.model(model % "null")
+    project.deliver("s/2024-01-01.csv", first := "id,n\n1,0\n")
+    project.deliver("s/2024-01-02.csv", "id,n\n1,7\n")
+    project.run("load")
+    (project.folder / "landing/s/2024-01-01.csv").unlink()
+    project.model(model % "n > 0")
+    project.run("load")
+    project.deliver("s/2024-01-01.csv", first + "2,5\n")
+    project.run("load")
+    assert project.rows("SELECT id, n FROM fact_s ORDER BY id") == [(1, 7), (2, 5)]
+
+
 RULES = """
     sources: {s: {%s}}
     facts: {s: {source: s, grain: [id], columns: {id: integer, n: {type: double, %s}}}}

@@ -17,6 +17,8 @@ TEXT_KEY = "_text"
 SPELLING_KEY = "_spelling"
 # Among those, a 1 for each value that has no spelling. As JSON, a date or a long number looks like text.
 TYPED_KEY = ""
+# It was set aside when no file had it any more, so these are its stored values and not its text.
+STORED_KEY = "_as_stored"
 # What is left of a row that names a forgotten member. As a malformed row it can never load.
 BLANK_RAW = json.dumps({TEXT_KEY: "-"}, separators=(",", ":"))
 
@@ -48,6 +50,10 @@ def without_spelling(raw: Value) -> Sql:
     """What the row itself says. Its file's spelling depends on the other rows, and so on the edition."""
     note = rf',"{SPELLING_KEY}":\{{("([^"\\]|\\.)*":"[^"]*",?)*\}}'
     return sql("regexp_replace($raw, $note, '')", raw=raw, note=text(note))
+
+
+def is_as_stored(raw: Value) -> Sql:
+    return sql("strpos($raw, $key) > 0", raw=raw, key=text(f'"{STORED_KEY}":'))
 
 
 def _typed_marks(batch: Batch) -> Iterator[Sql]:

@@ -1,4 +1,4 @@
--- A good row is known by its values, and one that was set aside by its text.
+-- A good row is known by its values, and one that was set aside by its text, unless a stored one like it has none.
 WITH kinds AS (
     SELECT
         *,
@@ -12,7 +12,11 @@ SELECT
     _line,
     datafeed_key AS first_key,
     _line AS first_line,
-    md5(CASE WHEN _kind = 'good' THEN $said || $value ELSE 'raw' || coalesce($written, '') END) AS content,
+    md5(CASE
+        WHEN _kind = 'good' THEN $said || $value
+        WHEN $is_textless THEN _kind || $said
+        ELSE 'raw' || coalesce($written, '')
+    END) AS content,
     CAST(_unit AS VARCHAR) AS unit,
     CAST(_unit || $stage AS VARCHAR) AS slot,
     $since AS since,
