@@ -24,7 +24,7 @@ from lateetl_assets.loading.warnings import table_warnings
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.paths import date_in_path
 from lateetl_assets.model.tables import StarTable
-from lateetl_assets.warehouse.relations import is_among, is_in
+from lateetl_assets.warehouse.relations import is_in
 from lateetl_assets.warehouse.sql import Sql, sql, template, text
 
 STATES = ("discarded", "rejected")
@@ -53,7 +53,7 @@ class Replay:
             for feed in table.feeds:
                 loaded = self._ledger.of_source(table.name, feed.source_name)
                 files, snapshots = self._snapshots(feed, loaded)
-                batches.append((feed, loaded, files, snapshots, self._set_aside(feed, loaded, files)))
+                batches.append((feed, loaded, files, snapshots, self._set_aside(feed, loaded)))
             stack.enter_context(execution.warehouse.transaction())
             for feed, loaded, files, snapshots, set_aside in batches:
                 arrivals, amendments = (
@@ -87,12 +87,13 @@ class Replay:
         read = found.keys() - staged.refusals.keys()
         return ([each for each in loaded if each.datafeed_key in read], staged) if read else ([], None)
 
-    def _set_aside(self, feed: Feed, loaded: list[Receipt], read: list[Receipt]) -> Staged | None:
+    def _set_aside(self, feed: Feed, loaded: list[Receipt]) -> Staged | None:
+        """Those of a snapshot that is read anew too, since another snapshot may have repeated them."""
         wanted = Wanted(feed)
         # As a reject, a filtered row would no longer end its fact. One that cannot be read stays as it is.
         rows = [
             (key, line, path, raw)
-            for key, line, path, raw, state in self._execution.engine.rows(self._replayable(feed, read))
+            for key, line, path, raw, state in self._execution.engine.rows(self._replayable(feed))
             if state == "rejected" or not missing_from(wanted, path, raw)
         ]
         if not rows:
@@ -106,13 +107,12 @@ class Replay:
             raise LateEtlError(f"the rows cannot be read again: {'; '.join(staged.refusals.values())}")
         return staged
 
-    def _replayable(self, feed: Feed, read: list[Receipt]) -> Sql:
+    def _replayable(self, feed: Feed) -> Sql:
         is_chosen = sql(
-            "($in_state OR audit_key < $before) AND NOT $stands AND NOT $is_read",
+            "($in_state OR audit_key < $before) AND NOT $stands",
             in_state=is_in("state", self._states),
             before=self._execution.table_state.replay_before or 0,
             stands=is_in("reason", self._screen.standing_reasons(feed)),
-            is_read=is_among("datafeed_key", (each.datafeed_key for each in read)),
         )
         return template(
             "loading/replayable",

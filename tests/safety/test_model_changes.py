@@ -502,6 +502,21 @@ def test_a_row_that_was_filtered_without_its_file_is_still_known_when_it_is_sent
     assert project.rows("SELECT id, n FROM fact_s ORDER BY id") == [(1, 7), (2, 5)]
 
 
+def test_a_filtered_row_comes_back_in_a_snapshot_that_repeated_it_and_has_gone(project):
+    model = """
+        facts:
+          s: {source: s, grain: [id], replace_by: snapshot, filter: %s, columns: {id: integer, n: integer}}
+    """
+    project.model(model % "n > 0")
+    for day, n in ((1, 1), (2, 2)):
+        project.deliver(f"s/2024-01-0{day}.csv", f"id,n\n1,0\n2,{n}\n")
+    project.run("load")
+    (project.folder / "landing/s/2024-01-02.csv").unlink()
+    project.model(model % "null")
+    project.run("load")
+    assert project.rows("SELECT id, n FROM fact_s ORDER BY id") == [(1, 0), (2, 2)]
+
+
 RULES = """
     sources: {s: {%s}}
     facts: {s: {source: s, grain: [id], columns: {id: integer, n: {type: double, %s}}}}
