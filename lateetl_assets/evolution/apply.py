@@ -152,6 +152,9 @@ class _Migration:
         has_other_codes = mark_removed_codes(change, self.star, self.engine)
         state.needs_rebuild |= has_other_codes or change.needs_rebuild or has_set_aside
         state.is_doubted |= change.compares_differently
+        # A cursor has passed rows that the old filter left out.
+        anew = {each.new.source_name for each in change.readings if each.has_other_filter}
+        state.bookmarks = {name: mark for name, mark in state.bookmarks.items() if name not in anew}
         if change.needs_replay:
             state.replay_before = self.execution.key
         self.state.put(change.new.name, state)

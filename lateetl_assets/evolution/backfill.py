@@ -74,7 +74,7 @@ class Backfill:
         self.warnings: list[str] = []
         self.has_set_aside = False
         self._evidence = [
-            self._gather(each) for each in change.readings if each.changed or each.has_new_filter
+            self._gather(each) for each in change.readings if each.changed or each.filters_differently
         ]
 
     def out_of_reach(self) -> Iterator[tuple[int, str]]:

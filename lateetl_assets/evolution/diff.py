@@ -102,8 +102,8 @@ class TableChange(ABC):
     @property
     def reads_differently(self) -> bool:
         """Whether a stored value, or the filter's verdict, may change. A new column alone changes neither."""
-        has_new_filter = any(each.has_new_filter for each in self.readings)
-        return has_new_filter or any(each in self.origins for each in self.backfilled)
+        filters_differently = any(each.filters_differently for each in self.readings)
+        return filters_differently or any(each in self.origins for each in self.backfilled)
 
     @property
     def needs_backfill(self) -> bool:

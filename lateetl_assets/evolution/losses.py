@@ -46,14 +46,18 @@ def beyond_files(change: TableChange, warehouse: Warehouse) -> Iterator[str]:
         # Another sheet has other rows. With none named, only one had the declared columns.
         if (sheet := reading.old.source.sheet) not in (None, reading.new.source.sheet):
             yield f"the rows so far from {reading.new.source_name} are those of the sheet {sheet!r}"
-        if reading.old.filter != reading.new.filter and (lacks := _lacks_of_filtered(reading, warehouse)):
+        if reading.has_other_filter and (lacks := _lacks_of_filtered(change.new, reading, warehouse)):
             names = " and ".join(sorted({name for lack in lacks for name in lack}))
             yield f"for {counted(len(lacks))} that the filter left out, {names} was not kept"
 
 
-def _lacks_of_filtered(reading: Reading, warehouse: Warehouse) -> list[list[str]]:
+def _lacks_of_filtered(table: StarTable, reading: Reading, warehouse: Warehouse) -> list[list[str]]:
     ledger, wanted = Ledger(warehouse.engine), Wanted(reading.new)
     own = of_deliveries(SET_ASIDE, keys_of(ledger.of_source(reading.old.table, reading.old.source_name)))
+    if reading.new.source.url:
+        # Only the columns in use were copied. The next load reads whatever the database still has.
+        kept = where(absences(table), "is_gone AND NOT $it", it=table.removes_gone_rows(reading.new))
+        own = among(own, POSITION, kept)
     filtered = """
         SELECT datafeed_key, raw FROM $own AS bad
         WHERE table_name = $table AND state = 'discarded' AND raw <> $blank

@@ -34,9 +34,13 @@ class Reading:
         return changed | {field.name for field in self.new.fields if field.lack_of in changed}
 
     @cached_property
-    def has_new_filter(self) -> bool:
+    def filters_differently(self) -> bool:
         is_affected = self.new.filter and (self._is_respelled or self.changed & {*self._fields_in(None)})
-        return self.old.filter != self.new.filter or bool(is_affected)
+        return self.has_other_filter or bool(is_affected)
+
+    @property
+    def has_other_filter(self) -> bool:
+        return self.old.filter != self.new.filter
 
     @property
     def has_same_rows(self) -> bool:
@@ -50,7 +54,7 @@ class Reading:
             f"the `{key}`" for key in _SPELLING if _is_withdrawn(getattr(old, key), getattr(new, key))
         ]
         of_fields = [f"the `{key}` of {each.name}" for each in self.new.fields for key in self._lacking(each)]
-        lacks_inputs = self.new.filter != self.old.filter and not self._can_compute(None)
+        lacks_inputs = self.has_other_filter and not self._can_compute(None)
         return of_source + of_fields + ["the filter"] * lacks_inputs
 
     @property
@@ -61,7 +65,9 @@ class Reading:
 
     @property
     def needs_stored_rows(self) -> bool:
-        return any(map(self._can_compute, self.changed)) or (self.has_new_filter and self._can_compute(None))
+        return any(map(self._can_compute, self.changed)) or (
+            self.filters_differently and self._can_compute(None)
+        )
 
     @property
     def of_files(self) -> Feed:
@@ -94,7 +100,7 @@ class Reading:
                 # Of a new column that nothing gives, a partial row says nothing.
                 is_lacked = field.lack_of and field.lack_of not in self.origins
                 fields.append(FeedField(field.name, field.type, None, default=True if is_lacked else None))
-        condition = self.new.filter if self.has_new_filter and self._can_compute(None) else None
+        condition = self.new.filter if self.filters_differently and self._can_compute(None) else None
         return replace(self.of_files, fields=tuple(fields), filter=condition, adjusted=None), columns
 
     def _origin(self, field: FeedField) -> FeedField | None:

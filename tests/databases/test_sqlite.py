@@ -73,3 +73,18 @@ def test_dagster_polls_it(project, sqlite):
         rehearsal.now += project.star.model.automation.poll
         rehearsal.run_until_idle()
     assert amounts(project) == {1: 10, 2: 20, 3: 30}
+
+
+def test_another_filter_reads_what_the_old_one_left_out_behind_the_cursor(project, sqlite):
+    sqlite.run(
+        "CREATE TABLE things (id integer PRIMARY KEY, kind text, region text)",
+        "INSERT INTO things VALUES (1, 'a', 'x'), (2, 'b', 'x'), (3, 'a', 'y'), (4, 'a', 'x')",
+    )
+    model = """
+        sources: {things: {url: "${SHOP}", table: things, cursor: id}}
+        dimensions: {thing: {source: things, key: [id], filter: %s, columns: {id: integer}}}
+    """
+    for condition, ids in (("kind = 'a'", [1, 3, 4]), ("region = 'x'", [1, 2, 4])):
+        project.model(model % condition)
+        project.run("load")
+        assert [id for (id,) in project.rows("SELECT id FROM dim_thing WHERE id > 0 ORDER BY id")] == ids
