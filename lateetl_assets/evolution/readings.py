@@ -49,10 +49,8 @@ class Reading:
     @property
     def out_of_reach(self) -> list[str]:
         """Each changed rule whose inputs the stored rows lack."""
-        old, new = self.old.source, self.new.source
-        of_source = [
-            f"the `{key}`" for key in _SPELLING if _is_withdrawn(getattr(old, key), getattr(new, key))
-        ]
+        sources = self.old.source, self.new.source
+        of_source = [f"the `{key}`" for key in _SPELLING if _is_withdrawn(key, *sources)]
         of_fields = [f"the `{key}` of {each.name}" for each in self.new.fields for key in self._lacking(each)]
         lacks_inputs = self.has_other_filter and not self._can_compute(None)
         return of_source + of_fields + ["the filter"] * lacks_inputs
@@ -65,9 +63,8 @@ class Reading:
 
     @property
     def needs_stored_rows(self) -> bool:
-        return any(map(self._can_compute, self.changed)) or (
-            self.filters_differently and self._can_compute(None)
-        )
+        can_filter = self.filters_differently and self._can_compute(None)
+        return can_filter or any(map(self._can_compute, self.changed))
 
     @property
     def of_files(self) -> Feed:
@@ -121,7 +118,7 @@ class Reading:
         """The keys of a field that stored rows cannot follow."""
         if not ((old := self._origin(field)) and (old.header or old.derive) and field.name in self.changed):
             return []
-        keys = [key for key in _OVERWRITING if _is_withdrawn(getattr(old, key), getattr(field, key))]
+        keys = [key for key in _OVERWRITING if _is_withdrawn(key, old, field)]
         if self._can_compute(field.name):
             return keys
         if old.derive != field.derive or self.changed & {*self._fields_in(field.name)}:
@@ -205,11 +202,14 @@ def lenient(feed: Feed) -> Feed:
     return replace(unscreened(feed), fields=fields, filter=None, adjusted=None)
 
 
-def _is_withdrawn(old: object, new: object) -> bool:
+def _is_withdrawn(key: str, old: object, new: object) -> bool:
     """Whether a rule that stored rows were read by holds no longer. A list may have grown."""
-    if isinstance(old, tuple) and isinstance(new, tuple):
-        return any(each not in new for each in old)
-    return old is not None and old != new
+    was, now = getattr(old, key), getattr(new, key)
+    if key == "nulls":
+        return not {*was} <= {*now}
+    if key == "header" and was and now:
+        now = now[: len(was)]
+    return was not in (None, now)
 
 
 def _header_keys(field: FeedField) -> set[str]:

@@ -46,7 +46,7 @@ def insert_new(fact: FactTable, source_name: str, staged: Value, execution: Exec
 def hold_places(fact: FactTable, source_name: str, set_aside: Value, execution: Execution) -> None:
     """A rejected row is a correction held back, and a filtered one a correction that ends its fact."""
     grain = [] if fact.declared.append_only else [part for part in fact.grain if part != SOURCE]
-    # A log has no corrections. It keeps only the values by which alone a row can be recognised.
+    # A log has no corrections, but a row whose text is gone must be known by its values if it comes again.
     is_needed = is_as_stored("_raw") if fact.declared.append_only else True
     placed = where(set_aside, "$is_needed AND all_of($part IS NOT NULL)", is_needed=is_needed, part=grain)
     for state, is_filtered in (("rejected", False), ("filtered", True)):

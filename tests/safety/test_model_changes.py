@@ -545,6 +545,17 @@ def test_a_rule_that_is_taken_back_needs_the_files_or_consent(project, before, a
     assert project.rows("SELECT n FROM fact_s ORDER BY id") == [values[:1], values[1:]]
 
 
+def test_a_header_in_another_order_needs_the_files(project):
+    project.model(RULES % ("header: [id, n]", ""))
+    project.deliver("s/2024-01-01.csv", "1,2\n")
+    project.run("load")
+    (project.folder / "landing/s/2024-01-01.csv").unlink()
+    project.model(RULES % ("header: [id, n, note]", ""))
+    project.run("load")
+    project.model(RULES % ("header: [n, id, note]", ""))
+    assert "for 1 row, what the `header` needs" in project.run("load", 2)
+
+
 def test_a_rule_that_is_added_needs_no_files(project):
     project.model(RULES % ("nulls: [NA]", ""))
     project.deliver("s/2024-01-01.csv", "id,n\n1,\n2,NA\n3,2.5\n")
