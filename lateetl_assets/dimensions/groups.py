@@ -4,7 +4,8 @@ from lateetl_assets.audit.execution import Execution
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.layout import Columns, keys_named
 from lateetl_assets.model.types import DOUBLE, INTEGER, TEXT, ColumnType, TableColumn, table_columns
-from lateetl_assets.warehouse.sql import Sql, Value, template
+from lateetl_assets.warehouse.relations import where
+from lateetl_assets.warehouse.sql import Sql, Value, comparable, template
 
 # Exact, so that weights add up to 1 and not nearly. Over 18 digits, so that amount * weight cannot overflow.
 WEIGHT = ColumnType("decimal", 19, 9)
@@ -32,7 +33,14 @@ def entry_key(dimension: DimensionTable) -> Columns:
 def find_groups(dimension: DimensionTable, entries: Value, execution: Execution) -> Sql:
     """Find or make the group of each `_list_id` in `entries`, whose members are in `member_key`."""
     engine = execution.engine
-    weighed = engine.work_table("weighed", template("dimensions/weigh_entries", entries=entries)).name
+    weighing = template(
+        "dimensions/weigh_entries",
+        entries=entries,
+        key=comparable(entry_key(dimension)),
+        # Running totals take longer than all the rest.
+        has_weights=engine.has_rows(where(dimension.entry_lists, "weight IS NOT NULL")),
+    )
+    weighed = engine.work_table("weighed", weighing).name
     signed = engine.work_table("signed", template("dimensions/sign_groups", entries=weighed)).name
     holes = {"groups": dimension.groups, "group_key": dimension.group_key, "signed": signed}
     highest_key = execution.state.highest_key(dimension.groups)

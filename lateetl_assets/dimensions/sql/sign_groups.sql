@@ -6,7 +6,7 @@ SELECT
         CAST(member_key AS VARCHAR)
             || ':' || coalesce(md5(role), '')
             || ':' || coalesce(CAST(rank AS VARCHAR), '')
-            || ':' || CAST(CAST(weight * 1000000000 AS BIGINT) AS VARCHAR),
+            || ':' || CAST(share AS VARCHAR),
         ',' ORDER BY place
     )) AS signature
 FROM $entries
