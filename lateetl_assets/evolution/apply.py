@@ -154,7 +154,9 @@ class _Migration:
         state.is_doubted |= change.compares_differently
         # A cursor has passed rows that the old filter left out.
         anew = {each.new.source_name for each in change.readings if each.has_other_filter}
-        state.bookmarks = {name: mark for name, mark in state.bookmarks.items() if name not in anew}
+        state.bookmarks = {
+            name: own | {"mark": None} if name in anew else own for name, own in state.bookmarks.items()
+        }
         if change.needs_replay:
             state.replay_before = self.execution.key
         self.state.put(change.new.name, state)

@@ -75,6 +75,21 @@ def test_dagster_polls_it(project, sqlite):
     assert amounts(project) == {1: 10, 2: 20, 3: 30}
 
 
+def test_a_cursor_goes_on_after_another_filter(project, sqlite):
+    sqlite.run("CREATE TABLE things (id integer PRIMARY KEY)", "INSERT INTO things VALUES (2), (4)")
+    model = """
+        sources: {things: {url: "${SHOP}", table: things, cursor: id}}
+        dimensions: {thing: {source: things, key: [id], filter: id < %d, columns: {id: integer}}}
+    """
+    for limit in (3, 9):
+        project.model(model % limit)
+        project.run("load")
+    sqlite.run("INSERT INTO things VALUES (1), (5)")
+    for command, ids in (("load", [2, 4, 5]), ("load --reconcile", [1, 2, 4, 5])):
+        project.run(command)
+        assert [id for (id,) in project.rows("SELECT id FROM dim_thing WHERE id > 0 ORDER BY id")] == ids
+
+
 def test_another_filter_reads_what_the_old_one_left_out_behind_the_cursor(project, sqlite):
     sqlite.run(
         "CREATE TABLE things (id integer PRIMARY KEY, kind text, region text)",
