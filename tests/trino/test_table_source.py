@@ -1,7 +1,7 @@
 """A source that is already in the cluster is read there."""
 
 import sqlite3
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
@@ -96,3 +96,15 @@ def test_its_text_and_times_are_read_as_a_files_are(cluster, schema, on_trino):
     assert on_trino.rows(f"SELECT id, name, seen_at, is_adjusted FROM {audited} WHERE person_key > 0") == [
         ("caf\xe9", shaped, datetime(2024, 3, 10, 7, 30), True)
     ]
+
+
+def test_a_typed_date_that_is_read_again_takes_no_spelling(on_trino):
+    rows = "SELECT 'a' AS id, DATE '2024-02-03' AS born"
+    model = """
+        sources: {people: {query: "%s", date_format: "%%Y-%%d-%%m"}}
+        dimensions: {person: {source: people, key: [id], filter: %s, columns: {id: text, born: date}}}
+    """
+    for condition in ("id <> 'a'", "id <> 'b'"):
+        on_trino.model(model % (rows, condition))
+        on_trino.run("load")
+    assert on_trino.rows("SELECT born FROM dim_person WHERE id = 'a'") == [(date(2024, 2, 3),)]

@@ -12,6 +12,7 @@ from lateetl_assets.intake.values.cells import Cells, text_unless_empty
 from lateetl_assets.intake.values.fields import Fields
 from lateetl_assets.intake.values.headers import Wanted
 from lateetl_assets.intake.values.layout import Layout
+from lateetl_assets.intake.values.raw import SPELLING_KEY, TYPED_KEY
 from lateetl_assets.intake.values.reading import Reading, reason
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.types import DOUBLE, TIMESTAMP
@@ -55,7 +56,12 @@ class _RemoteFields(Fields):
         keys = [text(column.header) for column in self.batch.columns]
         values = [_as_json(column) for column in self.batch.columns]
         pairs = _call("map", exp.Array(expressions=keys), exp.Array(expressions=values))
-        return _call("json_format", sql("CAST($pairs AS JSON)", pairs=pairs))
+        written = _call("json_format", sql("CAST($pairs AS JSON)", pairs=pairs))
+        # Trino writes a map in the order of its keys.
+        columns = sorted(self.batch.columns, key=lambda column: column.header.encode("utf-16-be"))
+        marks = "".join("0" if _kind(column) == "text" else "1" for column in columns)
+        note = text(f',"{SPELLING_KEY}":{{"{TYPED_KEY}":"{marks}"}}}}')
+        return sql("$open || $note", open=_call("regexp_replace", written, text(r"\}$"), text("")), note=note)
 
     def read_in(self, cells: Cells, timezone: str, may_round: bool) -> Reading:
         kind, held = cells.type, _kind(cells.column)
