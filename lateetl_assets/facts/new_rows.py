@@ -13,7 +13,7 @@ from lateetl_assets.facts.partial_rows import whole_rows
 from lateetl_assets.facts.stored import as_stored, former_columns, units_of
 from lateetl_assets.facts.supersession import with_rivals
 from lateetl_assets.facts.truncation import truncated, truncations
-from lateetl_assets.intake.values.raw import is_as_stored
+from lateetl_assets.intake.values.raw import STORED_KEY, has_key
 from lateetl_assets.model.dimension_table import Link
 from lateetl_assets.model.layout import POSITION, SOURCE
 from lateetl_assets.model.tables import FactTable
@@ -47,7 +47,7 @@ def hold_places(fact: FactTable, source_name: str, set_aside: Value, execution: 
     """A rejected row is a correction held back, and a filtered one a correction that ends its fact."""
     grain = [] if fact.declared.append_only else [part for part in fact.grain if part != SOURCE]
     # A log has no corrections, but a row whose text is gone must be known by its values if it comes again.
-    is_needed = is_as_stored("_raw") if fact.declared.append_only else True
+    is_needed = has_key("_raw", STORED_KEY) if fact.declared.append_only else True
     placed = where(set_aside, "$is_needed AND all_of($part IS NOT NULL)", is_needed=is_needed, part=grain)
     for state, is_filtered in (("rejected", False), ("filtered", True)):
         rows = where(placed, "_is_filtered = $is_filtered", is_filtered=is_filtered)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from lateetl_assets.intake.values.raw import TEXT_KEY, is_as_stored, without_spelling
+from lateetl_assets.intake.values.raw import STORED_KEY, TEXT_KEY, has_key, without_spelling
 from lateetl_assets.loading.stores import Store
 from lateetl_assets.model.types import BOOLEAN, INTEGER, TEXT, TIMESTAMP, table_columns
 from lateetl_assets.warehouse.relations import where
@@ -35,7 +35,8 @@ def textless_among(store: Store, rows: Sql) -> str | None:
     state = store.execution.table_state
     if not (state.rejected or state.filtered or state.replay_before):
         return None
-    found = select({"_said": _spelled(store.likeness.values)}, where(rows, "$it", it=is_as_stored("_raw")))
+    as_stored = where(rows, "$it", it=has_key("_raw", STORED_KEY))
+    found = select({"_said": _spelled(store.likeness.values)}, as_stored)
     textless = store.engine.work_table("textless", found)
     return textless.name if textless else None
 
@@ -100,4 +101,4 @@ def _fields() -> Sql:
     fields = sql("_raw")
     for mark in ("\\t", "\\", '"', ";", "|", ", ", " ,"):
         fields = sql("replace($fields, $mark, ',')", fields=fields, mark=text(mark))
-    return sql("CASE WHEN strpos(_raw, $key) > 0 THEN $fields END", key=text(f'"{TEXT_KEY}":'), fields=fields)
+    return sql("CASE WHEN $has_text THEN $fields END", has_text=has_key("_raw", TEXT_KEY), fields=fields)

@@ -52,8 +52,8 @@ def without_spelling(raw: Value) -> Sql:
     return sql("regexp_replace($raw, $note, '')", raw=raw, note=text(note))
 
 
-def is_as_stored(raw: Value) -> Sql:
-    return sql("strpos($raw, $key) > 0", raw=raw, key=text(f'"{STORED_KEY}":'))
+def has_key(raw: Value, key: str) -> Sql:
+    return sql("strpos($raw, $key) > 0", raw=raw, key=text(f'"{key}":'))
 
 
 def _typed_marks(batch: Batch) -> Iterator[Sql]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from lateetl_assets.errors import LateEtlError
 from lateetl_assets.intake.contract import Delivery, Staged
 from lateetl_assets.intake.intake import Intake
-from lateetl_assets.intake.values.raw import BLANK_RAW, TEXT_KEY
+from lateetl_assets.intake.values.raw import BLANK_RAW, TEXT_KEY, has_key
 from lateetl_assets.loading.landing import landing_of
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.layout import SOURCE
@@ -90,7 +90,7 @@ def with_mark(staged: Sql, feed: Feed, location: Location, names: Sequence[Row])
         key=comparable(location.key if is_keyed else ()),
         is_keyed=is_keyed,
         raw=normalised("_raw"),
-        malformed=text(f'"{TEXT_KEY}":'),
+        is_malformed=has_key("_raw", TEXT_KEY),
         mention=text(rf"(^|[^\pL\pN]|\\[tnr])({'|'.join(spellings)})([^\pL\pN]|$)"),
     )
 

@@ -8,7 +8,7 @@ WITH named AS (
 SELECT
     *,
     _is_named OR CASE
-        WHEN _raw IS NOT NULL AND (NOT $is_keyed OR strpos(_raw, $malformed) > 0)
+        WHEN _raw IS NOT NULL AND (NOT $is_keyed OR $is_malformed)
         THEN regexp_matches(lower($raw), $mention)
         ELSE false
     END AS _is_forgotten
