@@ -61,7 +61,7 @@ class _Before:
 
     deliveries: set[int]
     redone: set[int]
-    absences: str
+    absences: Sql
 
 
 @dataclass
@@ -165,8 +165,10 @@ class Revision:
             engine.work_table("arrivals", lines_of(store, arrivals, textless)).name if arriving else None,
             is_guarded=self.is_guarded,
         )
-        before = _Before(members, keys_of(succession.redone), absences)
-        return self._difference(succession, known, pool, arriving, arrivals), before
+        addition = self._difference(succession, known, pool, arriving, arrivals)
+        # A row that is stored anew has yet to follow its absence.
+        before = _Before(members, keys_of(succession.redone), not_among(absences, POSITION, addition[0]))
+        return [addition], before
 
     def _sides(
         self,
@@ -191,7 +193,7 @@ class Revision:
 
     def _difference(
         self, succession: Succession, known: str, pool: Sql, arriving: Sequence[Receipt], arrivals: Sql
-    ) -> list[_Addition]:
+    ) -> _Addition:
         """Remove the stored lines that are not `known` any more, and give those that are lacking."""
         store, engine, redone = self.store, self.store.engine, keys_of(succession.redone)
         # A line that is read anew may be set aside for another reason, with the same text.
@@ -212,7 +214,7 @@ class Revision:
             )
             store.remove(engine.work_table("doomed", doomed).name)
         bad = where(rows, IS_BAD)
-        return [(rows, bad if engine.has_rows(bad) else None)]
+        return rows, bad if engine.has_rows(bad) else None
 
     def _series(self) -> Series:
         table, everyone, leaving = self.store.table, self._everyone, keys_of(self.leaving)

@@ -339,6 +339,20 @@ def test_a_filter_reaches_stored_rows_and_lets_them_go_again(project):
     assert project.rows("SELECT id, day, n FROM fact_s ORDER BY 1") == before
 
 
+def test_a_logs_reject_that_went_stays_out_when_the_model_accepts_it(project):
+    model = """
+        sources: {hits: {when_gone: remove}}
+        facts: {hits: {source: hits, append_only: true, event_at: day, columns: {day: date, ms: %s}}}
+    """
+    project.model(model % "integer")
+    for rows in ("2024-01-01,1\n2024-01-02,2.5\n2024-01-03,3.5\n", "2024-01-01,1\n2024-01-03,3.5\n"):
+        project.deliver("hits/1.csv", "day,ms\n" + rows)
+        project.run("load")
+    project.model(model % "double")
+    project.run("load")
+    assert project.rows("SELECT ms FROM fact_hits ORDER BY ms") == [(1,), (3.5,)]
+
+
 def test_a_window_that_moves_while_its_reading_changes_counts_no_row_twice(project):
     window = "sources: {s: {when_gone: keep}}\n"
     project.model(window + LOG.replace("id: integer, ", ""))
