@@ -86,6 +86,9 @@ class Backfill:
             unread = not_among(stored, POSITION, union_all(read)) if read else stored
             if (lacking := evidence.reading.out_of_reach) and (count := self._engine.count(unread)):
                 yield count, " and ".join(lacking)
+            adjusted = where(unread, "$flag <> 0", flag=flags_of("audit_key", Indicator.is_adjusted))
+            if (names := evidence.reading.rounded_otherwise) and (count := self._engine.count(adjusted)):
+                yield count, f"the `round` of {' and '.join(names)}"
             for name in self._change.needed_of_deletions:
                 holes = {"deleted": self._change.old.declared.deleted, "name": name}
                 if count := self._engine.count(where(unread, "$deleted AND $name IS NULL", **holes)):

@@ -27,8 +27,8 @@ from lateetl_assets.words import counted, some_of
 
 def out_of_reach(change: TableChange, warehouse: Warehouse) -> list[str]:
     """The stored rows to which a changed formula, `from` or filter cannot be applied."""
-    needs_files = change.needed_of_deletions or any(each.out_of_reach for each in change.readings)
-    if not (change.needs_backfill and needs_files):
+    needs_files = any(each.out_of_reach or each.rounded_otherwise for each in change.readings)
+    if not (change.needs_backfill and (needs_files or change.needed_of_deletions)):
         return []
     intake = Intake(warehouse.engine, landing_of(warehouse))
     with ExitStack() as stack:

@@ -56,6 +56,17 @@ class Reading:
         return of_source + of_fields + ["the filter"] * lacks_inputs
 
     @property
+    def rounded_otherwise(self) -> list[str]:
+        """The fields that were rounded, and would not be rounded so now."""
+        pairs = ((self._origin(field), field) for field in self.new.fields)
+        return [
+            new.name
+            for old, new in pairs
+            if old and _rounding(old) not in (None, _rounding(new))
+            if not (new.derive and self._can_compute(new.name))
+        ]
+
+    @property
     def computed(self) -> set[str]:
         """The fields whose values stored rows can give without a file."""
         fields = (field for field in self.new.fields if field.derive or field.name not in self.changed)
@@ -210,6 +221,10 @@ def _is_withdrawn(key: str, old: object, new: object) -> bool:
     if key == "header" and was and now:
         now = now[: len(was)]
     return was not in (None, now)
+
+
+def _rounding(field: FeedField) -> object:
+    return (field.type.kind, field.type.scale) if field.round else None
 
 
 def _header_keys(field: FeedField) -> set[str]:

@@ -545,6 +545,28 @@ def test_a_rule_that_is_taken_back_needs_the_files_or_consent(project, before, a
     assert project.rows("SELECT n FROM fact_s ORDER BY id") == [values[:1], values[1:]]
 
 
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        ('type: "decimal(8,2)", round: true', [1.3, 1.5, 1.25]),
+        ("type: double", [1.3, 1.5, 1.25]),
+        ('type: "decimal(8,1)"', [1.3, 1.5]),
+    ],
+)
+def test_a_rounded_value_needs_its_file_or_consent(project, column, values):
+    model = "facts: {s: {source: s, grain: [id], columns: {id: integer, n: {%s}}}}"
+    project.deliver("s/2024-01-01.csv", "id,n\n1,1.25\n2,1.5\n")
+    project.deliver("s/2024-01-02.csv", "id,n\n3,1.25\n")
+    for digits in (6, 8):
+        project.model(model % f'type: "decimal({digits},1)", round: true')
+        project.run("load")
+        (project.folder / "landing/s/2024-01-01.csv").unlink(missing_ok=True)
+    project.model(model % column)
+    assert "for 1 row, what the `round` of n needs" in project.run("load", 2)
+    project.run("migrate --forward-only")
+    assert [float(n) for (n,) in project.rows("SELECT n FROM fact_s ORDER BY id")] == values
+
+
 def test_a_header_in_another_order_needs_the_files(project):
     project.model(RULES % ("header: [id, n]", ""))
     project.deliver("s/2024-01-01.csv", "1,2\n")
