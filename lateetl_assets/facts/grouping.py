@@ -36,9 +36,8 @@ class Grouping:
             "_special_key": sql(special_key, is_absent=is_absent(link), empty=key_when_empty(link)),
         }
         holes: dict[str, Hole] = {"whole_list": link.whole_list, "name": [*case], "value": [*case.values()]}
-        self._cases = self.execution.engine.work_table(
-            "cases", template("facts/cases", rows=rows, **holes)
-        ).name
+        cases = template("facts/cases", rows=rows, **holes)
+        self._cases = self.execution.engine.work_table("cases", cases).name
         return template(
             "facts/group_verdict",
             rows=rows,
