@@ -3,10 +3,12 @@
 This works on staged rows, so its SQL runs on the local DuckDB.
 """
 
+from sqlglot import exp
+
 from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.model.lookups import EntryFields, GroupLink
 from lateetl_assets.model.tables import FactTable
-from lateetl_assets.warehouse.sql import Sql, Value, select, sql, union_all
+from lateetl_assets.warehouse.sql import Sql, Value, node, select, sql, union_all
 
 
 def with_signatures(fact: FactTable, staged: Sql) -> Sql:
@@ -22,24 +24,33 @@ def entries_of(link: GroupLink, signed: Value) -> Sql:
         field=link.fields,
         signed=signed,
     )
-    entries = union_all(_entry(link, entry) for entry in link.entries)
+    parts = [_listed_entries(link, entry) for entry in link.entries if entry.is_list]
+    if singles := [entry for entry in link.entries if not entry.is_list]:
+        parts.append(_single_entries(link, singles))
     named = (
         "WITH lists AS (SELECT * FROM $lists) SELECT * FROM $entries AS entry WHERE all_of($key IS NOT NULL)"
     )
-    return sql(named, lists=lists, entries=entries, key=entry_key(link.target))
+    return sql(named, lists=lists, entries=union_all(parts), key=entry_key(link.target))
 
 
 def _signature(link: GroupLink) -> Sql:
     return sql("md5(joined(coalesce(CAST(to_json($field) AS VARCHAR), 'null') || ','))", field=link.fields)
 
 
-def _entry(link: GroupLink, entry: EntryFields) -> Sql:
-    key: list[Value] = [*entry.key]
-    rank: Value = entry.rank
-    if entry.is_list:
-        key = [sql("unnest($items)", items=entry.key[0])]
-        rank = sql("coalesce($rank, generate_subscripts($items, 1))", rank=entry.rank, items=entry.key[0])
-    named = {part.name: value for part, value in zip(entry_key(link.target), key, strict=True)}
-    return select(
-        {"signature": "signature", **named, "role": entry.role, "rank": rank, "weight": entry.weight}, "lists"
+def _single_entries(link: GroupLink, entries: list[EntryFields]) -> Sql:
+    """A list's entries come side by side, which makes them quicker to join and smaller to store."""
+    by_column = zip(*((*each.key, each.role, each.rank, each.weight) for each in entries), strict=True)
+    return _named(
+        link, [sql("unnest($it)", it=exp.Array(expressions=[*map(node, each)])) for each in by_column]
     )
+
+
+def _listed_entries(link: GroupLink, entry: EntryFields) -> Sql:
+    [items] = entry.key
+    rank = sql("coalesce($rank, generate_subscripts($items, 1))", rank=entry.rank, items=items)
+    return _named(link, [sql("unnest($items)", items=items), entry.role, rank, entry.weight])
+
+
+def _named(link: GroupLink, values: list[Value]) -> Sql:
+    names = [*(part.name for part in entry_key(link.target)), "role", "rank", "weight"]
+    return select({"signature": "signature", **dict(zip(names, values, strict=True))}, "lists")

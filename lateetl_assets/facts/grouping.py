@@ -60,8 +60,8 @@ class Grouping:
         """Infer what active rows lack, find or make the groups, and give the step that adds their keys."""
         link = self.link
         if link.policy.may("infer"):
-            active = self._entries(self._cases_of(judged, sql("_state = 'active'")))
-            orphans = where(active, "is_missing AND _policy = 'infer'")
+            lacking = self._cases_of(judged, sql("_state = 'active' AND $missing", missing=link.missing))
+            orphans = where(self._entries(lacking), "is_missing AND _policy = 'infer'")
             infer_members(link.target, orphans, entry_key(link.target), self.execution)
         loaded = self._cases_of(judged, sql("_state IN ('active', 'superseded')"))
         members = template("facts/group_members", entries=self._entries(loaded), key=entry_key(link.target))
