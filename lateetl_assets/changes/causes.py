@@ -5,7 +5,7 @@ from lateetl_assets.changes.replaced import Past
 from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Hole, Sql, comparable, sql, template
+from lateetl_assets.warehouse.sql import Hole, Sql, comparable, numbered, sql, template
 
 
 def with_their_causes(past: Past, replaced: Sql, key: int, *, is_rebuilt: bool) -> Sql:
@@ -39,6 +39,7 @@ def _of_facts(fact: FactTable, holes: dict[str, Hole]) -> Sql:
         is_aliased=is_aliased,
         itself=["itself"] * bool(is_aliased),
         grain=comparable(fact.grain),
+        part_of_grain=numbered("part", fact.grain),
         value=[name for name in fact.shown if name not in parts],
         key=fact.member_keys,
         part=parts,

@@ -78,10 +78,13 @@ class Past:
         )
 
     def worth_keeping(self, present: Value) -> Sql:
-        """`explain` tells of waits and of superseded rows too. Natural keys outlast the members' versions."""
-        if isinstance(self.table, FactTable):
-            return recall(self.table, where(present, "_state IN ('active', 'superseded', 'queued')"))
-        return where(present, "true")
+        """`explain` tells of waits and of superseded rows too."""
+        is_fact = isinstance(self.table, FactTable)
+        return where(present, "_state IN ('active', 'superseded', 'queued')" if is_fact else "true")
+
+    def whole(self, present: Sql) -> Sql:
+        """With their natural keys, which must outlast the members' versions."""
+        return recall(self.table, present) if isinstance(self.table, FactTable) else present
 
     def marked(self, rows: Value, key: int) -> Sql:
         """Rows as replaced by the execution with this key."""

@@ -15,9 +15,10 @@ from lateetl_assets.changes.causes import with_their_causes
 from lateetl_assets.changes.companions import Companion, companions
 from lateetl_assets.changes.replaced import Past, last_change_key
 from lateetl_assets.changes.writes import pass_through, rows_added_by, rows_replaced_by, tables_in, target_of
+from lateetl_assets.model.layout import Columns
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import not_among, where
-from lateetl_assets.warehouse.sql import Sql, union_all
+from lateetl_assets.warehouse.sql import Sql, Value, select, union_all
 
 # The module in dim_audit of changes that are no part of a table's load.
 CLEAN_UP = "clean-up"
@@ -36,12 +37,14 @@ def tracing(warehouse: Warehouse, run: Run) -> Iterator[None]:
 class _Aside:
     """The rows of one table that one execution has replaced so far."""
 
+    columns: Columns
     is_rebuilt: bool
-    work_tables: list[str] = field(default_factory=list)
+    # Work tables, or queries that read nothing else.
+    parts: list[Value] = field(default_factory=list)
 
     @property
     def rows(self) -> Sql:
-        return union_all(where(name, "true") for name in self.work_tables)
+        return union_all(select({each.name: each for each in self.columns}, part) for part in self.parts)
 
 
 class _Trace:
@@ -67,9 +70,9 @@ class _Trace:
         if (past := self._pasts.get(target)) is None:
             return carry_out(statement)
         key = self._key
-        kept = self._put_aside(past, statement, key)
+        is_replacing = self._put_aside(past, statement, key)
         pass_through(statement, past.stamp, lambda stamp: restamped(stamp, key))
-        if (written := carry_out(statement)) or kept:
+        if (written := carry_out(statement)) or is_replacing:
             self._written.setdefault(key, set()).add(past)
         return written
 
@@ -90,18 +93,20 @@ class _Trace:
         elif companion.is_hierarchy:
             companion.note(rows_added_by(statement), 1, self._key, self._engine)
 
-    def _put_aside(self, past: Past, statement: Sql, key: int) -> int:
+    def _put_aside(self, past: Past, statement: Sql, key: int) -> bool:
         """A row that this execution wrote itself was never seen, and a table with no counts has no other."""
         state, copy = self._warehouse.state.of(past.table.name), self._engine.copies.get(past.present)
         if not state.counts or (rows := rows_replaced_by(statement, copy)) is None:
-            return 0
-        rows = where(rows, "$stamp < $key", stamp=past.stamp, key=key)
+            return False
+        rows = past.worth_keeping(where(rows, "$stamp < $key", stamp=past.stamp, key=key))
         if aside := self._aside.get((past, key)):
             # An engine may try a write again in another way.
             rows = not_among(rows, past.identity, aside.rows)
-        if kept := self._engine.work_table("replaced", past.worth_keeping(rows)):
-            self._aside.setdefault((past, key), _Aside(state.needs_rebuild)).work_tables.append(kept.name)
-        return kept.rows
+        kept = None if copy else self._engine.work_table("replaced", past.whole(rows))
+        if copy or kept:
+            aside = self._aside.setdefault((past, key), _Aside(past.table.columns, state.needs_rebuild))
+            aside.parts.append(kept.name if kept else rows)
+        return bool(kept)
 
     def _store(self, tables: Collection[str]) -> None:
         due = {each: self._aside.pop(each) for each in [*self._aside] if each[0].replaced in tables}

@@ -63,7 +63,7 @@ class CarriedPast:
         )
 
     def _former_rows(self) -> Sql:
-        return select(self._values, self._old.worth_keeping(self._old.present))
+        return select(self._values, self._old.whole(self._old.worth_keeping(self._old.present)))
 
     def _keep(self, rows: Sql) -> None:
         past, engine = self._new, self._execution.engine

@@ -12,7 +12,7 @@ from lateetl_assets.dimensions.members import infer_members
 from lateetl_assets.facts.grouping import Grouping
 from lateetl_assets.facts.lookups import look_up, with_outcome
 from lateetl_assets.facts.partial_rows import own_flags, whole_rows
-from lateetl_assets.facts.stored import as_stored, former, former_columns, recall
+from lateetl_assets.facts.stored import as_stored, former, former_columns, stored_value
 from lateetl_assets.facts.supersession import with_states
 from lateetl_assets.model.dimension_table import Link
 from lateetl_assets.model.tables import FactTable
@@ -50,7 +50,7 @@ def changed_rows(fact: FactTable, judged: Sql, scope: str, execution: Execution)
         stored=scope,
         identity=fact.identity,
         verdict=[
-            *(fact.merge.names if fact.merge else ()),
+            *(stored_value(fact, name) for name in (fact.merge.names if fact.merge else ())),
             *fact.outcomes,
             *(share.part for share in fact.shares),
             "_state",
@@ -66,7 +66,7 @@ def changed_rows(fact: FactTable, judged: Sql, scope: str, execution: Execution)
 def _candidates(fact: FactTable, stored: str, execution: Execution) -> Sql:
     return template(
         "facts/candidates",
-        rows=recall(fact, stored),
+        rows=stored,
         given=[*fact.received, *(share.part for share in fact.shares)],
         remembered=[*former_columns(fact).values()],
         former=[*former_columns(fact)],

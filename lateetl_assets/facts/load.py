@@ -9,7 +9,7 @@ from lateetl_assets.facts.allocation import allocate
 from lateetl_assets.facts.carrying import fill_inferred
 from lateetl_assets.facts.judging import changed_rows, judge
 from lateetl_assets.facts.stale import stale_rows
-from lateetl_assets.facts.stored import units_of
+from lateetl_assets.facts.stored import recall, units_of
 from lateetl_assets.facts.truncation import truncated, truncations
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.engine import WorkTable
@@ -55,7 +55,7 @@ def _rewrite(
         changed = allocate(fact, share, changed, [*also, *([scope.name] if scope else [])], execution)
     if changed and (execution.table_state.counts or also):
         # Allocation reaches beyond the scope.
-        with engine.having_copied(fact.rows, scope.name if scope and not fact.shares else fact.rows):
+        with engine.having_copied(fact.rows, scope.name if scope and not fact.shares else None):
             engine.replace(fact.rows, fact.columns, fact.identity, changed.name)
     elif changed:
         engine.insert(fact.rows, fact.columns, changed.name)
@@ -65,12 +65,12 @@ def _rewrite(
 def _scope(
     fact: FactTable, pending: WorkTable | None, execution: Execution, also: Sequence[Value]
 ) -> WorkTable | None:
-    """The rows to judge: the pending ones, and every stored row of each unit that is in question."""
+    """The rows to judge, with their natural keys: the pending ones, and those of each unit in question."""
     state, engine = execution.table_state, execution.engine
     parts = [] if pending is None else [pending.name]
     rows: list[Sql] = [where(name, "true") for name in parts]
     if state.needs_rebuild:
-        rows.append(where(fact.rows, "true"))
+        rows.append(recall(fact, fact.rows))
     elif (state.counts or also) and (in_question := [*parts, *also, *stale_rows(fact, execution)]):
         if fact.follows_a_log and (parts or also):
             in_question.append(truncated(fact.rows, by=truncations([*parts, *also])))
@@ -85,7 +85,7 @@ def _rivals(fact: FactTable, rows: Sequence[Value], execution: Execution) -> lis
     """The stored rows that must be judged together with these."""
     units = union_all(units_of(fact, each) for each in rows)
     distinct = execution.engine.work_table("units", sql("SELECT DISTINCT * FROM $units AS unit", units=units))
-    return [few_among(fact.rows, fact.unit, distinct.name)] if distinct else []
+    return [recall(fact, few_among(fact.rows, fact.unit, distinct.name))] if distinct else []
 
 
 def _follow_up(fact: FactTable, written: Sql, execution: Execution) -> None:

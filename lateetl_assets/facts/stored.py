@@ -66,6 +66,12 @@ def as_stored(fact: FactTable, rows: Value, execution: Execution) -> Sql:
     return select(columns, rows)
 
 
+def stored_value(fact: FactTable, name: str) -> Value:
+    """What the table keeps of a row's column, whether or not the row has been recalled."""
+    link = fact.recoverable.get(name)
+    return unless_recoverable(name, link, sql(IS_LOADED)) if link else name
+
+
 def unless_recoverable(natural_key: str, link: Link, is_loaded: Sql) -> Sql:
     return sql(
         "CASE WHEN $missing OR NOT ($is_loaded AND $key > 0) THEN $natural_key END",

@@ -75,7 +75,7 @@ class Engine(ABC):
     def __init__(self) -> None:
         self._serials = count(1)
         self._writer: Writer | None = None
-        self.copies: dict[str, str] = {}
+        self.copies: dict[str, str | None] = {}
 
     @abstractmethod
     def rows(self, statement: Sql) -> list[Row]:
@@ -139,8 +139,8 @@ class Engine(ABC):
             self._writer = usual
 
     @contextmanager
-    def having_copied(self, table: str, copy: str) -> Iterator[None]:
-        """A work table has all the rows that are replaced meanwhile, which spares a writer the search."""
+    def having_copied(self, table: str, copy: str | None) -> Iterator[None]:
+        """Meanwhile, work tables say which rows are replaced, and `copy` has those rows whole."""
         self.copies[table] = copy
         try:
             yield

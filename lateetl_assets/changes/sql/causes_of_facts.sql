@@ -1,8 +1,7 @@
 -- A grain has one active row before an execution, or none, and likewise after it. The one after succeeds
 -- the one before or, with none before, its own former self.
-WITH replaced AS (
-    SELECT *, count(CASE WHEN _state = 'active' THEN 1 END) OVER (PARTITION BY $grain) > 0 AS _was_shown
-    FROM $replaced AS replaced
+WITH shown AS (
+    SELECT DISTINCT $grain AS $part_of_grain, true AS _was_shown FROM $replaced AS replaced WHERE _state = 'active'
 ),
 
 active AS (
@@ -33,8 +32,9 @@ SELECT
         WHEN any_of(former.$missing AND NOT later.$missing) THEN 'filled in'
         ELSE 'flagged'
     END AS _cause
-FROM replaced AS former
+FROM $replaced AS former
+LEFT JOIN shown ON all_of(shown.$part_of_grain IS NOT DISTINCT FROM former.$grain)
 LEFT JOIN active AS later
     ON all_of(later.$grain IS NOT DISTINCT FROM former.$grain)
-    AND (former._state = 'active' OR (NOT former._was_shown AND all_of(later.$identity = former.$identity)))
+    AND (former._state = 'active' OR (shown._was_shown IS NULL AND all_of(later.$identity = former.$identity)))
 LEFT JOIN $written AS $itself ON all_of(itself.$identity = former.$identity)
