@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from lateetl_assets.audit.execution import Execution
 from lateetl_assets.dimensions.members import infer_members
+from lateetl_assets.facts.complete_rows import complete, count_if_many, unwritten
 from lateetl_assets.facts.lookups import look_up, with_outcome
 from lateetl_assets.facts.partial_rows import whole_rows
 from lateetl_assets.facts.stored import as_stored, former_columns, units_of
@@ -37,10 +38,7 @@ def insert_new(fact: FactTable, source_name: str, staged: Value, execution: Exec
     if contests and (contested := execution.engine.work_table("contested", union_all(contests))):
         _leave_pending(fact, among(rows, fact.unit, contested.name), "pending", execution)
         alone = not_among(alone, fact.unit, contested.name)
-    if inferring := [link for link in fact.links if link.policy.may("infer")]:
-        _infer_ahead(fact, inferring, alone, execution)
-    judged = template("facts/sole_verdict", rows=_resolved(fact, alone, execution))
-    execution.engine.insert(fact.rows, fact.columns, as_stored(fact, judged, execution))
+    _insert_alone(fact, alone, execution)
 
 
 def hold_places(fact: FactTable, source_name: str, set_aside: Value, execution: Execution) -> None:
@@ -92,10 +90,30 @@ def _are_ascending(fact: FactTable, rows: Sql, execution: Execution) -> bool:
     return not execution.engine.has_rows(where(select({"descends": step}, rows), "descends"))
 
 
+def _insert_alone(fact: FactTable, rows: Sql, execution: Execution) -> None:
+    if count := count_if_many(fact, rows, execution):
+        count -= _write(fact, complete(fact, _looked_up(fact, rows, execution)), execution)
+        if not count:
+            return
+        rows = unwritten(fact, rows, count, execution)
+    if inferring := [link for link in fact.links if link.policy.may("infer")]:
+        _infer_ahead(fact, inferring, rows, execution)
+    _write(fact, _looked_up(fact, rows, execution), execution)
+
+
+def _write(fact: FactTable, looked_up: Sql, execution: Execution) -> int:
+    judged = template("facts/sole_verdict", rows=with_outcome(fact, looked_up))
+    return execution.engine.insert(fact.rows, fact.columns, as_stored(fact, judged, execution))
+
+
 def _resolved(fact: FactTable, rows: Value, execution: Execution) -> Sql:
+    return with_outcome(fact, _looked_up(fact, rows, execution))
+
+
+def _looked_up(fact: FactTable, rows: Value, execution: Execution) -> Sql:
     no_past: dict[str, Value] = {name: cast(None, each.type) for name, each in former_columns(fact).items()}
     candidates = select(no_past | {"_created_audit_key": cast(None, INTEGER)}, rows, keep_all=True)
-    return with_outcome(fact, look_up(fact, candidates, execution))
+    return look_up(fact, candidates, execution)
 
 
 def _infer_ahead(fact: FactTable, links: list[Link], rows: Sql, execution: Execution) -> None:

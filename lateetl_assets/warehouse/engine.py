@@ -71,6 +71,8 @@ class Engine(ABC):
     has_as_of_join = False
     # Whether a window with no order costs next to nothing.
     streams_windows = False
+    # Whether a second pass over a delivery, in DuckDB's own SQL, can pay for itself.
+    rereads_cheaply = False
 
     def __init__(self) -> None:
         self._serials = count(1)

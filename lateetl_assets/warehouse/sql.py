@@ -39,6 +39,7 @@ _CONNECTIVES: dict[str, tuple[type[Sql], bool | str]] = {
 _REPEATING = {
     (exp.Select, "expressions"),
     (exp.Select, "joins"),
+    (exp.Star, "replace"),
     (exp.Group, "expressions"),
     (exp.Order, "expressions"),
     (exp.Window, "partition_by"),

@@ -4,11 +4,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import duckdb
 import yaml
 
 from lateetl_assets.audit.execution import Run
+from lateetl_assets.facts import complete_rows
 from lateetl_assets.inspection.verify import verify
 from lateetl_assets.operations.loader import load
 from lateetl_assets.warehouse.opening import open_warehouse
@@ -17,6 +19,9 @@ from tests.proof.deliveries import as_csv, contents
 from tests.proof.observed import Observed
 from tests.proof.reference.inbox import grouped
 from tests.proof.reference.warehouse import Reference
+
+# The loads take turns at counting as large, with few and with many rows left over, and as small.
+MANY_ROWS = (1, 30, complete_rows.MANY_ROWS)
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,9 @@ def differences(draft, loads, histories):
             for file in each.files:
                 landing[file.path] = files[file]
                 project.deliver(file.path, as_csv(draft.sources[file.source], files[file]))
-            result = load(star, tables=None if each.with_facts else star.dimensions, run=Run(now=each.now))
+            tables = None if each.with_facts else star.dimensions
+            with patch.object(complete_rows, "MANY_ROWS", MANY_ROWS[number % len(MANY_ROWS)]):
+                result = load(star, tables=tables, run=Run(now=each.now))
             expected = reference.load(landing, each.now, with_facts=each.with_facts)
             if found := [
                 Difference(number, *pair) for pair in _compare(project, result, reference, expected)

@@ -76,6 +76,7 @@ class DuckDBEngine(Engine):
     is_local = True
     has_as_of_join = True
     streams_windows = True
+    rereads_cheaply = True
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         super().__init__()
