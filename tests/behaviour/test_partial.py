@@ -323,3 +323,13 @@ def test_a_value_derived_from_merged_rows_is_read_as_one_from_a_whole_row(projec
     """)
     send(project, "parts/1", {"a": "N", "b": "A"}, {"id": 2, "a": "N"}, {"id": 2, "b": "A"})
     assert project.rows("SELECT code FROM dim_part WHERE id > 0") == [("none",)] * 2
+
+
+def test_a_row_that_is_judged_again_and_stays_as_it_was_is_not_written_again(project):
+    project.model(FACT)
+    send(project, "orders/1", {"v": 1, "day": DAY, "price": 5, "customer_id": "C1"}, {"v": 2, "price": 6})
+    send(project, "customers/1", {"customer_id": "C1", "name": "Ann"})
+    stamp = "SELECT audit_key FROM fact_orders_history WHERE v = 1"
+    [before] = project.rows(stamp)
+    send(project, "orders/2", {"v": 3, "price": 7})
+    assert project.rows(stamp) == [before]
