@@ -67,6 +67,16 @@ def run(command: Sequence[object], folder: Path, **environment: str) -> Cost:
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / units_per_mb, output)
 
 
+def in_dagster(script: str, arguments: Sequence[str], folder: Path) -> Cost:
+    """Run a script with a Dagster instance whose storage is already set up."""
+    home = CACHE / "dagster_home"
+    if not home.exists():
+        home.mkdir()
+        (home / "dagster.yaml").write_text("telemetry: {enabled: false}\n")
+        in_dagster("in_dagster.py", ["prepare"], folder)
+    return run([sys.executable, HERE / script, *arguments], folder, DAGSTER_HOME=str(home))
+
+
 def query(statement: str, database: Path | None = None) -> list[tuple[Any, ...]]:
     # A child's peak memory starts from its parent's, so DuckDB stays out of this process.
     with ProcessPoolExecutor(1) as pool:
@@ -126,13 +136,7 @@ class Project:
         return run([Path(sys.executable).with_name("lateetl"), *arguments], self.folder)
 
     def dagster(self, action: str) -> Cost:
-        home = CACHE / "dagster_home"
-        command = [sys.executable, HERE / "in_dagster.py"]
-        if not home.exists():
-            home.mkdir()
-            (home / "dagster.yaml").write_text("telemetry: {enabled: false}\n")
-            run([*command, "prepare"], self.folder, DAGSTER_HOME=str(home))
-        return run([*command, action], self.folder, DAGSTER_HOME=str(home))
+        return in_dagster("in_dagster.py", [action], self.folder)
 
     def load(self, delivery: Delivery, repeats: int = 1) -> Cost:
         """The median cost of loading a delivery, each time into the warehouse as it is now."""

@@ -14,10 +14,12 @@ MODEL = "lateetl.yaml"
 
 
 def job(instance: dg.DagsterInstance) -> None:
-    """Materialize every asset, with its checks."""
+    """Materialize every asset, with its checks, and print how many there were of each."""
     everything = build_definitions(MODEL).resolve_job_def("lateetl_load")
-    if not everything.execute_in_process(instance=instance).get_asset_check_evaluations():
+    result = everything.execute_in_process(instance=instance)
+    if not (checks := result.get_asset_check_evaluations()):
         sys.exit("no check ran")
+    print(len(result.get_asset_materialization_events()), len(checks))
 
 
 def parts(instance: dg.DagsterInstance) -> None:

@@ -6,7 +6,17 @@ from statistics import median
 
 import click
 
-from benchmarks.harness import Cost, Failed, Project, count_option, judge, new_project, query, show
+from benchmarks.harness import (
+    Cost,
+    Failed,
+    Project,
+    count_option,
+    in_dagster,
+    judge,
+    new_project,
+    query,
+    show,
+)
 from benchmarks.peer import execution_seconds, prepare_dbt
 from benchmarks.workload import ANSWERS, Retail, retail_model
 
@@ -44,6 +54,7 @@ class Race:
         self.costs: dict[tuple[str, str], list[Cost]] = defaultdict(list)
         self.answers: dict[str, tuple[object, ...]] = {}
         self.megabytes: dict[str, float] = {}
+        self.empty_jobs: list[Cost] = []
 
     def run(self, tool: str, loader: Callable[[Project], Cost]) -> None:
         with new_project(retail_model()) as project:
@@ -55,6 +66,9 @@ class Race:
                 if self.answers.setdefault(step, answer) != answer:
                     raise Failed(f"after the {step}, {tool} answers {answer}, not {self.answers[step]}")
             self.megabytes[tool] = project.megabytes
+            if tool == "dagster":
+                sizes = cost.output.splitlines()[-1].split()
+                self.empty_jobs.append(in_dagster("empty_job.py", sizes, project.folder))
 
     def report(self, repeats: int) -> None:
         click.echo("Answers, the same in every run: active sales, their amount, and of that the gold tier's")
@@ -68,6 +82,8 @@ class Race:
         for step in STEPS if "dbt" in self.megabytes else ():
             seconds = median(map(execution_seconds, self.costs["dbt", step]))
             show(f"dbt without its start-up: {step}", f"{seconds:6.2f} s")
+        if self.empty_jobs:
+            show("dagster: as many assets and checks that do nothing", Cost.median(self.empty_jobs))
         for tool in TIMES_AS_FAST_AS_DBT:
             if {tool, "dbt"} <= self.megabytes.keys():
                 self._compare(tool)

@@ -84,6 +84,14 @@ def groups(rows: int) -> Shape:
     return _loaded_once(rows, _events(rows, **members), references=references)
 
 
+def groups_across_rows(rows: int) -> Shape:
+    """Each fact comes in three rows, which name a member each."""
+    facts = rows // 3
+    of_fact = {"id": "i // 3", "at": "TIMESTAMP '2025-01-01' + to_seconds(i // 3)", "amount": "1"}
+    member = {"group": [{"key": ["member_id"]}], "across_rows": True, "when_missing": "infer"}
+    return _loaded_once(facts, _events(facts * 3, **of_fact), references={"member": member})
+
+
 def lines(rows: int) -> Shape:
     files = {
         "orders/all.parquet": _rows(rows // 4 + 1, order_id="i", at=_AT, member_id=_EVENT["member_id"]),
@@ -236,6 +244,16 @@ def change_events(rows: int) -> Shape:
     return replace(shape, model=shape.model | {"sources": {"events": {"format": "debezium"}}})
 
 
+def reconciled_table(rows: int) -> Shape:
+    """A second fact reads the first by a cursor, and 1% of its rows change behind the mark."""
+    shape = overwritten_export(rows)
+    copy = {"source": "table", "grain": ["id"], "event_at": "at", "columns": _COLUMNS}
+    facts = shape.model["facts"] | {"copy": copy}
+    sources = {"table": {"table": "fact_event", "cursor": "at"}}
+    outcome = ("fact_copy WHERE amount = -1", len(range(0, rows, 100)))
+    return replace(shape, model=shape.model | {"facts": facts, "sources": sources}, outcome=outcome)
+
+
 def expectations(rows: int) -> Shape:
     between = {"type": "expect_column_values_to_be_between", "kwargs": {"column": "amount", "max_value": 99}}
     return _loaded_once(rows, _events(rows), expectations=[between])
@@ -258,7 +276,9 @@ WIDE: dict[str, Callable[[int], Shape]] = {
         growing_log,
         overwritten_export,
         change_events,
+        reconciled_table,
         groups,
+        groups_across_rows,
         expectations,
     )
 }
