@@ -2,12 +2,6 @@
 -- so that no text can pass for a separator.
 SELECT
     _list_id,
-    md5(string_agg(
-        CAST(member_key AS VARCHAR)
-            || ':' || coalesce(md5(role), '')
-            || ':' || coalesce(CAST(rank AS VARCHAR), '')
-            || ':' || CAST(share AS VARCHAR),
-        ',' ORDER BY place
-    )) AS signature
+    md5(string_agg(concat(member_key, ':', md5(role), ':', rank, ':', share), ',' ORDER BY place)) AS signature
 FROM $entries
 GROUP BY _list_id
