@@ -1,5 +1,6 @@
 -- A grain has one active row before an execution, or none, and likewise after it. The one after succeeds
 -- the one before or, with none before, its own former self.
+-- These rows' grain is never NULL, and only plain equality lets Trino join by hash.
 WITH shown AS (
     SELECT DISTINCT $grain AS $part_of_grain, true AS _was_shown FROM $replaced AS replaced WHERE _state = 'active'
 ),
@@ -33,8 +34,8 @@ SELECT
         ELSE 'flagged'
     END AS _cause
 FROM $replaced AS former
-LEFT JOIN shown ON all_of(shown.$part_of_grain IS NOT DISTINCT FROM former.$grain)
+LEFT JOIN shown ON all_of(shown.$part_of_grain = former.$grain)
 LEFT JOIN active AS later
-    ON all_of(later.$grain IS NOT DISTINCT FROM former.$grain)
+    ON all_of(later.$grain = former.$grain)
     AND (former._state = 'active' OR (shown._was_shown IS NULL AND all_of(later.$identity = former.$identity)))
 LEFT JOIN $written AS $itself ON all_of(itself.$identity = former.$identity)
