@@ -20,15 +20,15 @@ _COMPLETE = """
 """
 # One number says which of 32 lines are written, so the join has few rows to hold.
 _UNWRITTEN = """
-    WITH blocks AS (
+    WITH _blocks AS (
         SELECT datafeed_key, _line >> 5 AS block, bit_or(1 << (_line & 31)) AS lines
         FROM $written AS written
-        GROUP BY datafeed_key, block
+        GROUP BY datafeed_key, _line >> 5
     )
     SELECT fact.*
     FROM $rows AS fact
-    LEFT JOIN blocks ON blocks.datafeed_key = fact.datafeed_key AND blocks.block = fact._line >> 5
-    WHERE coalesce(blocks.lines, 0) & (1 << (fact._line & 31)) = 0
+    LEFT JOIN _blocks ON _blocks.datafeed_key = fact.datafeed_key AND _blocks.block = fact._line >> 5
+    WHERE coalesce(_blocks.lines, 0) & (1 << (fact._line & 31)) = 0
 """
 
 
