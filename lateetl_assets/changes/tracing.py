@@ -18,7 +18,7 @@ from lateetl_assets.changes.writes import pass_through, rows_added_by, rows_repl
 from lateetl_assets.model.layout import Columns
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.relations import not_among, where
-from lateetl_assets.warehouse.sql import Sql, Value, select, union_all
+from lateetl_assets.warehouse.sql import Sql, select, union_all
 
 # The module in dim_audit of changes that are no part of a table's load.
 CLEAN_UP = "clean-up"
@@ -39,8 +39,8 @@ class _Aside:
 
     columns: Columns
     is_rebuilt: bool
-    # Work tables, or queries that read nothing else.
-    parts: list[Value] = field(default_factory=list)
+    # They read only work tables, so later writes cannot change them.
+    parts: list[Sql] = field(default_factory=list)
 
     @property
     def rows(self) -> Sql:
@@ -102,11 +102,13 @@ class _Trace:
         if aside := self._aside.get((past, key)):
             # An engine may try a write again in another way.
             rows = not_among(rows, past.identity, aside.rows)
-        kept = None if copy else self._engine.work_table("replaced", past.whole(rows))
-        if copy or kept:
-            aside = self._aside.setdefault((past, key), _Aside(past.table.columns, state.needs_rebuild))
-            aside.parts.append(kept.name if kept else rows)
-        return bool(kept)
+        if not copy:
+            if not (kept := self._engine.work_table("replaced", past.whole(rows))):
+                return False
+            rows = where(kept.name, "true")
+        aside = self._aside.setdefault((past, key), _Aside(past.table.columns, state.needs_rebuild))
+        aside.parts.append(rows)
+        return True
 
     def _store(self, tables: Collection[str]) -> None:
         due = {each: self._aside.pop(each) for each in [*self._aside] if each[0].replaced in tables}

@@ -20,7 +20,7 @@ from tests.proof.observed import Observed
 from tests.proof.reference.inbox import grouped
 from tests.proof.reference.warehouse import Reference
 
-# The loads take turns at counting as large, with few and with many rows left over, and as small.
+# The loads take turns at counting as large, with many and with few rows left over, and as small.
 MANY_ROWS = (1, 30, complete_rows.MANY_ROWS)
 
 
