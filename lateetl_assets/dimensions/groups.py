@@ -5,7 +5,7 @@ from lateetl_assets.model.dimension_table import DimensionTable
 from lateetl_assets.model.layout import Columns, keys_named
 from lateetl_assets.model.types import DOUBLE, INTEGER, TEXT, ColumnType, TableColumn, table_columns
 from lateetl_assets.warehouse.relations import where
-from lateetl_assets.warehouse.sql import Sql, Value, comparable, template
+from lateetl_assets.warehouse.sql import Sql, Value, comparable, select, template
 
 # Exact, so that weights add up to 1 and not nearly. Over 18 digits, so that amount * weight cannot overflow.
 WEIGHT = ColumnType("decimal", 19, 9)
@@ -31,7 +31,7 @@ def entry_key(dimension: DimensionTable) -> Columns:
 
 
 def find_groups(dimension: DimensionTable, entries: Value, execution: Execution) -> Sql:
-    """Find or make the group of each `_list_id` in `entries`, whose members are in `member_key`."""
+    """Find or make the `group_key` of each `_list_id` in `entries`, whose members are in `member_key`."""
     engine = execution.engine
     weighing = template(
         "dimensions/weigh_entries",
@@ -41,21 +41,25 @@ def find_groups(dimension: DimensionTable, entries: Value, execution: Execution)
         has_weights=engine.has_rows(where(dimension.entry_lists, "weight IS NOT NULL")),
     )
     weighed = engine.work_table("weighed", weighing).name
-    signed = engine.work_table("signed", template("dimensions/sign_groups", entries=weighed)).name
-    holes = {"groups": dimension.groups, "group_key": dimension.group_key, "signed": signed}
-    highest_key = execution.state.highest_key(dimension.groups)
-    if unseen := engine.work_table(
-        "groups", template("dimensions/new_groups", highest_key=highest_key, **holes)
-    ):
-        tables = group_tables(dimension)
+    keying = template(
+        "dimensions/key_groups",
+        entries=weighed,
+        groups=dimension.groups,
+        group_key=dimension.group_key,
+        highest_key=execution.state.highest_key(dimension.groups),
+    )
+    keyed = engine.work_table("keyed", keying).name
+    tables, founders = group_tables(dimension), where(keyed, "_founds")
+    if founded := engine.insert(dimension.groups, tables[dimension.groups], founders):
         bridge = template(
             "dimensions/bridge",
-            groups=unseen.name,
+            groups=founders,
             entries=weighed,
             group_key=dimension.group_key,
             surrogate_key=dimension.surrogate_key,
         )
         engine.insert(dimension.bridge, tables[dimension.bridge], bridge)
-        engine.insert(dimension.groups, tables[dimension.groups], unseen.name)
-        execution.state.issue_keys(dimension.groups, unseen.rows)
-    return template("dimensions/groups_found", **holes)
+        execution.state.issue_keys(dimension.groups, founded)
+    engine.narrow(weighed, "_list_id")
+    engine.narrow(keyed, "_list_id", dimension.group_key)
+    return select({"_list_id": "_list_id", "group_key": dimension.group_key}, keyed)

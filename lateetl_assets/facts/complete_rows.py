@@ -9,9 +9,6 @@ from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Sql, sql
 
-# Below this, a second pass costs more than it saves, and a copy of the rows takes little memory.
-MANY_ROWS = 500_000
-
 # As constants, what these rows have in common costs the later steps nothing.
 _COMPLETE = """
     SELECT * REPLACE (false AS $missing, CAST(NULL AS VARCHAR) AS $applied)
@@ -34,9 +31,10 @@ _UNWRITTEN = """
 
 def count_if_many(fact: FactTable, rows: Sql, execution: Execution) -> int:
     """0 where one pass is better. A wide row's values share a line, so they must be written together."""
-    if fact.is_wide or not (fact.lookups and execution.engine.rereads_cheaply):
+    engine = execution.engine
+    if fact.is_wide or not (fact.lookups and engine.many_rows):
         return 0
-    return count if (count := execution.engine.count(rows)) >= MANY_ROWS else 0
+    return count if engine.are_many(count := engine.count(rows)) else 0
 
 
 def complete(fact: FactTable, looked_up: Sql) -> Sql:
@@ -48,5 +46,5 @@ def complete(fact: FactTable, looked_up: Sql) -> Sql:
 def unwritten(fact: FactTable, rows: Sql, count: int, execution: Execution) -> Sql:
     """Those of the rows, `count` in all, that this execution has yet to write."""
     written = where(fact.rows, "audit_key >= $first_key", first_key=execution.key)
-    rest = sql(_UNWRITTEN, rows=rows, written=written)
-    return where(execution.engine.work_table("rest", rest).name, "true") if count < MANY_ROWS else rest
+    engine, rest = execution.engine, sql(_UNWRITTEN, rows=rows, written=written)
+    return rest if engine.are_many(count) else where(engine.work_table("rest", rest).name, "true")

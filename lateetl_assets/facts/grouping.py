@@ -12,11 +12,30 @@ from lateetl_assets.facts.lookups import (
     sorted_if_long,
     version_holds,
 )
-from lateetl_assets.facts.stored import former
+from lateetl_assets.facts.stored import IS_LOADED, former
 from lateetl_assets.model.lookups import GroupLink
 from lateetl_assets.model.tables import FactTable
 from lateetl_assets.warehouse.relations import Transform, where
-from lateetl_assets.warehouse.sql import Hole, Sql, Value, comparable, numbered, select, sql, template, text
+from lateetl_assets.warehouse.sql import (
+    Hole,
+    Sql,
+    Value,
+    comparable,
+    numbered,
+    select,
+    sql,
+    template,
+    text,
+    union_all,
+)
+
+# Sorting the entries of many cases at once would take more memory than all the rest of a load.
+_QUARTERS = [
+    "signature < '4'",
+    "signature >= '4' AND signature < '8'",
+    "signature >= '8' AND signature < 'c'",
+    "signature >= 'c'",
+]
 
 
 class Grouping:
@@ -24,27 +43,33 @@ class Grouping:
 
     def __init__(self, fact: FactTable, link: GroupLink, execution: Execution) -> None:
         self.fact, self.link, self.execution = fact, link, execution
-        self._cases, self._lists = "", resolved_entries(link)
+        self._lists, self._lacks_any = resolved_entries(link), False
+        self._policy = applied_policy(link, execution)
+        self._special_key = sql(
+            "CASE WHEN $is_absent THEN -2 ELSE $empty END",
+            is_absent=is_absent(link),
+            empty=key_when_empty(link),
+        )
 
     def look_up(self, rows: Value) -> Sql:
-        """Add the row's case, and whether any of its members is missing."""
+        """Add whether any of the row's members is missing, and the policy that this calls for."""
         link, rows = self.link, self._with_whole_lists(rows)
-        special_key = "CASE WHEN $is_absent THEN -2 ELSE $empty END"
-        case = {
-            "_time": lookup_time(link.as_of if link.target.has_versions else None, self.fact.timezone),
-            "_policy": applied_policy(link, self.execution),
-            "_special_key": sql(special_key, is_absent=is_absent(link), empty=key_when_empty(link)),
-        }
-        holes: dict[str, Hole] = {"whole_list": link.whole_list, "name": [*case], "value": [*case.values()]}
-        cases = template("facts/cases", rows=rows, **holes)
-        self._cases = self.execution.engine.work_table("cases", cases).name
+        lacking = template(
+            "facts/group_lacks",
+            rows=rows,
+            whole_list=link.whole_list,
+            spelled=sql("entry.$spelled", spelled=spelled_key(entry_key(link.target))),
+            **self._member_holes(),
+        )
+        lacks = self.execution.engine.work_table("lacks", lacking)
+        self._lacks_any = bool(lacks)
         return template(
             "facts/group_verdict",
             rows=rows,
-            cases=self._cases,
-            entries=self._entries(self._cases),
-            list_id=link.list_id,
-            spelled=spelled_key(entry_key(link.target)),
+            lacks=lacks.name,
+            whole_list=link.whole_list,
+            policy=self._policy,
+            special_key=self._special_key,
             reference=text(link.name),
             discards_empty=sql(
                 "$discards AND $key IS NULL", discards=discards_empty(link), key=former(link.surrogate_key)
@@ -53,31 +78,57 @@ class Grouping:
             missing=link.missing,
             applied=link.applied,
             complaint=link.complaint,
-            **holes,
         )
 
     def assign(self, judged: Sql) -> Transform:
         """Infer what active rows lack, find or make the groups, and give the step that adds their keys."""
+        link, engine = self.link, self.execution.engine
+        if self._lacks_any and link.policy.may("infer"):
+            self._infer(judged)
+        case: dict[str, Value] = {
+            "signature": link.whole_list,
+            "_time": lookup_time(link.as_of if link.target.has_versions else None, self.fact.timezone),
+            "_infers": sql("$policy = 'infer'", policy=self._policy),
+            "_special_key": self._special_key,
+        }
+        holes: dict[str, Hole] = {"name": [*case], "value": [*case.values()]}
+        cases = engine.work_table("cases", template("facts/cases", rows=where(judged, IS_LOADED), **holes))
+        parts = _QUARTERS if engine.are_many(cases.rows) else ["true"]
+        groups = union_all([self._groups_of(where(cases.name, part)) for part in parts])
+        holes |= {"cases": cases.name, "groups": groups, "group_key": link.surrogate_key}
+        return lambda rows: template("facts/take_group", rows=rows, **holes)
+
+    def _infer(self, judged: Sql) -> None:
+        link, key = self.link, entry_key(self.link.target)
+        holes: dict[str, Hole] = {"whole_list": link.whole_list, "applied": link.applied, "key": key}
+        orphans = template("facts/group_orphans", rows=judged, lists=self._lists, **holes)
+        infer_members(link.target, orphans, key, self.execution)
+
+    def _groups_of(self, cases: Sql) -> Sql:
         link = self.link
-        if link.policy.may("infer"):
-            lacking = self._cases_of(judged, sql("_state = 'active' AND $missing", missing=link.missing))
-            orphans = where(self._entries(lacking), "is_missing AND _policy = 'infer'")
-            infer_members(link.target, orphans, entry_key(link.target), self.execution)
-        loaded = self._cases_of(judged, sql("_state IN ('active', 'superseded')"))
-        members = template("facts/group_members", entries=self._entries(loaded), key=entry_key(link.target))
-        groups = find_groups(link.target, members, self.execution)
-        return lambda rows: template(
-            "facts/take_group",
-            rows=rows,
-            groups=groups,
-            list_id=link.list_id,
-            group_key=link.surrogate_key,
+        members = template(
+            "facts/group_members",
+            cases=cases,
+            key=entry_key(link.target),
+            dimension_key=link.target.surrogate_key,
+            holds=version_holds(link, "_time"),
+            **self._member_holes(),
         )
+        return find_groups(link.target, sorted_if_long(members, link, self.execution), self.execution)
+
+    def _member_holes(self) -> dict[str, Hole]:
+        dimension = self.link.target
+        return {
+            "lists": self._lists,
+            "dimension": dimension.table,
+            "member_key": comparable(dimension.key),
+            "compared_key": comparable(entry_key(dimension)),
+        }
 
     def _with_whole_lists(self, rows: Value) -> Value:
         link, fact = self.link, self.fact
         if not link.across_rows:
-            return select({link.whole_list: link.key[0], link.is_broken: False}, rows, keep_all=True)
+            return select({link.is_broken: False}, rows, keep_all=True)
         gathering = template(
             "facts/gather",
             rows=rows,
@@ -101,22 +152,3 @@ class Grouping:
             whole_list=link.whole_list,
         )
         return gathered
-
-    def _cases_of(self, judged: Sql, condition: Sql) -> Sql:
-        chosen = "SELECT * FROM $cases WHERE _list_id IN (SELECT $list_id FROM $judged WHERE $condition)"
-        return sql(chosen, cases=self._cases, list_id=self.link.list_id, judged=judged, condition=condition)
-
-    def _entries(self, cases: Sql | str) -> Sql:
-        dimension = self.link.target
-        entries = template(
-            "facts/group_entries",
-            cases=cases,
-            lists=self._lists,
-            dimension=dimension.table,
-            dimension_key=dimension.surrogate_key,
-            key=entry_key(dimension),
-            compared_key=comparable(entry_key(dimension)),
-            member_key=comparable(dimension.key),
-            holds=version_holds(self.link, "_time"),
-        )
-        return sorted_if_long(entries, self.link, self.execution)

@@ -23,23 +23,24 @@ from lateetl_assets.warehouse.sql import Sql, comparable, sql, template
 _OF_LOOKUPS = Indicator.has_unknown_member | Indicator.has_inferred_member
 
 
-def judge(fact: FactTable, scope: str, execution: Execution) -> Sql:
-    """The rows of whole units, as they are to be stored."""
+def judge(fact: FactTable, scope: str, execution: Execution, *, uses_up: bool = False) -> Sql:
+    """The rows of whole units, as they are to be stored. `uses_up` says that nothing else reads `scope`."""
     engine = execution.engine
     found = look_up(fact, whole_rows(fact, _candidates(fact, scope, execution)), execution)
     groupings = [Grouping(fact, link, execution) for link in fact.groups]
     for grouping in groupings:
         found = grouping.look_up(found)
     resolved = engine.work_table("resolved", with_outcome(fact, found)).name
+    if uses_up:
+        engine.narrow(scope, "_line")
     judged = with_states(fact, resolved, engine)
 
     inferring = [link for link in fact.links if link.policy.may("infer")]
     for link in inferring:
         orphans = where(judged, "_state = 'active' AND $key IS NULL", key=link.surrogate_key)
         infer_members(link.target, orphans, link.key, execution)
-    keyed = _with_inferred(fact, inferring, judged)
-    keyed = chain(keyed, [grouping.assign(judged) for grouping in groupings])
-    return as_stored(fact, keyed, execution)
+    grouped = chain(judged, [grouping.assign(judged) for grouping in groupings])
+    return as_stored(fact, _with_inferred(fact, inferring, grouped), execution)
 
 
 def changed_rows(fact: FactTable, judged: Sql, scope: str, execution: Execution) -> WorkTable:
@@ -79,16 +80,13 @@ def _candidates(fact: FactTable, stored: str, execution: Execution) -> Sql:
 def _with_inferred(fact: FactTable, links: list[Link], judged: Sql) -> Sql:
     """Give rows the keys of the members that were inferred a moment ago."""
     aliases = [f"_{link.name}" for link in links]
-    others = {column.name for column in fact.columns} - {
-        link.surrogate_key for link in (*links, *fact.groups)
-    }
+    others = {column.name for column in fact.columns} - {link.surrogate_key for link in links}
     return template(
         "facts/take_inferred",
         rows=judged,
         kept=sorted(others - {"audit_key", "created_audit_key"}),
         policy=[lookup.applied for lookup in fact.lookups],
         former_key=[former(key.name) for key in fact.member_keys],
-        list_id=[link.list_id for link in fact.groups],
         link_key=[link.surrogate_key for link in links],
         member=aliases,
         dimension=[link.target.table for link in links],

@@ -27,7 +27,7 @@ def update_fact(fact: FactTable, execution: Execution, also: Sequence[Value] = (
     scope = _scope(fact, pending, execution, also)
     if scope and scope is pending and not fact.shares:
         # None of them is stored yet, so there is nothing to compare or to replace.
-        engine.insert(fact.rows, fact.columns, judge(fact, scope.name, execution))
+        engine.insert(fact.rows, fact.columns, judge(fact, scope.name, execution, uses_up=True))
         changed = None
     else:
         changed = _rewrite(fact, scope, execution, also)

@@ -43,14 +43,9 @@ class GroupLink(Link):
         return f"_{self.name}_complaint"
 
     @property
-    def list_id(self) -> str:
-        """The working column that numbers a row's case."""
-        return f"_{self.name}_list_id"
-
-    @property
     def whole_list(self) -> str:
-        """The working column that stands for all the entries of a row's group."""
-        return f"_{self.name}_whole_list"
+        """The column that stands for all the entries of a row's group."""
+        return f"_{self.name}_whole_list" if self.across_rows else self.key[0].name
 
     @property
     def is_broken(self) -> str:

@@ -71,8 +71,8 @@ class Engine(ABC):
     has_as_of_join = False
     # Whether a window with no order costs next to nothing.
     streams_windows = False
-    # Whether a second pass over a delivery, in DuckDB's own SQL, can pay for itself.
-    rereads_cheaply = False
+    # From how many rows it pays to take them in several passes, if it ever does.
+    many_rows: int | None = None
 
     def __init__(self) -> None:
         self._serials = count(1)
@@ -123,6 +123,12 @@ class Engine(ABC):
             "`backup`, and `publish` to a path, copy a DuckDB file. On Trino, readers never block a load, "
             "and a backup is of the catalog and its storage"
         )
+
+    def are_many(self, rows: int) -> bool:
+        return self.many_rows is not None and rows >= self.many_rows
+
+    def narrow(self, work_table: str, *kept: str) -> None:  # noqa: B027
+        """No other column of this work table is read again, so their memory may be given back."""
 
     def has_table(self, name: str) -> bool:
         return name in self.columns()

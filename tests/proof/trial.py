@@ -10,9 +10,9 @@ import duckdb
 import yaml
 
 from lateetl_assets.audit.execution import Run
-from lateetl_assets.facts import complete_rows
 from lateetl_assets.inspection.verify import verify
 from lateetl_assets.operations.loader import load
+from lateetl_assets.warehouse.duckdb.engine import DuckDBEngine
 from lateetl_assets.warehouse.opening import open_warehouse
 from tests.project import Project
 from tests.proof.deliveries import as_csv, contents
@@ -21,7 +21,7 @@ from tests.proof.reference.inbox import grouped
 from tests.proof.reference.warehouse import Reference
 
 # The loads take turns at counting as large, with many and with few rows left over, and as small.
-MANY_ROWS = (1, 30, complete_rows.MANY_ROWS)
+MANY_ROWS = (1, 30, DuckDBEngine.many_rows)
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def differences(draft, loads, histories):
                 landing[file.path] = files[file]
                 project.deliver(file.path, as_csv(draft.sources[file.source], files[file]))
             tables = None if each.with_facts else star.dimensions
-            with patch.object(complete_rows, "MANY_ROWS", MANY_ROWS[number % len(MANY_ROWS)]):
+            with patch.object(DuckDBEngine, "many_rows", MANY_ROWS[number % len(MANY_ROWS)]):
                 result = load(star, tables=tables, run=Run(now=each.now))
             expected = reference.load(landing, each.now, with_facts=each.with_facts)
             if found := [

@@ -1,9 +1,11 @@
--- A list with no entries holds a special member instead.
+-- Each entry with the version of its member that held at the case's time. An empty list holds a special member.
 SELECT
-    _list_id, $key, role, rank, weight,
+    fact._list_id, entry.$key, entry.role, entry.rank, entry.weight,
     CASE
-        WHEN is_empty THEN _special_key
-        WHEN is_missing AND _policy <> 'infer' THEN -1
-        ELSE coalesce(found_key, -1)
+        WHEN entry.signature IS NULL THEN fact._special_key
+        WHEN member.is_inferred AND NOT fact._infers THEN -1
+        ELSE coalesce(member.$dimension_key, -1)
     END AS member_key
-FROM $entries AS entry
+FROM $cases AS fact
+LEFT JOIN $lists AS entry ON entry.signature = fact.signature
+LEFT JOIN $dimension AS member ON all_of(member.$member_key = entry.$compared_key) AND $holds

@@ -2,7 +2,6 @@ SELECT
     fact.$kept,
     fact.$policy,
     fact.$former_key,
-    fact.$list_id,
     fact._former_state,
     fact._created_audit_key,
     fact._flags,

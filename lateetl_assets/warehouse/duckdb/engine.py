@@ -76,7 +76,7 @@ class DuckDBEngine(Engine):
     is_local = True
     has_as_of_join = True
     streams_windows = True
-    rereads_cheaply = True
+    many_rows = 500_000
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         super().__init__()
@@ -115,6 +115,12 @@ class DuckDBEngine(Engine):
         rows = self.run(sql("CREATE TEMPORARY TABLE $name AS SELECT * FROM $query", name=name, query=query))
         self._work_tables.append(name)
         return WorkTable(name, rows)
+
+    def narrow(self, work_table: str, *kept: str) -> None:
+        # DuckDB holds a dropped table's rows until the commit, but not a dropped column's.
+        for column in self.local.table(work_table).columns:
+            if column not in kept:
+                self._execute(f"ALTER TABLE {work_table} DROP COLUMN {render(node(column))}")
 
     def column_definition(self, column: TableColumn) -> exp.ColumnDef:
         """Writing a row costs mostly the search for each column's compression, so ours are given theirs."""
