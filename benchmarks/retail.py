@@ -1,5 +1,6 @@
-"""The retail workload, loaded by the command, by the Dagster job and by dbt."""
+"""The retail workload, loaded by the command, by the Dagster job, by dbt and by bare SQL."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable
 from statistics import median
@@ -7,6 +8,7 @@ from statistics import median
 import click
 
 from benchmarks.harness import (
+    HERE,
     Cost,
     Failed,
     Project,
@@ -15,6 +17,7 @@ from benchmarks.harness import (
     judge,
     new_project,
     query,
+    run,
     show,
 )
 from benchmarks.peer import execution_seconds, prepare_dbt
@@ -22,7 +25,7 @@ from benchmarks.workload import ANSWERS, Retail, retail_model
 
 STEPS = ("first load", "daily delivery", "late dimensions", "nothing new")
 TIMES_AS_FAST_AS_DBT = {"load": (2, 5, 5, 10), "dagster": (1.5, 2, 2, 2)}
-TOOLS = ("dbt", *TIMES_AS_FAST_AS_DBT)
+TOOLS = ("dbt", "sql", *TIMES_AS_FAST_AS_DBT)
 
 
 @click.command()
@@ -31,7 +34,7 @@ TOOLS = ("dbt", *TIMES_AS_FAST_AS_DBT)
 @click.option("--seed", default=0, show_default=True)
 @click.option("--tool", "tools", type=click.Choice(TOOLS), multiple=True, default=TOOLS, help="Only these.")
 def retail(sales: int, repeats: int, seed: int, tools: tuple[str, ...]) -> None:
-    """`lateetl load` and the Dagster job beside dbt, with their answers compared."""
+    """`lateetl load` and the Dagster job beside dbt and bare SQL, with their answers compared."""
     click.echo(f"Retail: {sales:,} sales, seed {seed}")
     race = Race(Retail(sales, seed))
     loaders = {tool: _loader(tool) for tool in tools}
@@ -45,6 +48,8 @@ def retail(sales: int, repeats: int, seed: int, tools: tuple[str, ...]) -> None:
 def _loader(tool: str) -> Callable[[Project], Cost]:
     if tool == "dbt":
         return prepare_dbt()
+    if tool == "sql":
+        return lambda project: run([sys.executable, HERE / "bare_sql/load.py"], project.folder)
     return lambda project: project.dagster("job") if tool == "dagster" else project.lateetl("load")
 
 
@@ -84,9 +89,21 @@ class Race:
             show(f"dbt without its start-up: {step}", f"{seconds:6.2f} s")
         if self.empty_jobs:
             show("dagster: as many assets and checks that do nothing", Cost.median(self.empty_jobs))
+        if "sql" in self.megabytes:
+            self._show_bare_sql()
         for tool in TIMES_AS_FAST_AS_DBT:
             if {tool, "dbt"} <= self.megabytes.keys():
                 self._compare(tool)
+
+    def _show_bare_sql(self) -> None:
+        for step in STEPS[:-1]:
+            click.echo(f"Bare SQL: {step}")
+            for lines in zip(*(cost.output.splitlines() for cost in self.costs["sql", step]), strict=True):
+                seconds = median(float(line.split()[0]) for line in lines)
+                show(lines[0].split(maxsplit=1)[1], f"{seconds:6.2f} s")
+            for tool in (each for each in self.megabytes if each != "sql"):
+                ratio = self._median(tool, step).seconds / self._median("sql", step).seconds
+                show(f"{tool} takes", f"{ratio:6.2f} times as long")
 
     def _compare(self, tool: str) -> None:
         click.echo(f"{tool} against dbt")
