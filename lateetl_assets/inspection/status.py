@@ -9,6 +9,7 @@ from lateetl_assets.inspection.ages import timers
 from lateetl_assets.model.clock import utc_now
 from lateetl_assets.model.tables import StarTable
 from lateetl_assets.operations.unfinished import unfinished_run
+from lateetl_assets.schema.applied import applied_star
 from lateetl_assets.warehouse.opening import Warehouse
 from lateetl_assets.warehouse.state import State
 
@@ -102,7 +103,8 @@ def status(warehouse: Warehouse, now: datetime | None = None) -> Status:
 
 
 def model_changed(warehouse: Warehouse) -> bool:
-    return warehouse.state.get("model version") not in (None, warehouse.star.version)
+    """Another release may have given the same declarations another version."""
+    return (applied_star(warehouse) or warehouse.star).version != warehouse.star.version
 
 
 def behind(table: StarTable, state: State) -> list[str]:

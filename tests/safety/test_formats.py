@@ -78,7 +78,7 @@ def test_format_1_is_read_untouched_and_upgraded_whole(project):
     thawed("1-depot", project)
     before, stored = public_rows(project), (project.folder / "warehouse.duckdb").read_bytes()
     for command in ("status", "verify", "plan", "explain trips 1", "explain van V1", "report", "queue"):
-        project.run(command)
+        assert "model has changed" not in project.run(command)
     assert "re-keyed from van_key 71 on 2024-06-02" in project.run("explain trips 3")
     assert (project.folder / "warehouse.duckdb").read_bytes() == stored
     with open_warehouse(project.star) as warehouse:
