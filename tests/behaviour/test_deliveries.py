@@ -247,6 +247,15 @@ def test_a_cursor_reads_whole_sets_and_counts_equal_events(project, model):
     assert column(project) == [7, 7, 7, 7]
 
 
+def test_a_cursor_reads_whole_a_set_that_has_an_empty_part(project):
+    model = SALES.replace("grain:", "replace_by: [n], grain:")
+    model = model.replace("n: integer", "n: {type: integer, default: 0}")
+    change = table(project, "cursor: u, reconcile: 9d", model)
+    change("+ (1, NULL, '2024-01-01'), (2, 7, '2024-01-01'), (3, 8, '2024-01-02')")
+    change("+ (4, NULL, '2024-01-03'), (5, 7, '2024-01-03')")
+    assert column(project, "id") == [1, 2, 3, 4, 5]
+
+
 @pytest.mark.parametrize("whole", ["file", "snapshot"])
 def test_a_cursor_cannot_give_a_whole(project, whole):
     table(project, "cursor: u", SALES.replace("grain:", f"replace_by: {whole}, grain:"))

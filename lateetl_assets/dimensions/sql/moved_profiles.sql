@@ -1,9 +1,17 @@
 -- The spans whose profile or end differs from the stored one. Those that are no longer wanted have no end.
-WITH wanted AS (
-    SELECT span.$key, span.valid_from, span.valid_to, profile.$profile_key
-    FROM $wanted AS span
-    JOIN $profiles AS profile
-        ON profile.$profile_key > 0 AND all_of(profile.$attribute IS NOT DISTINCT FROM span.$attribute)
+-- A window finds the profiles: a join on values that may be NULL would have Trino compare all pairs.
+WITH both_kinds AS (
+    SELECT $key, valid_from, valid_to, $attribute, NULL AS $profile_key FROM $wanted AS span
+    UNION ALL
+    SELECT NULL AS $key, NULL, NULL, $attribute, $profile_key FROM $profiles AS profile WHERE $profile_key > 0
+),
+
+wanted AS (
+    SELECT * FROM (
+        SELECT $key, valid_from, valid_to, max($profile_key) OVER (PARTITION BY $attribute) AS $profile_key
+        FROM both_kinds
+    ) AS keyed
+    WHERE valid_from IS NOT NULL
 )
 
 SELECT

@@ -12,23 +12,24 @@ from lateetl_assets.intake.values.headers import find
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.feed import Feed
 from lateetl_assets.model.types import TIMESTAMP, ColumnType
-from lateetl_assets.warehouse.sql import Sql, constant, node, sql, try_cast
+from lateetl_assets.warehouse.relations import where
+from lateetl_assets.warehouse.sql import Hole, Sql, constant, node, sql, try_cast
 from lateetl_assets.warehouse.text import normalised
 
 # A row with no cursor cannot be placed, so it is always read.
 _PLACED = "SELECT * FROM $rows AS source WHERE $position IS NULL OR $test"
+# Only plain equality lets a database use an index, or Trino join by hash. Sets with a NULL go apart.
+_TOUCHED = "SELECT DISTINCT true AS _is_new, $part AS $name FROM $new AS new_row"
 _WHOLE_SETS = """
     SELECT source.* FROM $rows AS source
-    JOIN (SELECT DISTINCT true AS _is_new, $part AS $name FROM $new AS new_row) AS touched
-        ON touched._is_new AND all_of(touched.$name IS NOT DISTINCT FROM source.$part)
-"""
-# A database can use an index only on plain equality, so it sends every set that has an empty part.
-_INDEXED_SETS = """
-    SELECT source.* FROM $rows AS source
-    JOIN (SELECT DISTINCT true AS _is_new, $part FROM $new AS new_row) AS touched
-        ON touched._is_new AND all_of(touched.$part = source.$part)
+    JOIN $touched AS touched ON touched._is_new AND all_of(touched.$name = source.$part)
     UNION ALL
-    SELECT * FROM $rows AS source WHERE any_of($part IS NULL)
+    SELECT * FROM $with_empty_parts AS source
+"""
+_WITH_EMPTY_PARTS = """
+    SELECT source.* FROM $rows AS source
+    JOIN $touched AS touched
+        ON any_of(touched.$name IS NULL) AND all_of(touched.$name IS NOT DISTINCT FROM source.$part)
 """
 
 
@@ -93,8 +94,11 @@ class Cursor:
         test = sql("$position >= $start", position=self.position, start=constant(self._start(mark)))
         new, columns = self._rows(rows, test), self._set_columns
         parts = [normalised(c.name) if _is_text(c) else node(c.name) for c in columns]
-        names = [column.name for column in columns]
-        return sql(_WHOLE_SETS, rows=rows, new=new, part=parts, name=names) if self._feed.sets else new
+        if not self._feed.sets:
+            return new
+        holes: dict[str, Hole] = {"rows": rows, "part": parts, "name": [column.name for column in columns]}
+        holes["touched"] = sql(_TOUCHED, new=new, **holes)
+        return sql(_WHOLE_SETS, with_empty_parts=sql(_WITH_EMPTY_PARTS, **holes), **holes)
 
     def asked_since(self, rows: Sql, mark: Any, has_reached: Callable[[SourceColumn, Any], Sql]) -> Sql:
         """What a database is asked for, in its own way of comparing the cursor. It may be a little more."""
@@ -102,8 +106,11 @@ class Cursor:
         new = sql(_PLACED, rows=rows, position=self.column.name, test=test)
         parts = [column.name for column in self._set_columns]
         # The rows of a set that includes the cursor, as a log's does, are all on one side of the mark.
-        is_whole = not parts or self.column.name in parts
-        return new if is_whole else sql(_INDEXED_SETS, rows=rows, new=new, part=parts)
+        if not parts or self.column.name in parts:
+            return new
+        holes: dict[str, Hole] = {"rows": rows, "part": parts, "name": parts}
+        holes["touched"] = sql(_TOUCHED, new=new, **holes)
+        return sql(_WHOLE_SETS, with_empty_parts=where(rows, "any_of($part IS NULL)", part=parts), **holes)
 
     @property
     def _set_columns(self) -> list[SourceColumn]:
