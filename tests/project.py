@@ -6,6 +6,7 @@ from contextlib import chdir
 from itertools import count
 from textwrap import dedent
 
+import duckdb
 import sqlglot
 from click.testing import CliRunner
 
@@ -46,6 +47,11 @@ class Project:
             result = CliRunner().invoke(main, shlex.split(command), catch_exceptions=False)
         assert result.exit_code == exit_code, result.output
         return result.output
+
+    def execute(self, statement):
+        """Write to a DuckDB warehouse, as another program would."""
+        with duckdb.connect(self.folder / "warehouse.duckdb") as connection:
+            connection.execute(statement)
 
     def rows(self, query):
         """Run a query in DuckDB's dialect, whichever engine holds the warehouse."""

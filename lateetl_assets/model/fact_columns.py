@@ -1,6 +1,6 @@
 """Every column that a fact reads, declared or implied by a reference, and the feeds that read them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from lateetl_assets.model.base import Mistake
@@ -119,13 +119,16 @@ def plan_feeds(
     fact: Fact,
     fields: Mapping[str, FeedField],
     entries: Mapping[str, list[FeedField]],
+    folded: Collection[str],
 ) -> Iterator[Feed]:
     values = values_by_source(fact)
     for source_name, own in (fact.sources or {str(fact.source): FactSource()}).items():
         feed = feed_of(model, name, fact, source_name, ())
         with within("sources", source_name):
             read = _as_this_source_gives(feed, fact, own, fields, entries)
-        sets = _read_together(fact, fields)
+        verbatim = {each.name for each in read if _is_verbatim(each, feed) and each.name not in folded}
+        together = _read_together(fact, fields)
+        sets = tuple(name for name in together if name in verbatim) if together else None
         yield replace(feed, fields=read, values=_value_columns(values.get(source_name)), sets=sets)
 
 
@@ -134,6 +137,12 @@ def _read_together(fact: Fact, fields: Mapping[str, FeedField]) -> tuple[str, ..
     is_gathered = any(each.across_rows for each in fact.references.values())
     names = [*fields] if fact.append_only else fact.set_by or fact.grain * is_gathered
     return tuple(fields[name].name for name in names)
+
+
+def _is_verbatim(field: FeedField, feed: Feed) -> bool:
+    """Whether what differs in the source stays different. A cursor would read half a set by any other."""
+    has_stand_in = field.default is not None or field.fallback_header
+    return not (has_stand_in or field.round or field.nulls or feed.source.nulls)
 
 
 def _as_this_source_gives(

@@ -41,7 +41,7 @@ class FactDraft:
         if reads_events(model, fact.source):
             self._follow_the_log()
         keys = (key_like(each.key, self.targets[role]) for role, each in fact.references.items() if each.key)
-        self._folded = {part.name for key in keys for part in key if part.ignore_case}
+        self.folded = {part.name for key in keys for part in key if part.ignore_case}
 
     def column(self, name: str) -> TableColumn:
         """A column as the fact shows it, once it has been translated, inherited or allocated."""
@@ -50,7 +50,7 @@ class FactDraft:
     def incoming(self, name: str) -> TableColumn:
         """A column as the source gives it."""
         field = self.fields[name]
-        return TableColumn(field.name, field.type, name in self._folded)
+        return TableColumn(field.name, field.type, name in self.folded)
 
     @property
     def event_at(self) -> TableColumn | None:

@@ -28,7 +28,7 @@ def plan_fact(name: str, draft: FactDraft) -> FactTable:
         role: [field for _, fields in entry_fields(role, each, draft.targets[role]) for field in fields]
         for role, each in fact.references.items()
     }
-    feeds = tuple(plan_feeds(draft.model, name, fact, draft.fields, entries))
+    feeds = tuple(plan_feeds(draft.model, name, fact, draft.fields, entries, draft.folded))
     table = FactTable(
         name=name,
         declared=fact,

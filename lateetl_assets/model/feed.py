@@ -103,8 +103,8 @@ class Feed:
     adjusted: str | None = None
     values: ValueColumns | None = None
     expectations: tuple[Expectation, ...] = ()
-    # A cursor that reads one row reads all that agree with it in these fields.
-    sets: tuple[str, ...] = ()
+    # A cursor that reads one row reads all that agree with it in these fields. With None, it reads no others.
+    sets: tuple[str, ...] | None = None
     # Rows written in the model itself, as text in the order of `fields`. They stand in for files.
     inline: tuple[tuple[str | None, ...], ...] | None = None
 

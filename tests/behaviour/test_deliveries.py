@@ -3,7 +3,6 @@
 import gzip
 import os
 
-import duckdb
 import pandas as pd
 import pytest
 
@@ -194,19 +193,12 @@ def test_a_late_snapshot_inside_adopted_history_leaves_the_later_ones_right(proj
     assert column(project, "s_key", "dim_s") == [-2, -1, 17]
 
 
-def run_sql(project, statement):
-    with duckdb.connect(project.folder / "warehouse.duckdb") as connection:
-        connection.execute(statement)
-
-
 def table(project, source, model=SALES, cursor="TIMESTAMP"):
     project.model(f"sources: {{s: {{table: staged, {source}}}}}\n{model}")
-    run_sql(
-        project, f"CREATE TABLE staged (id INTEGER, n INTEGER, u {cursor}, day DATE DEFAULT '2024-01-01')"
-    )
+    project.execute(f"CREATE TABLE staged (id INTEGER, n INTEGER, u {cursor}, day DATE DEFAULT '2024-01-01')")
 
     def change(statement, options="", exit_code=0):
-        run_sql(project, statement.replace("+", "INSERT INTO staged (id, n, u) VALUES"))
+        project.execute(statement.replace("+", "INSERT INTO staged (id, n, u) VALUES"))
         return load(project, {}, exit_code, options)
 
     return change
@@ -245,15 +237,6 @@ def test_a_cursor_reads_whole_sets_and_counts_equal_events(project, model):
     for number in (1, 2, 3, 4):
         change(f"+ ({number}, 7, {number})")
     assert column(project) == [7, 7, 7, 7]
-
-
-def test_a_cursor_reads_whole_a_set_that_has_an_empty_part(project):
-    model = SALES.replace("grain:", "replace_by: [n], grain:")
-    model = model.replace("n: integer", "n: {type: integer, default: 0}")
-    change = table(project, "cursor: u, reconcile: 9d", model)
-    change("+ (1, NULL, '2024-01-01'), (2, 7, '2024-01-01'), (3, 8, '2024-01-02')")
-    change("+ (4, NULL, '2024-01-03'), (5, 7, '2024-01-03')")
-    assert column(project, "id") == [1, 2, 3, 4, 5]
 
 
 @pytest.mark.parametrize("whole", ["file", "snapshot"])

@@ -59,6 +59,55 @@ def test_a_set_is_read_whole(project, database):
     assert amounts(project) == {1: 10, 2: 20, 4: 40}
 
 
+SPELLED = """
+    sources:
+      lines: {%s table: lines, cursor: turn}
+    dimensions:
+      basket: {source: baskets, key: [folded], ignore_case: true, columns: {folded: text}}
+    facts:
+      lines:
+        source: lines
+        grain: [id]
+        replace_by: [%s]
+        event_at: day
+        columns: {id: integer, day: date, %s}
+        references:
+          basket: {key: [folded], when_missing: infer}
+"""
+SPELLINGS = {
+    "an old space": ("code", "code: text", "' a'", "'a'"),
+    "a new space": ("code", "code: text", "'a'", "'a '"),
+    "case": ("folded", "code: text", "'A'", "'a'"),
+    "zeros": ("code", "code: integer", "'01'", "'1'"),
+    "a default": ("code", "code: {type: text, default: a}", "NULL", "'a'"),
+    "a formula": ("head", "head: {type: text, derive: 'left(code, 1)'}", "'ab'", "'ac'"),
+    "a second name": ("code", "code: {type: text, from: [code, turn]}", "'a'", "'a'"),
+}
+
+
+def load_a_set_in_two_spellings(project, run, url, spelling):
+    by, column, old, new = SPELLINGS[spelling]
+    project.model(SPELLED % (url, by, column))
+    add = "INSERT INTO lines VALUES ({0}, '2024-01-01', {1}, {1}, {0})".format
+    run("CREATE TABLE lines (id integer, day date, code text, folded text, turn integer)")
+    for rows in ([add(1, old), add(2, "'8'")], [add(3, "'9'")], [add(4, new)]):
+        run(";".join(rows))
+        project.run("load")
+    return project.rows("SELECT id FROM fact_lines ORDER BY id")
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_set_is_whole_however_its_rows_spell_it(project, database, spelling):
+    found = load_a_set_in_two_spellings(project, database.run, 'url: "${SHOP}",', spelling)
+    assert found == [(1,), (2,), (3,), (4,)]
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_so_is_a_set_of_a_table_in_the_warehouse(project, spelling):
+    found = load_a_set_in_two_spellings(project, project.execute, "", spelling)
+    assert found == [(1,), (2,), (3,), (4,)]
+
+
 def test_a_log_counts_each_row_once(project, database):
     database.run(TABLES)
     model = MODEL.replace("grain: [order_id]", "append_only: true")

@@ -1,6 +1,6 @@
 """A column that rises as a table's rows are written, and the rows before and after a mark on it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -11,7 +11,8 @@ from lateetl_assets.intake.batch import Refusal, SourceColumn
 from lateetl_assets.intake.values.headers import find
 from lateetl_assets.model.base import choices
 from lateetl_assets.model.feed import Feed
-from lateetl_assets.model.types import TIMESTAMP, ColumnType
+from lateetl_assets.model.types import TEXT, TIMESTAMP, ColumnType
+from lateetl_assets.warehouse.engine import Engine
 from lateetl_assets.warehouse.relations import where
 from lateetl_assets.warehouse.sql import Hole, Sql, constant, node, sql, try_cast
 from lateetl_assets.warehouse.text import normalised
@@ -93,29 +94,45 @@ class Cursor:
         """A set is read whole."""
         test = sql("$position >= $start", position=self.position, start=constant(self._start(mark)))
         new, columns = self._rows(rows, test), self._set_columns
-        parts = [normalised(c.name) if _is_text(c) else node(c.name) for c in columns]
-        if not self._feed.sets:
+        if self._feed.sets is None:
             return new
-        holes: dict[str, Hole] = {"rows": rows, "part": parts, "name": [column.name for column in columns]}
+        parts, names = [*map(_as_read, columns)], [column.name for column in columns]
+        holes: dict[str, Hole] = {"rows": rows, "part": parts, "name": names}
         holes["touched"] = sql(_TOUCHED, new=new, **holes)
         return sql(_WHOLE_SETS, with_empty_parts=sql(_WITH_EMPTY_PARTS, **holes), **holes)
 
-    def asked_since(self, rows: Sql, mark: Any, has_reached: Callable[[SourceColumn, Any], Sql]) -> Sql:
+    def asked_since(
+        self, rows: Sql, mark: Any, has_reached: Callable[[SourceColumn, Any], Sql], tidy: Collection[str]
+    ) -> Sql:
         """What a database is asked for, in its own way of comparing the cursor. It may be a little more."""
         test = has_reached(self.column, self._start(mark))
         new = sql(_PLACED, rows=rows, position=self.column.name, test=test)
-        parts = [column.name for column in self._set_columns]
+        parts = [column.name for column in self._columns if column.header in tidy]
         # The rows of a set that includes the cursor, as a log's does, are all on one side of the mark.
-        if not parts or self.column.name in parts:
+        if self._feed.sets is None or self.column.name in parts:
             return new
         holes: dict[str, Hole] = {"rows": rows, "part": parts, "name": parts}
         holes["touched"] = sql(_TOUCHED, new=new, **holes)
         return sql(_WHOLE_SETS, with_empty_parts=where(rows, "any_of($part IS NULL)", part=parts), **holes)
 
+    def tidy_headers(self, rows: Sql, engine: Engine) -> list[str]:
+        """The columns by which a database can find these rows' sets, since no value needs trimming."""
+
+        def is_tidy(column: SourceColumn) -> bool:
+            untidy = where(rows, "$read IS DISTINCT FROM $name", read=_as_read(column), name=column.name)
+            return not (_is_text(column) and engine.has_rows(untidy))
+
+        return [column.header for column in self._set_columns if is_tidy(column)]
+
     @property
     def _set_columns(self) -> list[SourceColumn]:
-        fields = (field for field in self._feed.fields if field.name in self._feed.sets)
-        return [*{column: None for f in fields for h in f.headers if (column := find(self._columns, h))}]
+        """Text has many ways to spell a number or a time, so it cannot tell their sets apart."""
+        columns = []
+        for field in (each for each in self._feed.fields if each.name in (self._feed.sets or ())):
+            column = next((found for each in field.headers if (found := find(self._columns, each))), None)
+            if column and (field.type == TEXT or not _is_text(column)):
+                columns.append(column)
+        return [*dict.fromkeys(columns)]
 
     def _start(self, mark: Any) -> Any:
         look_back = self._feed.source.look_back
@@ -123,6 +140,10 @@ class Cursor:
 
     def _rows(self, rows: Sql, test: Sql) -> Sql:
         return sql(_PLACED, rows=rows, position=self.position, test=test)
+
+
+def _as_read(column: SourceColumn) -> Sql:
+    return sql("nullif($text, '')", text=normalised(column.name)) if _is_text(column) else node(column.name)
 
 
 def _is_text(column: SourceColumn) -> bool:

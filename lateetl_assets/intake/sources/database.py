@@ -89,11 +89,11 @@ class DatabaseReader(SingleOffer):
         rows, mark = sql("SELECT * FROM $rows", rows=ROWS), None
         if source.cursor:
             cursor = Cursor(self._feed, columns)
-            # A mark means nothing on another column, or on other rows.
+            # A mark means nothing on another column, or on other rows or sets.
             if last.get("of") == self._origin and not cursor.is_due(visit):
                 mark = cursor.parsed(last["mark"])
             if mark is not None:
-                rows = cursor.asked_since(rows, mark, database.has_reached)
+                rows = cursor.asked_since(rows, mark, database.has_reached, last["tidy"])
         self._rows, self._columns = database.copy(source, rows, columns, self._file, self._local)
         self._first: Sequence[Sql] = []
         if not source.cursor:
@@ -103,9 +103,16 @@ class DatabaseReader(SingleOffer):
             replace(each, sql_type=cursor.column.sql_type) if each.header == cursor.column.header else each
             for each in self._columns
         ]
-        return self._follow(Cursor(self._feed, here), mark, visit)
+        cursor = Cursor(self._feed, here)
+        tidy = cursor.tidy_headers(self._rows, self._local)
+        if mark is None:
+            return self._follow(cursor, None, visit, tidy)
+        if {*last["tidy"]} <= {*tidy}:
+            return self._follow(cursor, mark, visit, last["tidy"])
+        # The rest of a set may be spelled otherwise than its new rows.
+        return self._copy(database, columns, replace(visit, reconcile=True))
 
-    def _follow(self, cursor: Cursor, mark: Any, visit: Visit) -> Fingerprint:
+    def _follow(self, cursor: Cursor, mark: Any, visit: Visit, tidy: Sequence[str]) -> Fingerprint:
         """With a `mark`, only the rows from it were copied."""
         last, is_partial, self._first = visit.bookmark or {}, mark is not None, [cursor.position]
         if is_partial:
@@ -119,6 +126,7 @@ class DatabaseReader(SingleOffer):
             "of": self._origin,
             "mark": None if newest is None else str(newest),
             "checksum": checksum,
+            "tidy": tidy,
             # What the next load finds if nothing is written until then.
             "tail": newest is not None and self._fingerprint_of(cursor.since(self._rows, newest)).checksum,
             "reconciled_at": last["reconciled_at"] if is_partial else visit.now.isoformat(),
@@ -128,7 +136,7 @@ class DatabaseReader(SingleOffer):
     @property
     def _origin(self) -> str:
         source = self._feed.source
-        return digest((source.table, source.query, source.cursor))
+        return digest((source.table, source.query, source.cursor, self._feed.sets))
 
     def _fingerprint_of(self, rows: Sql) -> Fingerprint:
         found = fingerprint_of(self._local, rows, [each.name for each in self._columns])
