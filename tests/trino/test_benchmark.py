@@ -1,5 +1,6 @@
-"""The retail benchmark at a million sales."""
+"""The retail benchmark at a million sales, or at LATEETL_TEST_SALES."""
 
+import os
 import re
 import time
 from collections import Counter
@@ -22,14 +23,15 @@ pytestmark = pytest.mark.trino
 # Keys are issued in the same order on both engines, so even their sums must agree.
 FINGERPRINTS = (
     ANSWERS,
-    "SELECT sum(customer_key * order_id), sum(product_key + store_key + audit_key) FROM fact_sales_history",
+    "SELECT sum(customer_key * (order_id % 9973)), sum(product_key + store_key + audit_key) "
+    "FROM fact_sales_history",
     "SELECT count(*), sum(order_id) FROM queue_sales",
     "SELECT tier, count(*), sum(customer_key) FROM dim_customer GROUP BY tier ORDER BY tier",
 )
 
 
 def test_the_same_answers_with_both_workers_at_work(cluster, schema, on_trino, on_duckdb):
-    retail = Retail(1_000_000)
+    retail = Retail(int(os.environ.get("LATEETL_TEST_SALES", 1_000_000)))
     for project in (on_trino, on_duckdb):
         project.model((HERE / "lateetl.yaml").read_text().replace("warehouse: warehouse.duckdb", ""))
     on_trino.folder.joinpath("landing").symlink_to(landing := on_duckdb.folder / "landing")

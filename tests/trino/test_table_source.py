@@ -108,3 +108,26 @@ def test_a_typed_date_that_is_read_again_takes_no_spelling(on_trino):
         on_trino.model(model % (rows, condition))
         on_trino.run("load")
     assert on_trino.rows("SELECT born FROM dim_person WHERE id = 'a'") == [(date(2024, 2, 3),)]
+
+
+def test_a_cursor_reads_whole_sets(cluster, schema, on_trino):
+    table = f"lake.{schema}_raw.lines"
+    cluster.query(f"CREATE SCHEMA lake.{schema}_raw")
+    cluster.query(f"CREATE TABLE {table} (id INTEGER, code VARCHAR, day DATE)")
+    on_trino.model(f"""
+        sources:
+          lines: {{table: {table}, cursor: id}}
+        facts:
+          lines:
+            source: lines
+            grain: [id]
+            replace_by: [code]
+            event_at: day
+            columns: {{id: integer, code: text, day: date}}
+    """)
+    day = "DATE '2024-01-01'"
+    for rows in (f"(1, ' a', {day}), (2, 'b', {day}), (3, 'c', {day})", f"(4, 'a', {day})"):
+        cluster.query(f"INSERT INTO {table} VALUES {rows}")
+        on_trino.run("load")
+    assert on_trino.rows("SELECT id FROM fact_lines ORDER BY id") == [(1,), (2,), (3,), (4,)]
+    assert on_trino.rows("SELECT received FROM lateetl_receipts ORDER BY datafeed_key") == [(3,), (3,)]
