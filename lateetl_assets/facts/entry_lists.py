@@ -8,7 +8,7 @@ from sqlglot import exp
 from lateetl_assets.dimensions.groups import entry_key
 from lateetl_assets.model.lookups import EntryFields, GroupLink
 from lateetl_assets.model.tables import FactTable
-from lateetl_assets.warehouse.sql import Sql, Value, node, select, sql, union_all
+from lateetl_assets.warehouse.sql import Sql, Value, node, select, sql, text, union_all
 
 
 def with_signatures(fact: FactTable, staged: Sql) -> Sql:
@@ -34,7 +34,10 @@ def entries_of(link: GroupLink, signed: Value) -> Sql:
 
 
 def _signature(link: GroupLink) -> Sql:
-    return sql("md5(joined(coalesce(CAST(to_json($field) AS VARCHAR), 'null') || ','))", field=link.fields)
+    spelled = [sql("coalesce(CAST(to_json($field) AS VARCHAR), 'null')", field=each) for each in link.fields]
+    # One call makes the text once, where || would make it anew for each part.
+    parts = [part for each in spelled for part in (each, text(","))]
+    return sql("md5($text)", text=exp.Anonymous(this="concat", expressions=parts))
 
 
 def _single_entries(link: GroupLink, entries: list[EntryFields]) -> Sql:

@@ -1,11 +1,17 @@
 -- Lists with the same members, roles, ranks and weights are one group. A role goes in as its digest,
 -- so that no text can pass for a separator. Of the lists that make a new group, one founds it.
-WITH signed AS (
+WITH listed AS (
+    -- Sorting each list is quicker than an ordered aggregate, which sorts them all together.
     SELECT
         _list_id,
-        md5(string_agg(concat(member_key, ':', md5(role), ':', rank, ':', share), ',' ORDER BY place)) AS signature
+        list_sort(array_agg((place, concat(member_key, ':', md5(role), ':', rank, ':', share)))) AS entries
     FROM $entries
     GROUP BY _list_id
+),
+
+signed AS (
+    SELECT _list_id, md5(array_to_string(list_transform(entries, lambda entry: entry[2]), ',')) AS signature
+    FROM listed
 )
 
 SELECT
